@@ -1,0 +1,45 @@
+// Package cli is the command line: flags, output and exit codes.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	root := newRootCommand()
+	markWorkFailures(root)
+	err := root.ExecuteContext(ctx)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "metalstrap:", err)
+	}
+	return exitCode(err)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "metalstrap",
+		Short: "Install the control plane of a bare-metal OpenShift cluster",
+		Long: `metalstrap takes powered-off servers to an installed OpenShift or OKD control plane.
+
+Every flag has a variable: --state-dir is METALSTRAP_STATE_DIR.
+Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(newVersionCommand())
+	return root
+}

@@ -1,0 +1,73 @@
+// Package host is the record of one server, and the pure function that picks its next step.
+package host
+
+import (
+	"fmt"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+)
+
+// Role is what a host was assigned to be.
+type Role string
+
+// The roles. Worker covers every host that is left to the cluster.
+const (
+	Master  Role = "master"
+	Arbiter Role = "arbiter"
+	Worker  Role = "worker"
+)
+
+// BootMode is the firmware mode, spelt as in install-config.yaml.
+type BootMode string
+
+// The boot modes.
+const (
+	UEFI           BootMode = "UEFI"
+	UEFISecureBoot BootMode = "UEFISecureBoot"
+	Legacy         BootMode = "legacy"
+)
+
+// Host is one server as the config describes it, with defaults applied.
+type Host struct {
+	Name string
+	Role Role
+	// MachineIndex counts from 0 within the role. Workers have none.
+	MachineIndex int
+	BMC          bmc.Access
+	// BootMAC is in lower case with colons. It is the host's identity: names and order may change.
+	BootMAC  string
+	BootMode BootMode
+	// Architecture is x86_64 or aarch64.
+	Architecture string
+	// HardwareProfile is spelt as in a BareMetalHost, where the default is "unknown".
+	HardwareProfile string
+	// Hints is rootDeviceHints as given, or nil.
+	Hints *Hints
+	// ProfileHints is the disk that a profile other than the default names, or nil.
+	ProfileHints *Hints
+	// NetworkConfig is the nmstate document as self-contained YAML, or nil.
+	NetworkConfig []byte
+}
+
+// IsControlPlane reports whether metalstrap installs the host.
+func (h Host) IsControlPlane() bool { return h.Role != Worker }
+
+// MachineName is the name of the host's Machine, or empty for a worker.
+func (h Host) MachineName(infraID string) string {
+	if !h.IsControlPlane() {
+		return ""
+	}
+	return fmt.Sprintf("%s-%s-%d", infraID, h.Role, h.MachineIndex)
+}
+
+// DiskHints returns the hints that pick the disk. Empty hints mean the host's only disk.
+func (h Host) DiskHints() Hints {
+	switch {
+	case h.Hints != nil:
+		return *h.Hints
+	case h.ProfileHints != nil:
+		return *h.ProfileHints
+	default:
+		return Hints{}
+	}
+}
