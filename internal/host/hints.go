@@ -42,3 +42,6 @@ func (h Hints) String() string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// Equal reports whether both say the same.
+func (h Hints) Equal(other Hints) bool { return h.String() == other.String() }
