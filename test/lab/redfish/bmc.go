@@ -1,0 +1,129 @@
+// Package redfish is a simulated BMC. It speaks enough Redfish for Ironic and
+// gofish, controls any Machine, and records what it was asked to change.
+package redfish
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Machine is the computer that a BMC controls. It may power itself off.
+type Machine interface {
+	// PowerOn starts a machine that is off, and returns without waiting for the boot.
+	PowerOn(Boot) error
+	PowerOff()
+	PoweredOn() bool
+}
+
+// Options describe a BMC. The zero value is a healthy one, with user "admin"
+// and password "password".
+type Options struct {
+	Username, Password string
+	SystemID           string   // the last part of the system's path; default "1"
+	UUID, Serial       string   // of the system; default random
+	Manufacturer       string   // default "Lab"
+	MACs               []string // listed as EthernetInterfaces
+	BootModes          []string // "UEFI" or "Legacy", the current one first; default both
+	NoSecureBoot       bool
+	NoVirtualCD        bool
+	MediaOnSystem      bool   // virtual media under the system, as newer BMCs have it
+	Inserted           string // the URL of an image that someone left in the drive
+	ClockOffset        time.Duration
+
+	// Middleware, if set, sees each request before the BMC does.
+	Middleware func(http.Handler) http.Handler
+}
+
+// Write is a request to change something, whether or not it was accepted.
+// Opening and closing a session are not writes.
+type Write struct {
+	Time time.Time
+	What string
+}
+
+// Logins counts authentication.
+type Logins struct {
+	Accepted, Refused int // a request with basic authentication counts as a login
+	OpenSessions      int
+}
+
+// BMC is an http.Handler. Listen gives it an address.
+type BMC struct {
+	options Options
+	machine Machine
+	handler http.Handler
+
+	power sync.Mutex // orders power changes; taken before mu
+
+	mu         sync.Mutex
+	faults     Faults
+	override   override
+	secureBoot bool
+	cd         *Media
+	sessions   map[string]string // token by id
+	logins     Logins
+	writes     []Write
+}
+
+// New returns the BMC of a machine.
+func New(machine Machine, o Options) *BMC {
+	o.Username = cmp.Or(o.Username, "admin")
+	o.Password = cmp.Or(o.Password, "password")
+	o.SystemID = cmp.Or(o.SystemID, "1")
+	o.UUID = cmp.Or(o.UUID, uuid.NewString())
+	o.Serial = cmp.Or(o.Serial, "LAB-"+uuid.NewString()[:8])
+	o.Manufacturer = cmp.Or(o.Manufacturer, "Lab")
+	if len(o.BootModes) == 0 {
+		o.BootModes = []string{"UEFI", "Legacy"}
+	}
+	b := &BMC{
+		options:  o,
+		machine:  machine,
+		override: override{Target: NoOverride, Enabled: "Disabled", Mode: o.BootModes[0]},
+		sessions: map[string]string{},
+	}
+	if o.Inserted != "" {
+		b.cd = &Media{URL: o.Inserted, bmc: b, unreadable: true}
+	}
+	b.handler = b.withFaults(b.withAuthentication(b.withRecording(b.routes())))
+	if o.Middleware != nil {
+		b.handler = o.Middleware(b.handler)
+	}
+	return b
+}
+
+func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) { b.handler.ServeHTTP(w, r) }
+
+// Options returns the BMC's options, with the defaults filled in.
+func (b *BMC) Options() Options { return b.options }
+
+// SystemPath is the path of the BMC's one system.
+func (b *BMC) SystemPath() string { return root + "/Systems/" + b.options.SystemID }
+
+// Writes returns the changing requests so far.
+func (b *BMC) Writes() []Write {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.writes)
+}
+
+// Record notes a write that came by another protocol, such as IPMI.
+func (b *BMC) Record(what string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.writes = append(b.writes, Write{time.Now(), what})
+}
+
+// Logins returns the counts so far.
+func (b *BMC) Logins() Logins {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	logins := b.logins
+	logins.OpenSessions = len(b.sessions)
+	return logins
+}
