@@ -1,0 +1,92 @@
+package installconfig
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/metalstrap/metalstrap/internal/secret"
+)
+
+// Directory is what openshift-install leaves in its --dir.
+type Directory struct {
+	Path       string
+	ConfigPath string
+	ConfigText secret.String
+	Config     *Config
+	Problems   Problems
+	// InfraID is from metadata.json, or else the cluster's name.
+	InfraID string
+	// Kubeconfig and BootstrapIgnition are paths, empty where the file is absent.
+	Kubeconfig        string
+	BootstrapIgnition string
+}
+
+// Load reads the install directory. configPath, if not empty, is used in place of its install-config.yaml.
+// The error is for a config that can't be read at all; mistakes in it are in Problems.
+func Load(dir, configPath string) (*Directory, error) {
+	d := &Directory{Path: dir, ConfigPath: cmp.Or(configPath, filepath.Join(dir, "install-config.yaml"))}
+	if info, err := os.Stat(dir); err != nil {
+		return nil, fmt.Errorf("open the install directory: %w", err)
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file, and --dir takes the install directory; name a config with --install-config", dir)
+	}
+	text, err := readLimited(d.ConfigPath)
+	if errors.Is(err, fs.ErrNotExist) && configPath == "" {
+		return nil, fmt.Errorf("%s does not exist; openshift-install consumes it, so put your copy back, or name it with --install-config", d.ConfigPath)
+	} else if err != nil {
+		return nil, fmt.Errorf("read the install config: %w", err)
+	}
+	d.ConfigText = secret.New(string(text))
+	d.Config, d.Problems = Parse(text)
+	d.Kubeconfig, d.BootstrapIgnition = d.existing("auth/kubeconfig"), d.existing("bootstrap.ign")
+	if err := d.readMetadata(); err != nil {
+		d.Problems = append(d.Problems, Problem{Severity: Error, Path: "metadata.json", Message: err.Error()})
+	}
+	return d, nil
+}
+
+func (d *Directory) existing(name string) string {
+	path := filepath.Join(d.Path, name)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return path
+}
+
+func (d *Directory) readMetadata() error {
+	d.InfraID = d.Config.ClusterName
+	text, err := readLimited(filepath.Join(d.Path, "metadata.json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var metadata struct {
+		ClusterName string `json:"clusterName"`
+		InfraID     string `json:"infraID"`
+	}
+	if json.Unmarshal(withoutBOM(text), &metadata) != nil || !isDNSName(metadata.InfraID) {
+		return errors.New("is not JSON with a valid infraID; restore the file that openshift-install wrote")
+	}
+	d.InfraID = metadata.InfraID
+	if metadata.ClusterName != "" && d.Config.ClusterName != "" && metadata.ClusterName != d.Config.ClusterName {
+		return fmt.Errorf("is for the cluster %q, but the config is for %q; use the config that this directory was made from", metadata.ClusterName, d.Config.ClusterName)
+	}
+	return nil
+}
+
+// readLimited reads one byte past the limit at most, so that the caller can tell.
+func readLimited(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxBytes+1))
+}

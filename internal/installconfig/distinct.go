@@ -1,0 +1,49 @@
+package installconfig
+
+// checkDistinct reports two entries that may be one server: installing either could wipe the other.
+func (r *reader) checkDistinct(entries []entry) {
+	names, macs, disks := map[string]*entry{}, map[string]*entry{}, map[string]*entry{}
+	controllers, systems := map[string]*entry{}, map[string]*entry{}
+	for i := range entries {
+		e := &entries[i]
+		if first := seen(names, e.Name, e); first != nil {
+			e.at.get("name").errorf("%s is also the name on line %d; each host needs its own", e.Name, first.at.get("name").line)
+		}
+		mac := e.at.get("bootMACAddress")
+		if first := seen(macs, e.BootMAC, e); first != nil {
+			mac.errorf("%s is also the boot MAC of %s; each host needs its own", e.BootMAC, first.label())
+		}
+		if e.BootMAC != "" && (e.BootMAC == r.Bootstrap.ExternalMAC || e.BootMAC == r.Bootstrap.ProvisioningMAC) {
+			mac.errorf("%s is also a MAC of the bootstrap VM; give the VM another", e.BootMAC)
+		}
+		if first := sameServer(controllers, systems, e); first != nil {
+			e.address.errorf("names the same server as the address of %s; give each host its own BMC, port or system path", first.label())
+		}
+		hints := e.DiskHints()
+		if first := seen(disks, hints.WWN+hints.WWNWithExtension+hints.SerialNumber, e); first != nil && first.DiskHints().String() == hints.String() {
+			e.at.get("rootDeviceHints").warnf("names the same disk as those of %s, though a WWN or serial number belongs to one disk; were they copied?", first.label())
+		}
+	}
+}
+
+// seen returns the entry that had the key first, and otherwise notes e as that one.
+func seen(firsts map[string]*entry, key string, e *entry) *entry {
+	first := firsts[key]
+	if first == nil && key != "" {
+		firsts[key] = e
+	}
+	return first
+}
+
+// sameServer counts an address with no system path as every system of its BMC.
+func sameServer(controllers, systems map[string]*entry, e *entry) *entry {
+	address := e.BMC.Address
+	if address.Family == "" {
+		return nil
+	}
+	first := seen(controllers, address.Controller(), e)
+	if first != nil && (address.System() == "" || first.BMC.Address.System() == "") {
+		return first
+	}
+	return seen(systems, address.Controller()+address.System(), e)
+}

@@ -1,0 +1,126 @@
+package installconfig
+
+import (
+	"cmp"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var dnsName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
+
+const wantDNSName = "a name of lower-case letters, digits, hyphens and dots that begins and ends with a letter or digit"
+
+func isDNSName(s string) bool { return len(s) <= 253 && dnsName.MatchString(s) }
+
+func isDomain(s string) bool { return isDNSName(strings.TrimSuffix(s, ".")) }
+
+// reader holds what one part of the config tells the later ones.
+type reader struct {
+	*Config
+	// dated is set for the API versions of 2019, whose installer didn't hold a config to its defaults.
+	dated bool
+	// machineNetwork is where the machine networks are given, if they are.
+	machineNetwork field
+	// claimed has the addresses that one machine alone may hold, and who gives each.
+	claimed map[netip.Addr]field
+}
+
+// Parse reads an install-config.yaml and reports every problem in it. It opens no file or socket.
+// The Config is never nil, but is only sound when no problem is an error.
+func Parse(text []byte) (*Config, Problems) {
+	document, problem := readDocument(text)
+	if problem != nil {
+		return &Config{}, Problems{*problem}
+	}
+	found := &report{failed: map[string]bool{}}
+	r := reader{Config: &Config{}, claimed: map[netip.Addr]field{}}
+	r.read(field{report: found, node: document, line: document.Line})
+	slices.SortStableFunc(found.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return r.Config, found.problems
+}
+
+func (r *reader) read(document field) {
+	top := document.open("apiVersion", "metadata", "baseDomain", "networking", "controlPlane", "arbiter", "compute",
+		"platform", "capabilities", "pullSecret", "sshKey", "fips", "proxy", "additionalTrustBundle",
+		"imageDigestSources", "imageContentSources")
+
+	version := top.get("apiVersion").require("v1")
+	if r.dated = strings.HasPrefix(version.choice("v1", "v1beta4", "v1beta3"), "v1beta"); r.dated {
+		version.warnf("deprecated; write v1")
+	}
+	r.ClusterName = top.get("metadata").open("name").get("name").require("the cluster's name").matching(wantDNSName, isDNSName)
+	r.BaseDomain = strings.TrimSuffix(top.get("baseDomain").require("the cluster's parent domain").matching(wantDNSName, isDomain), ".")
+	r.readMachineNetworks(top.get("networking"))
+	r.readSite(top)
+	pools := r.readPools(top)
+
+	platform := top.get("platform").open("baremetal").get("baremetal").require("the bare-metal platform with its hosts: metalstrap installs no other")
+	if platform.isSet() {
+		r.readPlatform(platform, pools)
+	}
+}
+
+func (r *reader) readMachineNetworks(f field) {
+	networking := f.open("machineNetwork", "machineCIDR")
+	list, old := networking.get("machineNetwork"), networking.get("machineCIDR")
+	r.machineNetwork = list.or(old)
+	var given []field
+	for _, item := range list.list() {
+		given = append(given, item.open("cidr").get("cidr").require("a network such as 192.0.2.0/24"))
+	}
+	switch {
+	case old.isSet() && len(given) > 0:
+		old.warnf("ignored, since machineNetwork is set; remove it")
+	case old.isSet():
+		old.warnf("deprecated; write machineNetwork, a list of cidr entries")
+		given = []field{old}
+	case len(given) == 0 && !list.failed() && !old.failed():
+		r.MachineNetworks = []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")}
+	}
+	for _, cidr := range given {
+		if prefix := cidr.cidr(); prefix.IsValid() {
+			r.MachineNetworks = append(r.MachineNetworks, prefix)
+		}
+	}
+}
+
+func (r *reader) machineNetworkOf(ip netip.Addr) netip.Prefix {
+	for _, network := range r.MachineNetworks {
+		if network.Contains(ip) {
+			return network
+		}
+	}
+	return netip.Prefix{}
+}
+
+func (r *reader) requireInMachineNetwork(f field, ip netip.Addr) {
+	switch {
+	case !ip.IsValid() || ip.IsLoopback() || len(r.MachineNetworks) == 0 || r.machineNetworkOf(ip).IsValid():
+	case r.machineNetwork.isSet():
+		f.errorf("%s is outside the machine networks %v on line %d; correct one of them", ip, r.MachineNetworks, r.machineNetwork.line)
+	default:
+		r.defaultBroken(f)("%s is outside the default machine network %s; set networking.machineNetwork", ip, r.MachineNetworks[0])
+	}
+}
+
+// defaultBroken returns how to report a clash with a default that the file doesn't state.
+func (r *reader) defaultBroken(f field) func(string, ...any) {
+	if r.dated {
+		return f.warnf
+	}
+	return f.errorf
+}
+
+// claim reports an address that something else already has. A lab may share loopback addresses.
+func (r *reader) claim(f field, ip netip.Addr) {
+	if !ip.IsValid() || ip.IsLoopback() {
+		return
+	}
+	if first, taken := r.claimed[ip]; taken {
+		f.errorf("%s is also given by %s on line %d; each needs its own address", ip, first.path, first.line)
+		return
+	}
+	r.claimed[ip] = f
+}

@@ -1,0 +1,97 @@
+package installconfig
+
+import (
+	"cmp"
+	"slices"
+)
+
+const defaultReplicas = 3
+
+// pool is how many machines of one role the cluster wants.
+type pool struct {
+	replicas     int
+	architecture string
+	// at is the replicas field, set or not.
+	at field
+}
+
+type pools struct {
+	masters, arbiters, workers pool
+	// machineAPI is false for a cluster that doesn't install its own workers.
+	machineAPI bool
+	// lenient is set for a config so old that its installer did not count the workers.
+	lenient bool
+}
+
+func (r *reader) readPools(top section) pools {
+	p := pools{lenient: r.dated, machineAPI: hasMachineAPI(top.get("capabilities"))}
+	controlPlane := top.get("controlPlane").open("name", "replicas", "architecture", "fencing")
+	p.masters = readPool(controlPlane, "master", defaultReplicas, "")
+	r.Architecture = p.masters.architecture
+	if p.masters.replicas == 0 {
+		p.masters.at.errorf("must be at least 1")
+	}
+	r.readFencing(controlPlane.get("fencing"), p.masters)
+
+	arbiter := top.get("arbiter").open("name", "replicas", "architecture")
+	p.arbiters = readPool(arbiter, "arbiter", 0, r.Architecture)
+	switch {
+	case arbiter.isSet() && p.arbiters.replicas == 0:
+		p.arbiters.at.errorf("must be at least 1; or remove the arbiter pool")
+	case arbiter.isSet() && p.masters.replicas == 1:
+		p.masters.at.errorf("must be at least 2 in a cluster with an arbiter")
+	case p.arbiters.architecture != r.Architecture:
+		arbiter.get("architecture").errorf("must be the same as the control plane's")
+	}
+
+	p.workers = r.readCompute(top.get("compute"))
+	r.ComputeReplicas = p.workers.replicas
+	return p
+}
+
+func (r *reader) readCompute(f field) pool {
+	workers := pool{defaultReplicas, r.Architecture, f}
+	for i, item := range f.list() {
+		if i > 0 {
+			item.errorf("there can be only one compute pool, named worker; remove this one")
+			continue
+		}
+		compute := item.open("name", "replicas", "architecture")
+		workers = readPool(compute, "worker", defaultReplicas, r.Architecture)
+		if workers.architecture != r.Architecture && r.Architecture != "x86_64" {
+			compute.get("architecture").errorf("differs from the control plane's; the only mix is an amd64 control plane with arm64 workers")
+		}
+	}
+	return workers
+}
+
+func readPool(s section, name string, replicas int, architecture string) pool {
+	s.get("name").matching("this pool's name, which must be "+name, func(got string) bool { return got == name })
+	p := pool{replicas, cmp.Or(architecture, "x86_64"), s.get("replicas")}
+	if p.at.isSet() {
+		p.replicas = p.at.count()
+	}
+	switch s.get("architecture").choice("amd64", "arm64") {
+	case "amd64":
+		p.architecture = "x86_64"
+	case "arm64":
+		p.architecture = "aarch64"
+	}
+	return p
+}
+
+// readFencing leaves the credentials themselves to the cluster.
+func (r *reader) readFencing(f field, masters pool) {
+	credentials := f.open("credentials").get("credentials")
+	count := len(credentials.list())
+	r.Fencing = count > 0
+	if r.Fencing && !masters.at.failed() && (masters.replicas != 2 || count != 2) {
+		credentials.errorf("fencing takes 2 control-plane replicas and 2 credentials, not %d and %d", masters.replicas, count)
+	}
+}
+
+func hasMachineAPI(f field) bool {
+	capabilities := f.open("baselineCapabilitySet", "additionalEnabledCapabilities")
+	return capabilities.get("baselineCapabilitySet").text() != "None" ||
+		slices.ContainsFunc(capabilities.get("additionalEnabledCapabilities").list(), func(f field) bool { return f.text() == "MachineAPI" })
+}

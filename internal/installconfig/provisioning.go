@@ -1,0 +1,136 @@
+package installconfig
+
+import (
+	"cmp"
+	"net/netip"
+	"strings"
+)
+
+// provisioningFields are where the provisioning network's addresses are given, or would be.
+type provisioningFields struct{ cidr, bootstrap, cluster, gateway, dhcp field }
+
+func (r *reader) readProvisioning(s section) {
+	at := provisioningFields{
+		s.get("provisioningNetworkCIDR"), s.get("bootstrapProvisioningIP"), s.renamed("clusterProvisioningIP", "provisioningHostIP"),
+		s.get("provisioningNetworkGateway"), s.get("provisioningDHCPRange"),
+	}
+	p := &r.Provisioning
+	p.Mode = readMode(s)
+	p.Interface = s.get("provisioningNetworkInterface").matching(wantInterfaceName, interfaceName.MatchString)
+	p.CIDR, p.BootstrapIP, p.ClusterIP, p.Gateway = at.cidr.cidr(), at.bootstrap.ip(), at.cluster.ip(), at.gateway.ip()
+	dhcp := parsed(at.dhcp, "two IP addresses with a comma between them", parseRange)
+	p.DHCPStart, p.DHCPEnd = dhcp[0], dhcp[1]
+
+	if p.Mode == Disabled {
+		r.requireInMachineNetwork(at.bootstrap, p.BootstrapIP)
+		r.requireInMachineNetwork(at.cluster, p.ClusterIP)
+		p.CIDR = cmp.Or(p.CIDR, r.machineNetworkOf(p.ClusterIP))
+	} else if !at.cidr.isSet() || p.CIDR.IsValid() {
+		p.applyDefaults()
+		r.checkProvisioningNetwork(at)
+		p.checkDHCPRange(at)
+	}
+	r.claim(at.bootstrap, p.BootstrapIP)
+	r.claim(at.cluster, p.ClusterIP)
+
+	if p.Mode != Managed {
+		for _, unused := range []field{at.dhcp, at.gateway} {
+			if unused.isSet() {
+				unused.warnf("ignored unless provisioningNetwork is Managed; remove it")
+			}
+		}
+		p.DHCPStart, p.DHCPEnd, p.Gateway = netip.Addr{}, netip.Addr{}, netip.Addr{}
+	}
+}
+
+func readMode(s section) ProvisioningMode {
+	mode := ProvisioningMode(s.get("provisioningNetwork").choice(string(Managed), string(Unmanaged), string(Disabled)))
+	if external := s.get("provisioningDHCPExternal"); external.isSet() {
+		external.warnf("deprecated, and ignored if provisioningNetwork is set; for true, write provisioningNetwork: Unmanaged")
+		if external.boolean() {
+			mode = cmp.Or(mode, Unmanaged)
+		}
+	}
+	return cmp.Or(mode, Managed)
+}
+
+func parseRange(s string) ([2]netip.Addr, bool) {
+	first, second, _ := strings.Cut(s, ",")
+	start, startOK := parseIP(strings.TrimSpace(first))
+	end, endOK := parseIP(strings.TrimSpace(second))
+	return [2]netip.Addr{start, end}, startOK && endOK
+}
+
+func (p *Provisioning) applyDefaults() {
+	p.CIDR = cmp.Or(p.CIDR, netip.MustParsePrefix("172.22.0.0/24"))
+	p.BootstrapIP = cmp.Or(p.BootstrapIP, nthAddress(p.CIDR, 2))
+	p.ClusterIP = cmp.Or(p.ClusterIP, nthAddress(p.CIDR, 3))
+	if p.Mode == Managed && !p.DHCPStart.IsValid() {
+		p.DHCPStart, p.DHCPEnd = nthAddress(p.CIDR, 10), lastAddress(p.CIDR).Prev()
+	}
+}
+
+func (r *reader) checkProvisioningNetwork(at provisioningFields) {
+	p := r.Provisioning
+	for _, network := range r.MachineNetworks {
+		if network.Overlaps(p.CIDR) && !p.CIDR.Addr().IsLoopback() {
+			at.cidr.errorf("%s overlaps the machine network %s; give provisioning a network of its own, or set provisioningNetwork: Disabled", p.CIDR, network)
+		}
+	}
+	if p.Mode == Managed && p.CIDR.Addr().Is6() && p.CIDR.Bits() < 64 {
+		at.cidr.errorf("DHCPv6 needs a prefix of /64 or longer, not /%d", p.CIDR.Bits())
+	}
+	inside := func(f field, ip netip.Addr) {
+		switch {
+		case !ip.IsValid() || ip.IsLoopback():
+		case !p.CIDR.Contains(ip):
+			f.errorf("%s is outside the provisioning network %s; correct it or provisioningNetworkCIDR", ip, p.CIDR)
+		case ip.Is4() && p.CIDR.Bits() < 31 && (ip == p.CIDR.Addr() || ip == lastAddress(p.CIDR)):
+			f.errorf("%s is the network or broadcast address of %s; choose another", ip, p.CIDR)
+		}
+	}
+	inside(at.bootstrap, p.BootstrapIP)
+	inside(at.cluster, p.ClusterIP)
+	inside(at.gateway, p.Gateway)
+	if p.Gateway.IsValid() && p.Gateway == p.ClusterIP {
+		at.gateway.errorf("%s is also clusterProvisioningIP; give the router's address", p.Gateway)
+	}
+}
+
+func (p *Provisioning) checkDHCPRange(at provisioningFields) {
+	if !p.DHCPStart.IsValid() {
+		return
+	}
+	if !p.CIDR.Contains(p.DHCPStart) || !p.CIDR.Contains(p.DHCPEnd) {
+		at.dhcp.errorf("the range %s,%s is not inside the provisioning network %s; set one that is", p.DHCPStart, p.DHCPEnd, p.CIDR)
+		return
+	}
+	if p.DHCPEnd.Less(p.DHCPStart) {
+		at.dhcp.errorf("the range %s,%s ends before it starts; give the lower address first", p.DHCPStart, p.DHCPEnd)
+	}
+	outside := func(f field, ip netip.Addr) {
+		if ip.IsValid() && !ip.Less(p.DHCPStart) && !p.DHCPEnd.Less(ip) {
+			f.errorf("%s is inside the DHCP range %s,%s; move it, or change provisioningDHCPRange", ip, p.DHCPStart, p.DHCPEnd)
+		}
+	}
+	outside(at.bootstrap, p.BootstrapIP)
+	outside(at.cluster, p.ClusterIP)
+	outside(at.gateway, p.Gateway)
+}
+
+func nthAddress(network netip.Prefix, n int) netip.Addr {
+	ip := network.Addr()
+	for range n {
+		ip = ip.Next()
+	}
+	return ip
+}
+
+func lastAddress(network netip.Prefix) netip.Addr {
+	octets := network.Addr().AsSlice()
+	for bit := network.Bits(); bit < 8*len(octets); bit++ {
+		octets[bit/8] |= 0x80 >> (bit % 8)
+	}
+	ip, _ := netip.AddrFromSlice(octets)
+	return ip
+}
