@@ -124,4 +124,3 @@ func (r *reader) readBootstrapAddress(s section) {
 		gateway.errorf("must be of the same IP family as bootstrapExternalStaticIP")
 	}
 }
-
