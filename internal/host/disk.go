@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -68,7 +69,7 @@ func ChooseDisk(hints Hints, disks []Disk) (Target, error) {
 	found := hints.matching(disks)
 	switch {
 	case len(Hints{}.matching(disks)) == 0:
-		return Target{}, fmt.Errorf("the agent found no disk. If the disks are behind a RAID controller, create a volume there")
+		return Target{}, errors.New("the agent found no disk. If the disks are behind a RAID controller, create a volume there")
 	case len(found) == 0:
 		problem = fmt.Sprintf("no disk matches the root device hints {%s}", hints)
 	case len(found) > 1 && hints.IsEmpty():
@@ -94,9 +95,10 @@ func (t Target) findAgain(disks []Disk) (Target, error) {
 	return t, nil
 }
 
+// pin keeps hints that name the disk by what it is, and not by where it is.
 func pin(hints Hints, disk Disk, disks []Disk) Hints {
 	lasting := Hints{WWN: hints.WWN, WWNWithExtension: hints.WWNWithExtension, SerialNumber: hints.SerialNumber}
-	if hints == lasting && !lasting.IsEmpty() {
+	if !lasting.IsEmpty() && len(lasting.matching(disks)) == 1 && hints.DeviceName == "" && hints.HCTL == "" {
 		return hints
 	}
 	return identify(disk, disks)

@@ -1,5 +1,7 @@
 package host
 
+import "time"
+
 // NodeState is the state of a host's node in Ironic.
 type NodeState string
 
@@ -65,6 +67,7 @@ type Node struct {
 	Inspected   bool
 	// AgentKnown means that Ironic has the address of a running agent.
 	AgentKnown bool
+	LastBeat   time.Time
 	RootDevice Hints
 	Step       DeployStep
 	// Frozen nodes are in maintenance, and start nothing more.

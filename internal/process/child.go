@@ -33,6 +33,7 @@ type Child struct {
 	pid  int
 	done chan struct{}
 	err  error
+	ok   bool
 }
 
 // Start ends what an earlier daemon left of spec, and starts it anew.
@@ -73,7 +74,7 @@ func (c *Child) run(spec Spec, started chan<- error) {
 	if err := cmd.Wait(); err != nil {
 		c.err = fmt.Errorf("%s ended: %w", spec.Name, err)
 	} else {
-		c.err = fmt.Errorf("%s ended", spec.Name)
+		c.err, c.ok = fmt.Errorf("%s ended", spec.Name), true
 	}
 	signalGroup(c.pid, syscall.SIGKILL)
 	cleanUp(spec)
@@ -84,6 +85,9 @@ func (c *Child) Done() <-chan struct{} { return c.done }
 
 // Err says how the child ended. It may be called once Done is closed.
 func (c *Child) Err() error { return c.err }
+
+// Succeeded reports whether the child exited with 0. It may be called once Done is closed.
+func (c *Child) Succeeded() bool { return c.ok }
 
 // Stop asks the child to end, kills it if it lingers, and waits.
 func (c *Child) Stop() {

@@ -1,7 +1,13 @@
 // Package secret keeps passwords and tokens out of everything that is printed.
 package secret
 
-import "crypto/rand"
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+)
 
 // Mask stands where a secret was left out.
 const Mask = "[redacted]"
@@ -31,6 +37,13 @@ func (s String) IsEmpty() bool { return s.Reveal() == "" }
 
 // Equal reports whether both hold the same text.
 func (s String) Equal(other String) bool { return s.Reveal() == other.Reveal() }
+
+// Derive returns 128 bits, in hex, that only a holder of the secret can compute from parts.
+func (s String) Derive(parts ...string) string {
+	mac := hmac.New(sha256.New, []byte(s.Reveal()))
+	fmt.Fprintf(mac, "%q", parts)
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
 
 func (String) String() string { return Mask }
 

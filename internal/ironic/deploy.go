@@ -1,0 +1,63 @@
+package ironic
+
+import (
+	"context"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
+
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/secret"
+)
+
+// installPriority puts install_coreos after the agent's boot and before the boot device is set.
+const installPriority = 80
+
+// Inspect boots the agent, which reports the inventory.
+func (c *Client) Inspect(ctx context.Context, nodeID string) error {
+	return c.moveTo(ctx, nodeID, nodes.TargetInspect)
+}
+
+// PinDisk replaces the hints that the agent will be given.
+func (c *Client) PinDisk(ctx context.Context, nodeID string, disk host.Hints) error {
+	patch := nodes.UpdateOpts{nodes.UpdateOperation{Op: nodes.AddOp, Path: "/instance_info/root_device", Value: rootDevice(disk)}}
+	return explain(nodes.Update(ctx, c.api, nodeID, patch).Err)
+}
+
+// AttachISO inserts the ISO at url, without a reboot.
+func (c *Client) AttachISO(ctx context.Context, nodeID, url string) error {
+	return explain(nodes.AttachVirtualMedia(ctx, c.api, nodeID, nodes.AttachVirtualMediaOpts{
+		DeviceType: nodes.VirtualMediaCD, ImageURL: url, ImageDownloadSource: nodes.ImageDownloadSourceHTTP,
+	}).Err)
+}
+
+// Provide makes the node available. It wipes every disk if the node was enrolled with WipeAllDisks.
+func (c *Client) Provide(ctx context.Context, nodeID string) error {
+	return c.moveTo(ctx, nodeID, nodes.TargetProvide)
+}
+
+// Install has the agent write CoreOS and the Ignition to the pinned disk, and boots the host from it.
+func (c *Client) Install(ctx context.Context, nodeID string, h host.Host, ignition secret.String) error {
+	metadata := map[string]any{"uuid": nodeID, "name": h.Name, "local-hostname": h.Name, "local_hostname": h.Name}
+	return explain(nodes.ChangeProvisionState(ctx, c.api, nodeID, nodes.ProvisionStateOpts{
+		Target:      nodes.TargetActive,
+		ConfigDrive: nodes.ConfigDrive{MetaData: metadata, UserData: ignition.Reveal()},
+		// Without this step the node would still become active, with nothing installed.
+		DeploySteps: []nodes.DeployStep{{
+			Interface: nodes.InterfaceDeploy, Step: "install_coreos", Priority: installPriority, Args: map[string]any{},
+		}},
+	}).Err)
+}
+
+// Freeze puts the node in maintenance, where it starts nothing more and can be removed in any state.
+func (c *Client) Freeze(ctx context.Context, nodeID, reason string) error {
+	return explain(nodes.SetMaintenance(ctx, c.api, nodeID, nodes.MaintenanceOpts{Reason: reason}).Err)
+}
+
+// Remove deletes a frozen node. The host is neither wiped nor powered off.
+func (c *Client) Remove(ctx context.Context, nodeID string) error {
+	return explain(nodes.Delete(ctx, c.api, nodeID).Err)
+}
+
+func (c *Client) moveTo(ctx context.Context, nodeID string, target nodes.TargetProvisionState) error {
+	return explain(nodes.ChangeProvisionState(ctx, c.api, nodeID, nodes.ProvisionStateOpts{Target: target}).Err)
+}

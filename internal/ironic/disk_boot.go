@@ -1,0 +1,70 @@
+package ironic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/host"
+)
+
+// PrepareDiskBoot does what a failed deployment left undone after it wrote the disk. It leaves the host off.
+func (c *Client) PrepareDiskBoot(ctx context.Context, nodeID string, h host.Host) error {
+	if h.BootMode == host.UEFISecureBoot {
+		request := &gophercloud.RequestOpts{OkCodes: []int{http.StatusAccepted}}
+		_, err := c.api.Put(ctx, c.api.ServiceURL("nodes", nodeID, "states", "secure_boot"), map[string]any{"target": true}, nil, request)
+		node, err := c.settle(ctx, nodeID, err)
+		if err != nil {
+			return err
+		} else if node.SecureBoot != nil && !*node.SecureBoot {
+			return fmt.Errorf("turn on secure boot: %s", node.LastError)
+		}
+	}
+	if err := c.setPower(ctx, nodeID, nodes.PowerOff); err != nil {
+		return err
+	}
+	if h.BMC.Address.BootPath == bmc.VirtualMedia {
+		if _, err := c.settle(ctx, nodeID, nodes.DetachVirtualMedia(ctx, c.api, nodeID, nodes.DetachVirtualMediaOpts{}).Err); err != nil {
+			return err
+		}
+	}
+	return explain(nodes.SetBootDevice(ctx, c.api, nodeID, nodes.BootDeviceOpts{BootDevice: "disk", Persistent: true}).Err)
+}
+
+// PowerOn powers the host on, and leaves one that is on already alone.
+func (c *Client) PowerOn(ctx context.Context, nodeID string) error {
+	return c.setPower(ctx, nodeID, nodes.PowerOn)
+}
+
+func (c *Client) setPower(ctx context.Context, nodeID string, target nodes.TargetPowerState) error {
+	node, err := c.settle(ctx, nodeID, nodes.ChangePowerState(ctx, c.api, nodeID, nodes.PowerStateOpts{Target: target}).Err)
+	if err == nil && node.PowerState != string(target) {
+		return errors.New(node.LastError)
+	}
+	return err
+}
+
+type settledNode struct {
+	Reservation string `json:"reservation"`
+	PowerState  string `json:"power_state"`
+	SecureBoot  *bool  `json:"secure_boot"`
+	LastError   string `json:"last_error"`
+}
+
+// settle waits for the end of the work that a request began, given that request's error.
+func (c *Client) settle(ctx context.Context, nodeID string, err error) (settledNode, error) {
+	for err == nil {
+		var node settledNode
+		if err = nodes.Get(ctx, c.api, nodeID).ExtractInto(&node); err == nil && node.Reservation == "" {
+			return node, nil
+		}
+		time.Sleep(250 * time.Millisecond)
+	}
+	return settledNode{}, explain(err)
+}

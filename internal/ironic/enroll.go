@@ -1,0 +1,162 @@
+package ironic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
+	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/ports"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/host"
+)
+
+// Enrollment is all that goes into a new node. A node is replaced rather than edited,
+// as an edit breaks it on some builds of Ironic.
+type Enrollment struct {
+	Host            host.Host
+	Attempt         int
+	Fingerprint     string
+	Disk            host.Hints
+	WipeAllDisks    bool
+	IPMICipherSuite string
+	Boot            Boot
+}
+
+// Boot is what a node needs from the daemon to boot the agent.
+type Boot struct {
+	ISO             string
+	Kernel          string
+	Initramfs       string
+	KernelArguments string
+	// BMCAuthorityFile holds the certificates that BMCs are verified with, if they aren't the system's.
+	BMCAuthorityFile string
+}
+
+// Enroll creates a node. It sends nothing to the BMC.
+func (c *Client) Enroll(ctx context.Context, e Enrollment) error {
+	name := c.class + "-" + strings.ReplaceAll(e.Host.BootMAC, ":", "")
+	err := explain(nodes.Create(ctx, c.api, nodeRequest{e, name, c.class}).Err)
+	if alreadyExists(err) {
+		// An earlier request got through after all.
+		return fmt.Errorf("%w: the node exists", ErrTryAgain)
+	}
+	return err
+}
+
+// Verify gives the node its port, and has Ironic log in to the BMC.
+func (c *Client) Verify(ctx context.Context, nodeID, bootMAC string) error {
+	err := explain(ports.Create(ctx, c.api, ports.CreateOpts{NodeUUID: nodeID, Address: bootMAC, PXEEnabled: new(true)}).Err)
+	if alreadyExists(err) {
+		err = c.checkPortOwner(ctx, nodeID, bootMAC)
+	}
+	if err != nil {
+		return err
+	}
+	return c.moveTo(ctx, nodeID, nodes.TargetManage)
+}
+
+func (c *Client) checkPortOwner(ctx context.Context, nodeID, mac string) error {
+	pages, err := ports.List(c.api, ports.ListOpts{Address: mac, Fields: []string{"node_uuid"}}).AllPages(ctx)
+	if err != nil {
+		return explain(err)
+	}
+	found, err := ports.ExtractPorts(pages)
+	if err == nil && len(found) > 0 && found[0].NodeUUID != nodeID {
+		return fmt.Errorf("%w: the MAC %s belongs to its node %s, so the server has another manager or a second entry in the config",
+			ErrRefused, mac, found[0].NodeUUID)
+	}
+	return err
+}
+
+func alreadyExists(err error) bool {
+	return errors.Is(err, ErrRefused) && strings.Contains(err.Error(), "already exists")
+}
+
+// nodeRequest stands in for nodes.CreateOpts, which has no instance_info.
+type nodeRequest struct {
+	Enrollment
+	name, class string
+}
+
+func (r nodeRequest) ToNodeCreateMap() (map[string]any, error) {
+	capabilities, instanceCapabilities := "boot_mode:uefi", map[string]any{}
+	switch r.Host.BootMode {
+	case host.Legacy:
+		capabilities = "boot_mode:bios"
+	case host.UEFISecureBoot:
+		capabilities += ",secure_boot:true"
+		instanceCapabilities["secure_boot"] = "true"
+	case host.UEFI:
+	}
+	address := r.Host.BMC.Address
+	node := map[string]any{
+		"name":              r.name,
+		"resource_class":    r.class,
+		"description":       r.Host.Name,
+		"driver":            string(address.Family),
+		"driver_info":       r.driverInfo(),
+		"boot_interface":    bootInterface(address),
+		"deploy_interface":  "custom-agent",
+		"inspect_interface": "agent",
+		// Left unset, it would let Ironic and install_coreos wipe other disks.
+		"automated_clean": r.WipeAllDisks,
+		"properties":      map[string]any{"cpu_arch": r.Host.Architecture, "capabilities": capabilities},
+		"instance_info":   map[string]any{"root_device": rootDevice(r.Disk), "capabilities": instanceCapabilities},
+		"extra":           map[string]any{macKey: r.Host.BootMAC, attemptKey: r.Attempt, fingerprintKey: r.Fingerprint},
+	}
+	if address.Family == bmc.IDRAC {
+		node["management_interface"], node["power_interface"] = "idrac-redfish", "idrac-redfish"
+	}
+	return node, nil
+}
+
+func bootInterface(address bmc.Address) string {
+	switch {
+	case address.BootPath == bmc.PXE:
+		return "ipxe"
+	case address.BootPath == bmc.UEFIHTTP:
+		return "redfish-https"
+	case address.Family == bmc.IDRAC:
+		return "idrac-redfish-virtual-media"
+	default:
+		return "redfish-virtual-media"
+	}
+}
+
+func (r nodeRequest) driverInfo() map[string]any {
+	access := r.Host.BMC
+	info := map[string]any{"fast_track": true}
+	set := func(key, value string) {
+		if value != "" {
+			info[key] = value
+		}
+	}
+	if access.Address.BootPath == bmc.PXE {
+		set("deploy_kernel", r.Boot.Kernel)
+		set("deploy_ramdisk", r.Boot.Initramfs)
+		set("kernel_append_params", "%default% "+r.Boot.KernelArguments)
+	} else {
+		set("deploy_iso", r.Boot.ISO)
+	}
+	if access.Address.Family == bmc.IPMI {
+		set("ipmi_address", access.Address.Host)
+		set("ipmi_port", access.Address.Port)
+		set("ipmi_username", access.Username)
+		set("ipmi_password", access.Password.Reveal())
+		set("ipmi_priv_level", access.Address.Privilege)
+		set("ipmi_cipher_suite", r.IPMICipherSuite)
+		return info
+	}
+	set("redfish_address", access.Address.Endpoint)
+	set("redfish_system_id", access.Address.SystemPath)
+	set("redfish_username", access.Username)
+	set("redfish_password", access.Password.Reveal())
+	set("redfish_verify_ca", r.Boot.BMCAuthorityFile)
+	if access.DisableCertificateVerification {
+		info["redfish_verify_ca"] = false
+	}
+	return info
+}

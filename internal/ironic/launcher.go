@@ -1,0 +1,61 @@
+package ironic
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/metalstrap/metalstrap/internal/process"
+)
+
+// Launcher is how Ironic's programs are started on this machine.
+type Launcher struct {
+	// Program is the ironic on PATH. It is empty when Ironic comes from an image.
+	Program string
+	// HasIPMITool says whether hosts with IPMI can be managed.
+	HasIPMITool bool
+	// Image and AuthFile must be set where Program is empty.
+	Image    string
+	AuthFile string
+}
+
+// FindLauncher prefers Ironic on PATH to the release's image under podman.
+func FindLauncher() (Launcher, error) {
+	found := func(name string) bool { _, err := exec.LookPath(name); return err == nil }
+	if program, err := exec.LookPath("ironic"); err == nil && found("ironic-dbsync") {
+		return Launcher{Program: program, HasIPMITool: found("ipmitool")}, nil
+	}
+	if found("podman") {
+		return Launcher{HasIPMITool: true}, nil
+	}
+	return Launcher{}, errors.New("Ironic can't be started: put ironic and ironic-dbsync on PATH, " +
+		"install podman to run the release's image, or name a running Ironic with --ironic-url")
+}
+
+// NeedsImage reports whether Ironic comes from the release's image.
+func (l Launcher) NeedsImage() bool { return l.Program == "" }
+
+func (l Launcher) String() string {
+	if l.NeedsImage() {
+		return "the release's Ironic image, under podman"
+	}
+	return l.Program
+}
+
+func (l Launcher) spec(folders []string, command ...string) process.Spec {
+	if l.NeedsImage() {
+		return process.Container{Name: "ironic", Image: l.Image, AuthFile: l.AuthFile, Mounts: folders, Command: command}.Spec()
+	}
+	return process.Spec{Name: command[0], Path: command[0], Args: command[1:], Env: environment()}
+}
+
+// environment leaves out what would send Ironic through a proxy, override its config, or let it speak for us to systemd.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+		return strings.HasSuffix(name, "_PROXY") || strings.HasPrefix(name, "OS_") ||
+			strings.HasPrefix(name, "METALSTRAP_") || name == "NOTIFY_SOCKET"
+	})
+}

@@ -1,0 +1,35 @@
+package secret
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// Read returns the secret in a file, without the white space around it.
+func Read(path string) (String, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return String{}, err
+	}
+	value := strings.TrimSpace(string(text))
+	if value == "" {
+		return String{}, fmt.Errorf("%s is empty", path)
+	}
+	return New(value), nil
+}
+
+// ReadOrCreate returns the secret in a file. Without the file, it stores the one that create makes.
+func ReadOrCreate(path string, create func() String) (String, error) {
+	if stored, err := Read(path); !errors.Is(err, fs.ErrNotExist) {
+		return stored, err
+	}
+	if err := renameio.WriteFile(path, []byte(create().Reveal()+"\n"), 0o600); err != nil {
+		return String{}, err
+	}
+	return Read(path)
+}
