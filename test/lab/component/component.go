@@ -19,14 +19,19 @@ func StockIronicBin() (string, error) { return find("ironic-1/stock-bin", "ironi
 // KubernetesBin returns the folder with kube-apiserver, etcd and kubectl.
 func KubernetesBin() (string, error) { return find("kubernetes-1/bin", "kube-apiserver") }
 
+// Cache returns the folder in which the lab keeps what it has fetched.
+func Cache() (string, error) {
+	if dir := os.Getenv("METALSTRAP_LAB_CACHE"); dir != "" {
+		return dir, nil
+	}
+	user, err := os.UserCacheDir()
+	return filepath.Join(user, "metalstrap-lab"), err
+}
+
 func find(folder, program string) (string, error) {
-	cache := os.Getenv("METALSTRAP_LAB_CACHE")
-	if cache == "" {
-		user, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
-		}
-		cache = filepath.Join(user, "metalstrap-lab")
+	cache, err := Cache()
+	if err != nil {
+		return "", err
 	}
 	dir := filepath.Join(cache, folder)
 	if _, err := os.Stat(filepath.Join(dir, program)); err != nil {

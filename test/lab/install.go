@@ -1,0 +1,88 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+// install does to the simulated disks what install_coreos does to real ones.
+func (a *agent) install(ctx context.Context, p parameters) error {
+	if clean := p.Node.AutomatedClean; clean == nil || *clean {
+		a.removeRAID(ctx)
+	}
+	hints := p.Node.InstanceInfo.RootDevice
+	if len(hints) == 0 {
+		hints = p.Node.Properties.RootDevice
+	}
+	disk, err := chooseDisk(a.disks, hints)
+	if err != nil {
+		return err
+	}
+	write, err := a.planInstall(p.Node.InstanceInfo.ConfigDrive)
+	if err != nil {
+		return err
+	}
+	if text := a.server.Faults().InstallError; text != "" {
+		return errors.New(text)
+	}
+	write.Disk = disk
+	a.server.whilePowered(ctx, func(h *History) { h.write(write) })
+	if err := a.copyImage(ctx); err != nil {
+		return err
+	}
+	a.server.whilePowered(ctx, func(h *History) {
+		h.Writes[len(h.Writes)-1].Finished = true
+		h.note("disk %d: install finished", disk)
+	})
+	return nil
+}
+
+func (a *agent) removeRAID(ctx context.Context) {
+	a.server.whilePowered(ctx, func(h *History) {
+		for i, disk := range a.disks {
+			if disk.RAIDMember && len(h.WritesTo(i)) == 0 {
+				h.write(DiskWrite{Disk: i, Kind: RemoveRAID})
+			}
+		}
+	})
+}
+
+func (a *agent) planInstall(configDrive any) (DiskWrite, error) {
+	write := DiskWrite{
+		Kind:        Install,
+		Hostname:    a.container.environment["IPA_DEFAULT_HOSTNAME"],
+		CopyNetwork: isTrue(a.container.environment["IPA_COREOS_COPY_NETWORK"]),
+	}
+	drive, isObject := configDrive.(object)
+	if !isObject && configDrive != nil {
+		return write, errors.New("Cannot use a pre-rendered configdrive, please pass it as JSON data")
+	}
+	switch ignition := drive["user_data"].(type) {
+	case string:
+		write.Ignition = ignition
+	case object:
+		text, _ := json.Marshal(ignition)
+		write.Ignition = string(text)
+	}
+	metadata, _ := drive["meta_data"].(object)
+	if copyNetwork, ok := metadata["coreos_copy_network"].(bool); ok {
+		write.CopyNetwork = copyNetwork
+	}
+	return write, nil
+}
+
+func (a *agent) copyImage(ctx context.Context) error {
+	if a.server.Faults().DiesInInstall {
+		a.crash(errors.New("the kernel panicked in mid-install"))
+	}
+	pause(ctx, a.server.Spec.Timing.Install)
+	for a.server.Faults().HoldsInstall && ctx.Err() == nil {
+		pause(ctx, 20*time.Millisecond)
+	}
+	if a.rootOnCD && a.firmware.CD.Ejected() {
+		return errors.New("coreos-installer: reading the live root: Input/output error")
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,146 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
+)
+
+// live is one run of the live system.
+type live struct {
+	server   *Server
+	firmware redfish.Boot
+	loaded   *coreos.Boot
+	disks    []Disk // under the names that they have in this boot
+	rootOnCD bool
+
+	system    *system
+	container *container
+}
+
+func (s *Server) runLive(ctx context.Context, firmware redfish.Boot, loaded *coreos.Boot) error {
+	l := &live{server: s, firmware: firmware, loaded: loaded, disks: s.nameDisks()}
+	for _, stage := range []func(context.Context) error{l.mountRoot, l.startUnit, l.runAgent} {
+		if !pause(ctx, s.Spec.Timing.Stage) {
+			return nil
+		}
+		if err := stage(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) nameDisks() []Disk {
+	disks := slices.Clone(s.Spec.Disks)
+	if s.Faults().DiskNamesMove {
+		shift := s.History().LiveBoots() - 1
+		for i := range disks {
+			other := s.Spec.Disks[(i+shift)%len(disks)]
+			disks[i].Name, disks[i].HCTL = other.Name, other.HCTL
+		}
+	}
+	return disks
+}
+
+func (l *live) mountRoot(ctx context.Context) error {
+	if l.server.Faults().NeverFetchesRoot {
+		return errors.New("the initramfs has no network")
+	}
+	if _, fromCD := l.loaded.Argument("coreos.liveiso"); fromCD {
+		return l.mountRootFromCD(ctx)
+	}
+	url, ok := l.loaded.Argument("coreos.live.rootfs_url")
+	if !ok {
+		return errors.New("no kernel argument says where the root is")
+	}
+	return l.persist(ctx, "fetch the root", func() error {
+		return l.download(ctx, url, nil, l.loaded.CheckRootfs)
+	})
+}
+
+func (l *live) mountRootFromCD(ctx context.Context) error {
+	if l.firmware.CD == nil {
+		return errors.New("the root is on a CD, and the drive is empty")
+	}
+	root, err := coreos.OpenFile(l.firmware.CD.Open(ctx), "images/pxeboot/rootfs.img")
+	if err != nil {
+		return fmt.Errorf("mount the root from the CD: %w", err)
+	}
+	_, inRAM := l.loaded.Argument("coreos.liveiso.fromram")
+	l.rootOnCD = !inRAM
+	return l.loaded.CheckRootfs(inLargeReads(root))
+}
+
+// startUnit applies the Ignition, and pulls the image that its unit runs.
+func (l *live) startUnit(ctx context.Context) (err error) {
+	_, firstBoot := l.loaded.Argument("ignition.firstboot")
+	if platform, _ := l.loaded.Argument("ignition.platform.id"); !firstBoot || platform != "metal" {
+		return errors.New("Ignition runs only with ignition.firstboot and ignition.platform.id=metal")
+	}
+	if l.system, err = applyIgnition(l.loaded.Files["config.ign"]); err != nil {
+		return fmt.Errorf("Ignition: %w", err)
+	}
+	if l.container, err = l.system.agentContainer(); err != nil {
+		return err
+	}
+	if l.rootOnCD && strings.Contains(l.container.unit, "\nAssertPathIsMountPoint=!/run/media/iso\n") {
+		return errors.New("the agent's unit asserts that the CD is not mounted")
+	}
+	if l.server.Faults().NeverPullsAgent {
+		return errors.New("the live system has no network")
+	}
+	return l.persist(ctx, "pull the agent's image", func() error { return l.pull(ctx) })
+}
+
+// persist repeats a download until it works, as the initramfs and the unit do.
+func (l *live) persist(ctx context.Context, what string, try func() error) error {
+	for {
+		err := try()
+		if err == nil {
+			l.server.note(ctx, "%s: done", what)
+			return nil
+		}
+		l.server.note(ctx, "%s: %v", what, err)
+		if !l.wait(ctx, 5*time.Second) {
+			return ctx.Err()
+		}
+	}
+}
+
+// wait is a pause that Timing.Impatience shortens.
+func (l *live) wait(ctx context.Context, d time.Duration) bool { return pause(ctx, l.shorten(d)) }
+
+func (l *live) shorten(d time.Duration) time.Duration {
+	if limit := l.server.Spec.Timing.Impatience; limit > 0 {
+		return min(d, limit)
+	}
+	return d
+}
+
+func (l *live) download(ctx context.Context, url string, header http.Header, consume func(io.Reader) error) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	if header != nil {
+		request.Header = header
+	}
+	reply, err := l.client(nil).Do(request)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("GET %s: %s", url, reply.Status)
+	}
+	return consume(reply.Body)
+}
