@@ -1,0 +1,38 @@
+//go:build system
+
+// Package network tests what crosses a network, each test in network namespaces of its own.
+package network
+
+import (
+	"net"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/netns"
+)
+
+func TestNamespacesAreApartUntilPluggedIn(t *testing.T) {
+	netns.Run(t, func(t *testing.T) {
+		if nics, err := net.Interfaces(); err != nil || nics[0].Name != "lo" || len(nics) > 1 && nics[1].Flags&net.FlagUp != 0 {
+			t.Fatalf("the test sees %v, %v", nics, err)
+		}
+		netns.Bridge(t, "switch", "192.0.2.1/24")
+		listener, err := net.Listen("tcp", "192.0.2.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		other := netns.New(t)
+		if _, err := other.DialContext(t.Context(), "tcp", listener.Addr().String()); err == nil {
+			t.Fatal("connected without a cable")
+		}
+		other.Plug(t, "switch", "nic0", "52:54:00:00:00:01")
+		if err := other.IP(netns.AddAddress("nic0", "192.0.2.2/24")); err != nil {
+			t.Fatal(err)
+		}
+		conn, err := other.DialContext(t.Context(), "tcp", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		conn.Close()
+	})
+}
