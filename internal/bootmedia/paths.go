@@ -1,0 +1,51 @@
+package bootmedia
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/metalstrap/metalstrap/internal/host"
+)
+
+// The names under /hosts/TOKEN/. Some BMCs refuse a URL that has a query or doesn't end in .iso.
+const (
+	isoName       = "agent.iso"
+	kernelName    = "vmlinuz"
+	initramfsName = "initrd.img"
+	rootfsName    = "rootfs.img"
+	rootOnCDName  = "root-on-cd"
+
+	repositoryName = "ironic-agent"
+)
+
+// Media holds the URL paths of one host's images.
+type Media struct {
+	ISO, Kernel, Initramfs, Rootfs string
+}
+
+// Paths returns where a host's images are, or will be. They depend on the key and the boot MAC alone.
+func (s *Server) Paths(h host.Host) Media {
+	folder := hostFolder(s.token(h.BootMAC))
+	return Media{ISO: folder + isoName, Kernel: folder + kernelName, Initramfs: folder + initramfsName, Rootfs: folder + rootfsName}
+}
+
+func hostFolder(token string) string { return "/hosts/" + token + "/" }
+
+// token is in hex because it is also part of an image's name, which must be in lower case.
+func (s *Server) token(bootMAC string) string {
+	mac := hmac.New(sha256.New, []byte(s.options.Key.Reveal()))
+	mac.Write([]byte("boot media of " + bootMAC))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// KernelArguments returns the whole command line of a PXE boot.
+func KernelArguments(site Site, media Media) []string {
+	return append([]string{"ignition.firstboot", "ignition.platform.id=metal"}, networkRootArguments(site, media)...)
+}
+
+// networkRootArguments have no ip=: the default is DHCP of both families on every NIC, and unlike
+// any other setting it isn't carried on into the live system.
+func networkRootArguments(site Site, media Media) []string {
+	return []string{"coreos.live.rootfs_url=" + site.MediaURL + media.Rootfs, "rd.neednet=1", "rd.net.timeout.carrier=30"}
+}

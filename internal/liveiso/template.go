@@ -1,0 +1,75 @@
+package liveiso
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// plainArgument has no character that means anything to GRUB, ISOLINUX or the kernel's own parser.
+var plainArgument = regexp.MustCompile(`^[\w.,:=/\[\]-]+$`)
+
+// Template is a bootable ISO that waits for an archive and kernel arguments.
+// Neither kind leaves the live system's root on the CD.
+type Template struct {
+	iso *ISO
+	// image has the ISO's own offsets: cut comes out of it last.
+	image     View
+	cut       cut
+	arguments []string
+}
+
+// Full is the whole ISO, which copies its root into memory. CoreOS before mid-2023 ignores that.
+func (i *ISO) Full() *Template {
+	return &Template{iso: i, image: i.Image, arguments: slices.Concat(i.areas.defaults, []string{"coreos.liveiso.fromram"})}
+}
+
+// Slim is the ISO without its root, which the caller must name in coreos.live.rootfs_url.
+func (i *ISO) Slim() (*Template, error) {
+	image, removed, err := i.volume.without(i.rootfs)
+	if err != nil {
+		return nil, err
+	}
+	namesTheCD := func(argument string) bool { return strings.HasPrefix(argument, "coreos.liveiso=") }
+	return &Template{i, image, removed, slices.DeleteFunc(slices.Clone(i.areas.defaults), namesTheCD)}, nil
+}
+
+// KernelMiddle is the offset of a byte that is read once in each boot. Reading ahead from a
+// neighbouring file doesn't reach it.
+func (t *Template) KernelMiddle() int64 {
+	return t.cut.move(t.iso.kernel.offset + t.iso.kernel.size/2)
+}
+
+// Fill embeds the archive, and adds the arguments in every boot menu.
+func (t *Template) Fill(archive []byte, arguments []string) (View, error) {
+	for _, argument := range arguments {
+		if !plainArgument.MatchString(argument) {
+			return nil, fmt.Errorf("kernel argument %q has a character that a boot loader would act on", argument)
+		}
+	}
+	areas := t.iso.areas
+	spare := areas.archive.size - int64(len(archive))
+	if spare < 0 {
+		return nil, &TooLargeError{"the embedded archive", int64(len(archive)), areas.archive.size}
+	}
+	image := t.image.replace(areas.archive, slices.Concat(Bytes(archive), zeros(spare)))
+	for _, area := range areas.arguments {
+		line := strings.Join(slices.Concat(t.arguments, arguments), " ") + area.end
+		if int64(len(line)) > area.size {
+			return nil, &TooLargeError{"the kernel's command line", int64(len(line)), area.size}
+		}
+		image = image.replace(area.span, Bytes([]byte(line+strings.Repeat(area.pad, int(area.size)-len(line)))))
+	}
+	return image.replace(t.cut.span, nil), nil
+}
+
+// TooLargeError says that something doesn't fit its embed area.
+type TooLargeError struct {
+	What       string
+	Size, Room int64
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("%s takes %d bytes, and the ISO has room for %d", e.What, e.Size, e.Room)
+}
