@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/secret"
@@ -37,6 +35,7 @@ func (r *reader) readHosts(f field, p pools) {
 	}
 	r.checkDistinct(entries)
 	for _, e := range assignRoles(f, entries, p) {
+		r.readNetworkConfig(&e)
 		r.Hosts = append(r.Hosts, e.Host)
 	}
 }
@@ -53,7 +52,6 @@ func (r *reader) readHost(f field) entry {
 	e.BootMode = cmp.Or(host.BootMode(s.get("bootMode").choice(string(host.UEFI), string(host.UEFISecureBoot), string(host.Legacy))), host.UEFI)
 	e.readBMC(s.get("bmc").require("the BMC's address, username and password"))
 	e.readDisk()
-	e.NetworkConfig = r.readNetworkConfig(s.get("networkConfig"))
 	if e.BMC.Address.Family != "" {
 		r.checkBootPath(e)
 	}
@@ -73,6 +71,9 @@ func (e *entry) readBMC(f field) {
 		Password:                       secret.New(readCredential(s.get("password"))),
 		DisableCertificateVerification: s.get("disableCertificateVerification").boolean(),
 	}
+	if address.Family == bmc.IPMI && len(e.BMC.Username) > 16 {
+		s.get("username").errorf("is longer than the 16 bytes that IPMI allows; use a shorter account, or Redfish")
+	}
 	if address.Family == bmc.IPMI && len(e.BMC.Password.Reveal()) > 20 {
 		s.get("password").errorf("is longer than the 20 bytes that IPMI allows; set a shorter one on the BMC, or use Redfish")
 	}
@@ -87,9 +88,9 @@ func readCredential(f field) string {
 	case strings.ContainsFunc(value, unicode.IsControl):
 		f.errorf("holds a line break or another control character; write it on one line, in single quotes")
 	case value != strings.TrimSpace(value):
-		f.warnf("begins or ends with a space, which the cluster's operator strips; remove it unless the BMC needs it")
-	case f.isSet() && f.node.Style&yaml.DoubleQuotedStyle == 0 && strings.HasPrefix(value, "“"), strings.HasPrefix(value, "‘"):
-		f.warnf("begins with a typographic quote, which counts as part of it; use straight quotes")
+		f.warnf("begins or ends with a space inside its quotes; remove it unless the BMC needs it")
+	case strings.IndexAny(value, "“‘„") == 0 && f.node.Style == 0:
+		f.errorf("begins with a typographic quote, which would count as part of it; use straight quotes")
 	}
 	return value
 }

@@ -2,12 +2,74 @@ package installconfig
 
 import (
 	"bytes"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/metalstrap/metalstrap/internal/netconfig"
 )
 
-// readNetworkConfig returns the nmstate document as YAML that stands alone.
-func (r *reader) readNetworkConfig(f field) []byte {
+// readNetworkConfig runs once roles are assigned: the cluster, not metalstrap, translates a worker's.
+func (r *reader) readNetworkConfig(e *entry) {
+	f := e.at.get("networkConfig")
+	if e.NetworkConfig = nmstateText(f); e.NetworkConfig == nil {
+		return
+	}
+	network, problems := netconfig.Parse(e.NetworkConfig)
+	for _, problem := range problems {
+		switch at := f.descend(problem.Path); {
+		case !e.IsControlPlane() && problem.Untranslated:
+			at.warnf("not checked, as metalstrap doesn't know this part of nmstate; the cluster translates it for a worker, so check its spelling")
+		case problem.Warning:
+			at.warnf("%s", problem.Message)
+		default:
+			at.add(Error, problem.Message)
+		}
+	}
+	if network == nil {
+		return
+	}
+	for _, address := range network.StaticAddresses() {
+		if ip := address.Prefix.Addr(); !ip.IsLinkLocalUnicast() {
+			r.claim(f.descend(address.Path), ip)
+		}
+	}
+	reachable := func(vip netip.Addr) bool { return vip.IsLoopback() || network.HasFamilyOf(vip) }
+	if len(r.APIVIPs) > 0 && !slices.ContainsFunc(r.APIVIPs, reachable) {
+		f.warnf("gives no interface an address of the same IP family as the API VIP %s; add one, unless another NIC gets it by DHCP", r.APIVIPs[0])
+	}
+}
+
+// descend follows a path such as interfaces[0].mtu, and takes the line of the last step that exists.
+func (f field) descend(path string) field {
+	if path == "" {
+		return f
+	}
+	f.path += "." + path
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
+		var place, next *yaml.Node
+		if i, err := strconv.Atoi(step); err == nil && f.node.Kind == yaml.SequenceNode && i >= 0 && i < len(f.node.Content) {
+			place, next = f.node.Content[i], f.node.Content[i]
+		} else if f.node.Kind == yaml.MappingNode {
+			for pair := range slices.Chunk(pairs(f.node), 2) {
+				if pair[0].Value == step {
+					place, next = pair[0], pair[1]
+				}
+			}
+		}
+		if place == nil {
+			break
+		}
+		f.node, f.line = resolve(next), place.Line
+	}
+	return f
+}
+
+// nmstateText returns the document as YAML that stands alone.
+func nmstateText(f field) []byte {
 	if !f.isSet() {
 		return nil
 	}

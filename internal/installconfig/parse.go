@@ -113,9 +113,9 @@ func (r *reader) defaultBroken(f field) func(string, ...any) {
 	return f.errorf
 }
 
-// claim reports an address that something else already has. A lab may share loopback addresses.
+// claim reports an address that something else already has. IPv6 has one loopback address, so a lab must share it.
 func (r *reader) claim(f field, ip netip.Addr) {
-	if !ip.IsValid() || ip.IsLoopback() {
+	if !ip.IsValid() || ip == netip.IPv6Loopback() {
 		return
 	}
 	if first, taken := r.claimed[ip]; taken {

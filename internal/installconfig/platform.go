@@ -42,6 +42,9 @@ func retiredKeys() (keys, reasons []string) {
 func (r *reader) readPlatform(f field, p pools) {
 	retired, reasons := retiredKeys()
 	s := f.closed(slices.Concat(platformKeys(), retired)...)
+	if s.failed() {
+		return
+	}
 	for i, key := range retired {
 		if old := s.get(key); old.isSet() {
 			old.warnf("no longer needed: %s; remove it", reasons[i])
@@ -59,6 +62,7 @@ func (r *reader) readPlatform(f field, p pools) {
 		clusterImage.warnf("no longer needed: hosts are installed from the live ISO; remove it")
 	}
 	r.readHosts(s.get("hosts"), p)
+	r.checkProvisioningFits(s)
 }
 
 func isIPOrDomain(s string) bool {

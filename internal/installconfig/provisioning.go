@@ -3,7 +3,10 @@ package installconfig
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
+
+	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // provisioningFields are where the provisioning network's addresses are given, or would be.
@@ -25,12 +28,14 @@ func (r *reader) readProvisioning(s section) {
 		r.requireInMachineNetwork(at.bootstrap, p.BootstrapIP)
 		r.requireInMachineNetwork(at.cluster, p.ClusterIP)
 		p.CIDR = cmp.Or(p.CIDR, r.machineNetworkOf(p.ClusterIP))
-	} else if !at.cidr.isSet() || p.CIDR.IsValid() {
+	} else if !s.get("provisioningNetwork").failed() && (!at.cidr.isSet() || p.CIDR.IsValid()) {
 		p.applyDefaults()
 		r.checkProvisioningNetwork(at)
 		p.checkDHCPRange(at)
 	}
-	r.claim(at.bootstrap, p.BootstrapIP)
+	if !p.BootstrapIP.IsLoopback() {
+		r.claim(at.bootstrap, p.BootstrapIP)
+	}
 	r.claim(at.cluster, p.ClusterIP)
 
 	if p.Mode != Managed {
@@ -116,6 +121,25 @@ func (p *Provisioning) checkDHCPRange(at provisioningFields) {
 	outside(at.bootstrap, p.BootstrapIP)
 	outside(at.cluster, p.ClusterIP)
 	outside(at.gateway, p.Gateway)
+}
+
+// checkProvisioningFits compares the provisioning network with the hosts that would use it.
+func (r *reader) checkProvisioningFits(s section) {
+	p := r.Provisioning
+	if p.Mode != Managed || len(r.Hosts) == 0 {
+		return
+	}
+	usesPXE := func(h host.Host) bool { return h.BMC.Address.Family == "" || h.BMC.Address.NeedsProvisioningNetwork() }
+	if mode := s.get("provisioningNetwork"); !mode.isSet() && !slices.ContainsFunc(r.Hosts, usesPXE) {
+		mode.warnf("defaults to Managed, which needs a provisioning bridge, though no host boots by PXE; set it to Disabled, or to Managed to confirm")
+	}
+	leases, last := len(r.ControlPlane()), p.DHCPStart
+	for range leases - 1 {
+		last = last.Next()
+	}
+	if p.DHCPStart.IsValid() && p.DHCPEnd.Less(last) {
+		s.get("provisioningDHCPRange").errorf("the range %s,%s is too small for %d control-plane hosts; widen it", p.DHCPStart, p.DHCPEnd, leases)
+	}
 }
 
 func nthAddress(network netip.Prefix, n int) netip.Addr {

@@ -56,7 +56,7 @@ func (s section) unknown(key *yaml.Node, keys []string, closed bool) {
 	case !plainKey.MatchString(key.Value) || home == "" && meant == "" && slices.ContainsFunc(keys, isSecretKey):
 		// The key may be a piece of a password that YAML has split.
 		if at.path = s.path; closed {
-			at.add(Error, "has an unknown key; it takes "+strings.Join(keys, ", ")+
+			at.add(Error, "has an unknown key; it takes "+listed(keys)+
 				". Put a space after each colon, and a value that holds punctuation in single quotes")
 		}
 	case home != "" && (closed || key.Value == "rootDeviceHints"):
@@ -65,8 +65,15 @@ func (s section) unknown(key *yaml.Node, keys []string, closed bool) {
 		at.errorf("unknown key; did you mean %s?", meant)
 		s.report.failed[s.pathTo(meant)] = true
 	case closed:
-		at.errorf("unknown key; remove it, or use one of %s", strings.Join(keys, ", "))
+		at.errorf("unknown key; remove it, or use one of %s", listed(keys))
 	}
+}
+
+func listed(keys []string) string {
+	if len(keys) > 10 {
+		return "the fields in docs/configuration.md"
+	}
+	return strings.Join(keys, ", ")
 }
 
 func isSecretKey(key string) bool { return key == "password" || key == "httpProxy" }
