@@ -19,6 +19,8 @@ type Finding struct {
 	// Host is empty for a check of the site.
 	Host     string   `json:"host,omitempty"`
 	Severity Severity `json:"severity"`
+	// Cause tells the failures of the check "bmc" apart.
+	Cause Cause `json:"cause,omitempty"`
 	// Lasting is set where trying again won't help until a person acts.
 	Lasting bool   `json:"lasting,omitempty"`
 	Message string `json:"message"`
@@ -29,7 +31,7 @@ type HostReport struct {
 	Findings []Finding
 	// IPMICipherSuite is the suite with which a session was opened, for Ironic's ipmi_cipher_suite.
 	IPMICipherSuite string
-	// SystemID is the BMC's UUID or serial number for the system, if it has one.
+	// SystemID is the UUID that a Redfish BMC gives the system, if it has a real one.
 	SystemID  string
 	PoweredOn bool
 }
