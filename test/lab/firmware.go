@@ -72,6 +72,7 @@ func (s *Server) bootFromDisk(ctx context.Context) error {
 	}
 	s.whilePowered(ctx, func(h *History) {
 		h.State, h.BootDisk = Installed, systems[0]
+		h.Boots[len(h.Boots)-1].RanInstalled = true
 		h.note("running from disk %d", systems[0])
 	})
 	return nil

@@ -44,6 +44,8 @@ type History struct {
 type Boot struct {
 	Time   time.Time
 	Device redfish.Device
+	// RanInstalled means that it started a system on a disk.
+	RanInstalled bool
 	// What the live system was given, if it got that far.
 	Arguments []string
 	Files     map[string][]byte

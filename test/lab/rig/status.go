@@ -25,8 +25,9 @@ type Status struct {
 
 // HostStatus is one host of a Status.
 type HostStatus struct {
-	Name, Role, Phase, WaitingFor, Error string
-	Since                                time.Time
+	Name, Role, Phase            string
+	WaitingFor, Diagnosis, Error string
+	Since                        time.Time
 	// JSON is the host's whole entry.
 	JSON string `json:"-"`
 }

@@ -1,0 +1,43 @@
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+
+TAGS := system,vm,crash,bench
+GOTEST := go run ./test/gotest -count=1
+GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
+
+.PHONY: help build demo demo-fault test test-system test-crash lint components ironic clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/metalstrap
+	go build -o bin/metalstrap ./cmd/metalstrap
+
+demo: ironic ## Install three simulated servers with real Ironic
+	@go run ./test/demo $(ARGS)
+
+demo-fault: ironic ## The same with one faulty server: a diagnosis, then a retry
+	@go run ./test/demo -fault $(ARGS)
+
+test: components ## Run every test that needs no root
+	$(GOTEST) -timeout 25m -parallel 4 ./...
+
+test-system: components ## Run the tests that need root and the packages in .ci/packages.txt
+	$(GOTEST) -timeout 25m -tags system ./test/system/...
+
+test-crash: components ## Kill the daemon and Ironic around every change (SEED=N repeats a run)
+	METALSTRAP_LAB_SEED=$(SEED) go test -v -count=1 -timeout 40m -parallel 4 -tags crash ./test/crash
+
+lint: ## Run go vet, golangci-lint and shellcheck
+	go vet -tags $(TAGS) ./...
+	$(GOLANGCI_LINT) run ./...
+	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+
+components: ironic ## Fetch Ironic, kube-apiserver, etcd and kubectl into the user's cache folder
+	@test/lab/component/fetch-kubernetes.sh >/dev/null
+
+ironic:
+	@test/lab/component/fetch-ironic.sh >/dev/null
+
+clean: ## Remove what was built
+	rm -rf bin dist
