@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	envtestlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/metalstrap/metalstrap/test/lab/component"
 )
@@ -67,6 +69,7 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 		return err
 	}
 	c.env = env
+	envtestlog.SetLogger(logr.Discard()) // or it complains, with a stack trace
 	if c.Config, err = env.Start(); err != nil {
 		return err
 	}

@@ -1,0 +1,100 @@
+package handoff
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/metalstrap/metalstrap/internal/secret"
+)
+
+// Progress hears how a hand-off goes. Its functions are called by the goroutine that called Apply, and may be nil.
+type Progress struct {
+	// Waiting completes the sentence "waiting for ...", each time that changes.
+	Waiting func(what string)
+	// HandedOff is called once for each host, when it is the cluster's.
+	HandedOff func(bootMAC string)
+}
+
+// Apply gives the hosts to the cluster that kubeconfig names. Call it only once nothing else manages them.
+// It waits for the cluster as long as ctx allows, and may be repeated or killed at any point.
+// Any error but ctx's needs a person.
+func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progress) error {
+	if err := CheckKubeconfig(kubeconfig); err != nil {
+		return err
+	}
+	report := &reporter{progress: progress, handed: map[string]bool{}}
+	for _, h := range r.hosts() {
+		report.redactor.Add(h.BMC.Password)
+	}
+	pauses := newBackOff()
+	for {
+		awaited, err := r.attempt(ctx, kubeconfig, report)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case awaited == "":
+			// A webhook may quote what it refuses.
+			return errors.New("the hand-off has stopped: " + report.redactor.Redact(err.Error()))
+		}
+		report.waiting(awaited)
+		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
+			return err
+		}
+	}
+}
+
+// attempt reads the kubeconfig afresh, so that replacing it ends a wait for credentials.
+func (r *Records) attempt(ctx context.Context, kubeconfig string, report *reporter) (awaited string, err error) {
+	c, err := connect(kubeconfig)
+	if err != nil {
+		return "a usable " + err.Error(), err
+	}
+	defer c.close()
+	report.redactor.Add(c.credentials...)
+	if report.awaited == "" {
+		report.waiting(c.awaitedAPI())
+	}
+	err = (&pass{Records: r, client: c, report: report}).run(ctx)
+	return c.awaited(err), err
+}
+
+// newBackOff stays short: the installer's own host records are a danger until we have paused them.
+func newBackOff() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 1.5, MaxInterval: 3 * time.Second}
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}
+
+// reporter passes on only what is new, without secrets.
+type reporter struct {
+	progress Progress
+	redactor secret.Redactor
+	awaited  string
+	handed   map[string]bool
+}
+
+func (r *reporter) waiting(what string) {
+	if what != r.awaited && r.progress.Waiting != nil {
+		r.progress.Waiting(r.redactor.Redact(what))
+	}
+	r.awaited = what
+}
+
+func (r *reporter) handedOff(bootMAC string) {
+	if !r.handed[bootMAC] && r.progress.HandedOff != nil {
+		r.progress.HandedOff(bootMAC)
+	}
+	r.handed[bootMAC] = true
+}
