@@ -1,0 +1,76 @@
+//go:build system
+
+package media_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/internal/installconfig"
+)
+
+// liveRoot is as much of a live system as Ignition needs.
+func liveRoot(t *testing.T) string {
+	root := t.TempDir()
+	for name, content := range map[string]string{
+		"etc/selinux/config": "SELINUXTYPE=targeted\n",
+		"etc/passwd":         "core:x:1000:1000::/home/core:/bin/sh\n",
+		"etc/group":          "core:x:1000:\n",
+		"etc/chrony.conf":    "makestep 1.0 3",
+		"etc/hosts":          "::1 localhost",
+		"home/core/.profile": "",
+		"usr/bin/podman":     "",
+		"usr/bin/curl":       "",
+
+		"usr/lib/systemd/system/sysinit.target": "[Unit]\n",
+	} {
+		write(t, filepath.Join(root, name), content)
+	}
+	// Ignition writes the SSH keys as that user.
+	must(t, os.Chmod(filepath.Dir(root), 0o755))
+	must(t, os.Chown(root+"/home/core", 1000, 1000))
+	return root
+}
+
+// applyIgnition gives Ignition a folder for everything that it writes, and never runs its disks stage.
+func applyIgnition(t *testing.T, config, root string) {
+	t.Helper()
+	scratch := t.TempDir()
+	write(t, scratch+"/setfiles", "#!/bin/sh\ncat >/dev/null\n") // there is no SELinux to relabel for
+	for _, stage := range []string{"fetch-offline", "files"} {
+		command := exec.CommandContext(t.Context(), "/usr/lib/dracut/modules.d/30ignition/ignition",
+			"-root", root, "-platform", "file", "-stage", stage, "-log-to-stdout",
+			"-config-cache", scratch+"/cache", "-state-file", scratch+"/state", "-neednet", scratch+"/neednet")
+		command.Env = []string{"IGNITION_CONFIG_FILE=" + config, "PATH=" + scratch + ":/usr/sbin:/usr/bin"}
+		runCommand(t, command)
+	}
+	if _, err := os.Stat(scratch + "/neednet"); err == nil {
+		t.Error("the config needs the network")
+	}
+}
+
+func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
+	const key = `ssh-ed25519 AAAA "a $comment" with %odd\ text`
+	// Some sites paste in every public authority along with their own.
+	bundle := read(t, "/etc/ssl/certs/ca-certificates.crt")
+	iso := hostISO(t, labISO(t), false, installconfig.Config{SSHKeys: []string{key}, NTPServers: []string{"::1"}, TrustBundle: bundle})
+	root := liveRoot(t)
+	applyIgnition(t, unpackArchive(t, iso)+"/config.ign", root)
+
+	wantFile(t, root+"/etc/ironic-python-agent.conf", 0o644, "\napi_url = https://[::1]:6385\n")
+	wantFile(t, root+"/etc/ironic-ca.crt", 0o644, "our CA\n")
+	wantFile(t, root+"/etc/pki/ca-trust/source/anchors/ca.crt", 0o644, bundle)
+	wantFile(t, root+"/etc/NetworkManager/system-connections/eno1.nmconnection", 0o600, "192.0.2.10/24")
+	wantFile(t, root+"/etc/chrony.conf", 0o755, "makestep 1.0 3\nserver ::1 iburst\n")
+	wantFile(t, root+"/etc/hosts", 0o755, "::1 localhost\n::1 metalstrap.internal\n")
+	wantFile(t, root+"/home/core/.ssh/authorized_keys.d/ignition", 0o600, key+"\n")
+	wantFile(t, root+"/etc/systemd/system-preset/20-ignition.preset", 0o644, "enable ironic-agent.service\n")
+
+	run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname")
+	if output := run(t, "systemd-analyze", "verify", "--recursive-errors=no", "--root", root,
+		"ironic-agent.service", "root-on-cd.service"); output != "" {
+		t.Errorf("systemd complains:\n%s", output)
+	}
+}
