@@ -1,0 +1,97 @@
+// Package ipmi gives a simulated server an IPMI port. The protocol is spoken by OpenIPMI's
+// ipmi_sim, which has cipher suite 3 only and asks us about power and the boot device.
+package ipmi
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/metalstrap/metalstrap/test/lab"
+)
+
+const lanConfig = `name "lab"
+set_working_mc 0x20
+startlan 1
+  addr %s %s
+  priv_limit admin
+  allowed_auths_admin md5 straight
+  guid 6d6574616c73747261702d6c61620001
+endlan
+chassis_control "%s"
+user 2 true "%s" "%s" admin 32 md5 straight
+`
+
+// commands make one management controller that is a chassis device.
+const commands = `mc_setbmc 0x20
+mc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02
+mc_enable 0x20
+`
+
+const hookScript = `#!/bin/bash
+exec 3<>/dev/tcp/127.0.0.1/%d
+echo "$*" >&3
+while read -r line <&3; do echo "$line"; done
+`
+
+// Start serves IPMI for the server on a free port of the IP address, until the test ends.
+// It returns the bmc.address.
+func Start(t testing.TB, server *lab.Server, ip, username, password string) string {
+	t.Helper()
+	address := freePort(t, ip)
+	_, port, _ := net.SplitHostPort(address)
+	dir := t.TempDir()
+	for name, content := range map[string]string{
+		"hook":     fmt.Sprintf(hookScript, serveChassis(t, server)),
+		"lan.conf": fmt.Sprintf(lanConfig, ip, port, filepath.Join(dir, "hook"), username, password),
+		"commands": commands,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var output bytes.Buffer
+	cmd := exec.Command("ipmi_sim", "-n", "-c", "lan.conf", "-f", "commands", "-s", dir)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		t.Fatalf("start ipmi_sim, of the package openipmi: %v", err)
+	}
+	stop := func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }
+	t.Cleanup(stop)
+	for deadline := time.Now().Add(time.Minute); !answers(address); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			stop()
+			t.Fatalf("ipmi_sim doesn't answer: %s", &output)
+		}
+	}
+	return "ipmi://" + address
+}
+
+func freePort(t testing.TB, ip string) string {
+	conn, err := net.ListenPacket("udp", net.JoinHostPort(ip, "0"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	return conn.LocalAddr().String()
+}
+
+// answers asks for the channel's authentication capabilities, which takes no session.
+func answers(address string) bool {
+	conn, err := net.Dial("udp", address)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	_, _ = conn.Write([]byte("\x06\x00\xff\x07" + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x09" + "\x20\x18\xc8\x81\x00\x38\x8e\x04\xb5"))
+	_, err = conn.Read(make([]byte, 128))
+	return err == nil
+}
