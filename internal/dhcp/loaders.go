@@ -1,0 +1,128 @@
+package dhcp
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/process"
+)
+
+// The iPXE builds, under the names that the cluster's own TFTP server gives them, so that a
+// site's DHCP settings suit both.
+const (
+	biosLoader = "undionly.kpxe"
+	uefiLoader = "snponly-x86_64.efi"
+	armLoader  = "snponly-arm64.efi"
+	// olderUEFILoader is what sites that were set up for earlier releases ask for.
+	olderUEFILoader = "snponly.efi"
+)
+
+// loaderSources pairs each place where a distribution or Ironic's image keeps an iPXE build
+// with the name that it is served under. The first that exists wins.
+func loaderSources() (pairs [][2]string) {
+	uefi := []string{
+		"/tftpboot/snponly-x86_64.efi", "/tftpboot/snponly.efi",
+		"/usr/share/ipxe/ipxe-snponly-x86_64.efi", "/usr/lib/ipxe/snponly.efi",
+	}
+	for name, paths := range map[string][]string{
+		biosLoader:      {"/tftpboot/undionly.kpxe", "/usr/share/ipxe/undionly.kpxe", "/usr/lib/ipxe/undionly.kpxe"},
+		armLoader:       {"/tftpboot/snponly-arm64.efi", "/tftpboot/arm64-efi/snponly.efi", "/usr/share/ipxe/arm64-efi/snponly.efi"},
+		uefiLoader:      uefi,
+		olderUEFILoader: uefi,
+	} {
+		for _, path := range paths {
+			pairs = append(pairs, [2]string{path, name})
+		}
+	}
+	return pairs
+}
+
+func loaderFor(h host.Host) string {
+	switch {
+	case h.Architecture == "aarch64":
+		return armLoader
+	case h.BootMode == host.Legacy:
+		return biosLoader
+	}
+	return uefiLoader
+}
+
+func (o Options) tftpRoot() string { return filepath.Join(o.Dir, "tftp") }
+
+// gatherLoaders fills the TFTP folder from this machine, and from Ironic's image if a host needs more.
+func (o Options) gatherLoaders(ctx context.Context) error {
+	if err := os.MkdirAll(o.tftpRoot(), 0o755); err != nil {
+		return err
+	}
+	for _, pair := range slices.Backward(loaderSources()) {
+		loader, err := os.ReadFile(pair[0])
+		if err != nil {
+			continue
+		}
+		// As root, dnsmasq serves only what everyone may read.
+		if err := renameio.WriteFile(filepath.Join(o.tftpRoot(), pair[1]), loader, 0o644, renameio.IgnoreUmask()); err != nil {
+			return err
+		}
+	}
+	missing := o.missingLoaders()
+	if missing == "" {
+		return nil
+	}
+	if err := o.copyLoadersFromImage(ctx); err != nil {
+		return fmt.Errorf("this machine lacks iPXE's %s: install the package ipxe or ipxe-bootimgs, or put the file into %s. Ironic's image can't stand in: %w",
+			missing, o.tftpRoot(), err)
+	}
+	return nil
+}
+
+func (o Options) missingLoaders() string {
+	var missing []string
+	for _, h := range o.Hosts {
+		name := loaderFor(h)
+		if _, err := os.Stat(filepath.Join(o.tftpRoot(), name)); err != nil && h.BMC.Address.BootPath == bmc.PXE && !slices.Contains(missing, name) {
+			missing = append(missing, name)
+		}
+	}
+	return strings.Join(missing, " and ")
+}
+
+// copyScript takes pairs of source and target. A file appears under its name only when whole.
+const copyScript = `while [ $# -gt 0 ]; do
+  if [ -f "$1" ] && [ ! -f "$2" ]; then install -m 644 "$1" "$2.part" && mv "$2.part" "$2"; fi
+  shift 2
+done`
+
+func (o Options) copyLoadersFromImage(ctx context.Context) error {
+	command := []string{"/bin/sh", "-c", copyScript, "copy-ipxe"}
+	for _, pair := range loaderSources() {
+		command = append(command, pair[0], filepath.Join(o.tftpRoot(), pair[1]))
+	}
+	spec, err := o.inImage(ctx, process.Container{Name: "ipxe", Command: command})
+	if err != nil {
+		return err
+	}
+	output := &lineWriter{}
+	spec.Output = output
+	child, err := process.Start(spec)
+	if err != nil {
+		return err
+	}
+	defer child.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-child.Done():
+	}
+	if missing := o.missingLoaders(); missing != "" {
+		return fmt.Errorf("it gave no %s (%w) %s", missing, child.Err(), output.lastLine())
+	}
+	return nil
+}
