@@ -11,11 +11,17 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var syntaxPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var (
+	syntaxPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	oddSpace     = regexp.MustCompile(`^[ -]*([\w-]+: *)?[\x{a0}\x{2007}\x{202f}\x{3000}]`)
+)
 
 // readDocument returns the file's one YAML document, or why there is none.
 func readDocument(text []byte) (*yaml.Node, *Problem) {
 	if problem := checkSize(text); problem != nil {
+		return nil, problem
+	}
+	if problem := checkPasted(text); problem != nil {
 		return nil, problem
 	}
 	documents, err := decode(text)
@@ -32,6 +38,22 @@ func readDocument(text []byte) (*yaml.Node, *Problem) {
 		return nil, refusal(documents[0].Line, "this is not an install-config.yaml, which has keys such as apiVersion and platform")
 	}
 	return documents[0], checkExpansion(documents[0])
+}
+
+// checkPasted finds what comes with text copied from a web page. To YAML a no-break space
+// is a letter, so a line indented with them would silently leave its host.
+func checkPasted(text []byte) *Problem {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if bytes.HasPrefix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("```")) {
+			return refusal(number, "a Markdown code fence was pasted with the config; remove the lines that begin with ```")
+		}
+		if bytes.ContainsAny(line, "\u00a0\u2007\u202f\u3000") && oddSpace.Match(line) {
+			return refusal(number, "a no-break or wide space stands where YAML needs a plain one; replace them all with plain spaces")
+		}
+	}
+	return nil
 }
 
 func refusal(line int, message string) *Problem {
@@ -82,67 +104,9 @@ func syntaxAdvice(err error) string {
 		return "a quote is never closed"
 	case strings.Contains(cause, "escape"), strings.Contains(cause, "hexdecimal"):
 		return cause + "; put a value that holds a backslash in single quotes"
+	case strings.Contains(cause, "cannot start any token"), strings.Contains(cause, "tab character"):
+		return "the line is indented with tabs, or a value begins with @, % or `; indent with spaces, and put such a value in single quotes"
 	default:
-		return cause + "; indent with spaces, not tabs, put a space after each key's colon, and put a value that holds punctuation in single quotes"
+		return cause + "; check the indentation, put a space after each key's colon, and put a value that holds punctuation in single quotes"
 	}
-}
-
-func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-// pairs returns a mapping's keys and values, alternating, with merge keys applied.
-// A key that the mapping itself repeats is returned twice.
-func pairs(mapping *yaml.Node) []*yaml.Node {
-	var all, sources []*yaml.Node
-	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		key, value := mapping.Content[i], mapping.Content[i+1]
-		if merged := mergeSources(key, resolve(value)); merged != nil {
-			sources = append(sources, merged...)
-		} else {
-			all = append(all, resolve(key), value)
-		}
-	}
-	if sources == nil {
-		return all
-	}
-	taken := map[string]bool{}
-	take := func(pairs []*yaml.Node) {
-		for i := 0; i < len(pairs); i += 2 {
-			taken[strings.ToLower(pairs[i].Value)] = true
-		}
-	}
-	take(all)
-	for _, source := range sources {
-		start, inherited := len(all), pairs(resolve(source))
-		for i := 0; i < len(inherited); i += 2 {
-			if !taken[strings.ToLower(inherited[i].Value)] {
-				all = append(all, inherited[i], inherited[i+1])
-			}
-		}
-		take(all[start:])
-	}
-	return all
-}
-
-// mergeSources returns the mappings that a << key names, or nil if it is not a sound merge.
-func mergeSources(key, value *yaml.Node) []*yaml.Node {
-	if key.Tag != "!!merge" {
-		return nil
-	}
-	sources := []*yaml.Node{value}
-	if value.Kind == yaml.SequenceNode {
-		sources = value.Content
-	}
-	for _, source := range sources {
-		if resolve(source).Kind != yaml.MappingNode {
-			return nil
-		}
-	}
-	return sources
 }

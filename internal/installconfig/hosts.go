@@ -87,6 +87,8 @@ func readCredential(f field) string {
 	switch {
 	case strings.ContainsFunc(value, unicode.IsControl):
 		f.errorf("holds a line break or another control character; write it on one line, in single quotes")
+	case value != strings.TrimSpace(value) && f.node.Style == 0:
+		f.errorf("ends with a no-break space, which would count as part of it; remove it")
 	case value != strings.TrimSpace(value):
 		f.warnf("begins or ends with a space inside its quotes; remove it unless the BMC needs it")
 	case strings.IndexAny(value, "“‘„") == 0 && f.node.Style == 0:

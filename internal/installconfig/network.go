@@ -21,6 +21,8 @@ func (r *reader) readNetworkConfig(e *entry) {
 	network, problems := netconfig.Parse(e.NetworkConfig)
 	for _, problem := range problems {
 		switch at := f.descend(problem.Path); {
+		case slices.Contains(hostKeys(), problem.Path):
+			at.errorf("belongs %s; correct its indentation", homeOf(problem.Path))
 		case !e.IsControlPlane() && problem.Untranslated:
 			at.warnf("not checked, as metalstrap doesn't know this part of nmstate; the cluster translates it for a worker, so check its spelling")
 		case problem.Warning:

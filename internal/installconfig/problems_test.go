@@ -58,6 +58,8 @@ func TestMistakesThatCouldHitTheWrongMachineOrDisk(t *testing.T) {
 		{59, "hosts[3].bmc.address", "same server as the address of m1", change("ipmi://198.51.100.4", "ipmi://BMC1.example.com.")},
 		{44, "hosts[1].bmc.address", "same server", change(second, "redfish+https://198.51.100.1:443/redfish/v1/systems/1/")},
 		{44, "hosts[1].bmc.address", "same server", change(second, "redfish://198.51.100.1")},
+		{27, "", "no-break", change("      rootDeviceHints", "\u00a0\u00a0rootDeviceHints")},
+		{40, "networkConfig.rootDeviceHints", "belongs directly in a host", change("length: 24", "length: 24\n        rootDeviceHints: {model: X}")},
 		{63, "", "second YAML document", change("pullSecret", "---\npullSecret")},
 	})
 }
@@ -136,6 +138,9 @@ func TestMistakesElsewhere(t *testing.T) {
 		{63, "imageContentSources", "together", topLines("imageContentSources: [{source: a}]\nimageDigestSources: [{source: b}]")},
 		{50, "", "not valid YAML", change("      bootMACAddress: 52:54:00:aa:00:03", "     bootMACAddress: 52:54:00:aa:00:03")},
 		{53, "", "tabs", change("3\n        username", "3\n\tusername")},
+		{1, "", "Markdown", change("apiVersion", "```yaml\napiVersion")},
+		{4, "", "no-break", change("name: demo", "name:\u00a0demo")},
+		{54, "password", "no-break", change("canary2", "canary2\u00a0")},
 		{54, "", "UTF-8", change("canary2", "caf\xe9s")},
 	})
 }

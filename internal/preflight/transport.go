@@ -66,4 +66,3 @@ func (v *visit) newTransport() *http.Transport {
 		tls.TLS_RSA_WITH_AES_256_GCM_SHA384, tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_CBC_SHA, tls.TLS_RSA_WITH_AES_128_CBC_SHA)
 	return &http.Transport{TLSClientConfig: config, DialContext: (&net.Dialer{Resolver: v.Resolver}).DialContext}
 }
-

@@ -1,0 +1,96 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
+)
+
+func TestResolveVIPs(t *testing.T) {
+	for want, records := range map[string]map[string]string{
+		"[192.0.2.5] [192.0.2.6] <nil>":        {"api": "192.0.2.5", "test": "192.0.2.6"},
+		"test.apps.demo.test was not found":    {"api": "192.0.2.5"},
+		"203.0.113.5, outside the machine net": {"api": "203.0.113.5", "test": "192.0.2.6"},
+		"are both 192.0.2.5":                   {"api": "192.0.2.5", "test": "192.0.2.5"},
+	} {
+		config := &installconfig.Config{ClusterName: "demo", BaseDomain: "test", MachineNetworks: []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")}}
+		err := Checker{Config: config, Resolver: resolver(t, records)}.ResolveVIPs(t.Context())
+		if got := fmt.Sprint(config.APIVIPs, config.IngressVIPs, err); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestImages(t *testing.T) {
+	c := Checker{Config: &installconfig.Config{}}
+	site := Site{Images: func(context.Context) error { return errors.New("the mirror is down") }}
+	expect(t, c.Site(t.Context(), site), Finding{Check: CheckImages, Severity: Error, Message: "the mirror is down"})
+	c.Skip = []string{CheckImages}
+	if got := c.Site(t.Context(), site); len(got) > 0 {
+		t.Error(got)
+	}
+}
+
+func TestImageURLs(t *testing.T) {
+	mirror := httptest.NewServer(answering("/missing", http.NotFound)(reply(200, "")))
+	defer mirror.Close()
+	for address, want := range map[string]Finding{
+		mirror.Listener.Addr().String() + "/os":      {},
+		mirror.Listener.Addr().String() + "/missing": {Check: CheckImageURLs, Severity: Error, Message: "status 404"},
+		"127.0.0.1:1/os": {Check: CheckImageURLs, Severity: Error, Message: "refused"},
+	} {
+		c := Checker{Config: &installconfig.Config{ClusterOSImage: "http://user:canary@" + address + "?token=canary"}}
+		expect(t, c.Site(t.Context(), Site{Transport: mirror.Client().Transport}), want)
+	}
+}
+
+func TestPorts(t *testing.T) {
+	c := Checker{Config: &installconfig.Config{}}
+	expect(t, c.Site(t.Context(), Site{Listen: []netip.AddrPort{netip.MustParseAddrPort("127.0.0.1:0")}}), Finding{})
+	taken, _ := silentPorts(t)
+	site := Site{Listen: []netip.AddrPort{netip.MustParseAddrPort(taken)}}
+	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Error, Message: taken + " is in use"})
+	site.MayRunElsewhere = true
+	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Warning, Message: "only if serve runs here"})
+}
+
+func TestFreeSpace(t *testing.T) {
+	const huge = 1 << 60
+	dir := filepath.Join(t.TempDir(), "not", "yet")
+	expect(t, checkSpace(dir, needs{least: 1, usual: 1}), Finding{})
+	expect(t, checkSpace(dir, needs{least: 1, usual: huge}), Finding{Severity: Warning, Message: "make room"})
+	expect(t, checkSpace(dir, needs{least: huge, usual: huge}), Finding{Severity: Error, Message: "make room"})
+	expect(t, checkSpace(os.DevNull, needs{}), Finding{Severity: Error, Message: "not a directory"})
+	if _, err := os.Stat(filepath.Dir(dir)); err == nil {
+		t.Error("the check made the folder")
+	}
+}
+
+func TestHowIronicWouldBeStarted(t *testing.T) {
+	c := Checker{Config: &installconfig.Config{Hosts: []host.Host{master(t, "m0", "ipmi://127.0.0.1")}}}
+	for programs, want := range map[string]Finding{
+		"":                              {Check: CheckIronic, Severity: Error, Message: "podman"},
+		"ironic ironic-dbsync":          {Check: CheckIronic, Severity: Error, Message: "ipmitool"},
+		"ironic ironic-dbsync ipmitool": {},
+		"podman":                        {},
+	} {
+		dir := t.TempDir()
+		t.Setenv("PATH", dir)
+		for program := range strings.FieldsSeq(programs) {
+			if err := os.WriteFile(filepath.Join(dir, program), nil, 0o700); err != nil {
+				t.Fatal(err)
+			}
+		}
+		expect(t, c.Site(t.Context(), Site{StartsIronic: true}), want)
+	}
+}
