@@ -89,8 +89,9 @@ resemble_coreos() {
 }
 
 make_rootfs() {
-	rm -rf "$root"/{boot,var/cache,var/lib/dpkg,usr/share/ieee-data,usr/lib/cni} \
-		"$root"/usr/lib/python3/dist-packages/{grpc,gevent,docutils,babel/locale-data}
+	rm -rf "$root"/{boot,var/cache,var/lib/dpkg,usr/lib/cni,usr/libexec/podman/{quadlet,rootlessport}} \
+		"$root"/usr/share/{ieee-data,python-babel-localedata} \
+		"$root"/usr/lib/python3/dist-packages/{grpc,gevent,docutils}
 	mksquashfs "$root" "$OUT/root.squashfs" -quiet -no-progress -no-xattrs -comp lz4
 	(cd "$OUT" && echo root.squashfs | cpio --quiet -o -H newc >rootfs.img)
 }

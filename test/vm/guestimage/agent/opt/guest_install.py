@@ -8,9 +8,11 @@ import subprocess
 from typing import Any
 
 from ironic_python_agent import hardware
+from oslo_log import log
 
 Json = dict[str, Any]
 
+LOG = log.getLogger(__name__)
 MARKER = b"installed by the guest's agent\n"
 KEYFILES = pathlib.Path("/mnt/coreos/etc/NetworkManager/system-connections")
 
@@ -21,6 +23,21 @@ def read_live_root() -> None:
         ["dd", "if=/dev/loop0", "of=/dev/null", "bs=1M", "iflag=direct"],
         check=True,
     )
+
+
+def lose_next_heartbeat() -> None:
+    """Lose the beat that announces the end of the step.
+
+    The agent believes it delivered, as when Ironic answers 202 to a beat for
+    a locked node and then drops it.
+    """
+    client = hardware.API_CLIENT
+
+    def lose(**_: Any) -> None:
+        del client.heartbeat
+        LOG.info("lost a heartbeat")
+
+    client.heartbeat = lose
 
 
 def network_links() -> Any:
@@ -68,3 +85,4 @@ class InstallManager(hardware.HardwareManager):  # type: ignore[misc]
             device.write(MARKER + record.encode())
             device.flush()
             os.fsync(device.fileno())
+        lose_next_heartbeat()
