@@ -20,19 +20,20 @@ type Evidence struct {
 
 // Link is a network interface, as `ip -json -details address` lists it.
 type Link struct {
-	Name      string `json:"ifname"`
-	Parent    string `json:"link"`
-	Bond      string `json:"master"`
-	Addresses []struct {
-		Local string
-	} `json:"addr_info"`
-	Info struct {
+	Name      string    `json:"ifname"`
+	Parent    string    `json:"link"`
+	Bond      string    `json:"master"`
+	Addresses []Address `json:"addr_info"`
+	Info      struct {
 		Kind string `json:"info_kind"`
 		Data struct {
 			ID int
 		} `json:"info_data"`
 	} `json:"linkinfo"`
 }
+
+// Address is one IP address of a Link.
+type Address struct{ Local string }
 
 // ReadEvidence reads it from the start of a disk.
 func ReadEvidence(disk io.Reader) (*Evidence, error) {

@@ -13,9 +13,9 @@ packages=(
 )
 
 # shellcheck disable=SC2016 # apt expands this
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+mirror=${METALSTRAP_LAB_MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)}
 if [ -z "$mirror" ]; then
-	echo "apt knows no Debian mirror: run apt-get update on a Debian machine" >&2
+	echo "apt knows no Debian mirror: run apt-get update, or set METALSTRAP_LAB_MIRROR" >&2
 	exit 1
 fi
 

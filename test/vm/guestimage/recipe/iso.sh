@@ -34,6 +34,7 @@ mkdir -p "$tree"/{coreos,images/pxeboot,isolinux,EFI/redhat}
 ln "$LIVE"/{vmlinuz,initrd.img,rootfs.img} "$tree/images/pxeboot"
 truncate -s 256K "$tree/images/ignition.img"
 echo '{"file": "images/ignition.img"}' >"$tree/coreos/igninfo.json"
+echo '{"live-initrd-network": true}' >"$tree/coreos/features.json"
 cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 "$tree/isolinux"
 add_uefi_loader
 

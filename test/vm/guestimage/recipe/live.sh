@@ -2,7 +2,7 @@
 # Makes CoreOS's three PXE files in $OUT from the Debian tree in $DEBIAN.
 set -euo pipefail
 
-root=$OUT/root
+root=${OUT:?}/root
 initramfs=$OUT/initramfs
 modules=(
 	virtio_net virtio_blk virtio_scsi sd_mod sr_mod qemu_fw_cfg
@@ -89,7 +89,7 @@ resemble_coreos() {
 }
 
 make_rootfs() {
-	rm -rf "$root"/{boot,var/cache,var/lib/dpkg,usr/lib/cni,usr/libexec/podman/{quadlet,rootlessport}} \
+	rm -rf "${root:?}"/{boot,var/cache,var/lib/dpkg,usr/lib/cni,usr/libexec/podman/{quadlet,rootlessport}} \
 		"$root"/usr/share/{ieee-data,python-babel-localedata} \
 		"$root"/usr/lib/python3/dist-packages/{grpc,gevent,docutils}
 	mksquashfs "$root" "$OUT/root.squashfs" -quiet -no-progress -no-xattrs -comp lz4

@@ -1,0 +1,134 @@
+//go:build vm
+
+package vm
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/netns"
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+	"github.com/metalstrap/metalstrap/test/vm/qemu"
+)
+
+// Each test names the disk in another way, since the agent reads the hints itself.
+
+func TestPXEThroughDnsmasqAndIPXE(t *testing.T) {
+	withImage(t, func(t *testing.T, iso string) {
+		netns.Bridge(t, "external", "192.0.2.5/24")
+		netns.IP(t, "link add name provisioning address 52:54:00:ee:00:01 type bridge forward_delay 0")
+		s := install(t, iso, scenario{
+			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
+			nics:   plug(t, "provisioning", bootMAC),
+			driver: "redfish",
+			host:   rig.Object{"rootDeviceHints": rig.Object{"wwn": hintedWWN}},
+			platform: rig.Object{
+				"provisioningNetwork":     "Managed",
+				"provisioningMACAddress":  "52:54:00:ee:00:01",
+				"provisioningNetworkCIDR": "198.51.100.0/24",
+				"bootstrapProvisioningIP": "198.51.100.2",
+				"clusterProvisioningIP":   "198.51.100.3",
+				"provisioningDHCPRange":   "198.51.100.10,198.51.100.10",
+			},
+		})
+		s.expectBoot(redfish.PXE, uefi)
+		s.expectAddress(qemu.NICName(0), "198.51.100.10")
+		s.expectOnConsole("iPXE")
+	})
+}
+
+// The config's names are not the guest's, and the boot NIC is the bond's second port.
+const vlanOverBond = `
+interfaces:
+- {name: eno1, type: ethernet, state: up, mac-address: "` + otherMAC + `"}
+- {name: eno2, type: ethernet, state: up, mac-address: "` + bootMAC + `"}
+- name: bond0
+  type: bond
+  state: up
+  link-aggregation: {mode: active-backup, options: {miimon: 100}, port: [eno1, eno2]}
+- name: bond0.42
+  type: vlan
+  state: up
+  vlan: {base-iface: bond0, id: 42}
+  ipv4: {enabled: true, dhcp: false, address: [{ip: 192.0.2.20, prefix-length: 24}]}
+`
+
+func TestSlimISOByUEFIOnAVLANOverABond(t *testing.T) {
+	withImage(t, func(t *testing.T, iso string) {
+		trunk(t, "trunk", 42, "192.0.2.5/24")
+		s := install(t, iso, scenario{
+			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
+			nics:    plug(t, "trunk", otherMAC, bootMAC),
+			driver:  "redfish-virtualmedia",
+			network: vlanOverBond,
+			host:    rig.Object{"rootDeviceHints": rig.Object{"serialNumber": hintedSerial}},
+		})
+		s.expectBoot(redfish.CD, uefi)
+		s.expectRootOverHTTP()
+		s.expectAddress("bond0.42", "192.0.2.20")
+		s.expectVLAN("bond0.42", "bond0", 42)
+		for _, port := range []string{qemu.NICName(0), qemu.NICName(1)} {
+			if bond := s.link(port).Bond; bond != "bond0" {
+				t.Errorf("%s is a port of %q, want bond0", port, bond)
+			}
+		}
+	})
+}
+
+const vlanOverNIC = `
+interfaces:
+- {name: eno1, type: ethernet, state: up, mac-address: "` + bootMAC + `"}
+- name: eno1.7
+  type: vlan
+  state: up
+  vlan: {base-iface: eno1, id: 7}
+  ipv6: {enabled: true, dhcp: false, autoconf: false, address: [{ip: "2001:db8::20", prefix-length: 64}]}
+`
+
+func TestSlimISOByBIOSOnAnIPv6VLAN(t *testing.T) {
+	withImage(t, func(t *testing.T, iso string) {
+		trunk(t, "trunk", 7, "2001:db8::5/64")
+		s := install(t, iso, scenario{
+			vip: "2001:db8::5", machineNetwork: "2001:db8::/64",
+			nics:    plug(t, "trunk", bootMAC),
+			driver:  "redfish-virtualmedia",
+			network: vlanOverNIC,
+			host: rig.Object{
+				"bootMode":        "legacy",
+				"rootDeviceHints": rig.Object{"deviceName": "/dev/disk/by-path/pci-0000:00:02.0-scsi-0:0:1:0"},
+			},
+		})
+		s.expectBoot(redfish.CD, bios)
+		s.expectRootOverHTTP()
+		s.expectAddress("eno1.7", "2001:db8::20")
+		s.expectVLAN("eno1.7", qemu.NICName(0), 7)
+	})
+}
+
+const nicByName = `
+interfaces:
+- name: enp0s3
+  type: ethernet
+  state: up
+  ipv4: {enabled: true, dhcp: false, address: [{ip: 192.0.2.20, prefix-length: 24}]}
+`
+
+func TestFullISOInstallsAfterTheCDHasGone(t *testing.T) {
+	withImage(t, func(t *testing.T, iso string) {
+		netns.Bridge(t, "external", "192.0.2.5/24")
+		s := install(t, iso, scenario{
+			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
+			nics:    plug(t, "external", bootMAC),
+			driver:  "redfish-virtualmedia",
+			network: nicByName,
+			host:    rig.Object{"rootDeviceHints": rig.Object{"minSizeGigabytes": 30}},
+			flags:   []string{"--full-iso"},
+		})
+		s.expectBoot(redfish.CD, uefi)
+		s.expectAddress("enp0s3", "192.0.2.20")
+		if !slices.Contains(s.evidence.Arguments, "coreos.liveiso.fromram") {
+			t.Errorf("the root did not come from the CD: the kernel's arguments are %q", s.evidence.Arguments)
+		}
+	})
+}

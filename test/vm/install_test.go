@@ -1,0 +1,166 @@
+//go:build vm
+
+package vm
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/netns"
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+	"github.com/metalstrap/metalstrap/test/vm/guestimage"
+	"github.com/metalstrap/metalstrap/test/vm/qemu"
+)
+
+const (
+	hostName = "m0"
+	// The hinted disk is the largest. Without hints, the agent takes the smallest.
+	hintedDisk   = 1
+	hintedSerial = "DISK1"
+	hintedWWN    = "0x5000c50000000001"
+
+	patience = 20 * time.Minute
+)
+
+// scenario is a cluster of one host.
+type scenario struct {
+	vip, machineNetwork string
+	nics                []qemu.NIC
+	driver              string     // the scheme of the BMC's address
+	network             string     // networkConfig
+	host, platform      rig.Object // more keys for the install-config
+	flags               []string
+}
+
+// withImage builds what needs the outside, then runs body in a network of its own.
+func withImage(t *testing.T, body func(t *testing.T, iso string)) {
+	iso, err := guestimage.ISO(t.Context(), guestimage.Metal)
+	must(t, err)
+	netns.Run(t, func(t *testing.T) { body(t, iso) })
+}
+
+// install has the product install a guest, and checks what holds for every way to boot.
+func install(t *testing.T, iso string, s scenario) *server {
+	machine := newMachine(t, s.nics)
+	address := startBMC(t, machine).Address(s.driver)
+	r := rig.ForTest(t, rig.Options{
+		VIP:  s.vip,
+		Env:  startDepot(t, iso),
+		Edit: func(config rig.Object) { s.describe(t, config, address) },
+	})
+	r.Serve(s.flags...)
+	installed := &server{t: t, machine: machine}
+	installed.await(r)
+	installed.expectOnlyTheHintedDiskWritten()
+	installed.expectIgnitionAndName()
+	installed.expectKeyfiles(s.network != "")
+	installed.expectTLSBothWays()
+	installed.expectLostHeartbeatToCostSeconds()
+	return installed
+}
+
+func (s scenario) describe(t *testing.T, config rig.Object, bmcAddress string) {
+	host := rig.Object{
+		"name": hostName, "role": "master", "bootMACAddress": bootMAC,
+		"bmc": rig.Object{"address": bmcAddress, "username": "admin", "password": bmcPassword},
+	}
+	if s.network != "" {
+		var network rig.Object
+		must(t, yaml.Unmarshal([]byte(s.network), &network))
+		host["networkConfig"] = network
+	}
+	maps.Copy(host, s.host)
+	maps.Copy(rig.Platform(config), s.platform)
+	rig.Platform(config)["hosts"] = []rig.Object{host}
+	config["controlPlane"] = rig.Object{"name": "master", "replicas": 1}
+	config["networking"] = rig.Object{"machineNetwork": []rig.Object{{"cidr": s.machineNetwork}}}
+}
+
+func newMachine(t *testing.T, nics []qemu.NIC) *qemu.Machine {
+	// The path of a Unix socket must be short, and that of t.TempDir isn't.
+	dir, err := os.MkdirTemp("", "metalstrap-guest-")
+	must(t, err)
+	machine := &qemu.Machine{Dir: dir, NICs: nics}
+	t.Cleanup(func() {
+		machine.PowerOff()
+		if t.Failed() || os.Getenv("METALSTRAP_LAB_KEEP") != "" {
+			t.Log("the guest's disks and console.log are in", dir)
+		} else {
+			must(t, os.RemoveAll(dir))
+		}
+	})
+	for i, size := range []int64{20, 40, 25} {
+		disk := &qemu.Disk{
+			Path: filepath.Join(dir, fmt.Sprint("disk", i)), Size: size * lab.GiB,
+			Serial: fmt.Sprint("DISK", i), WWN: fmt.Sprint("0x5000c5000000000", i),
+		}
+		must(t, disk.Create())
+		machine.Disks = append(machine.Disks, disk)
+	}
+	return machine
+}
+
+const bmcPassword = "guest-bmc-password"
+
+func startBMC(t *testing.T, machine *qemu.Machine) *redfish.Port {
+	options := redfish.Options{Password: bmcPassword}
+	for _, nic := range machine.NICs {
+		options.MACs = append(options.MACs, nic.MAC)
+	}
+	port, err := redfish.New(machine, options).Listen("127.0.0.1:0", false)
+	must(t, err)
+	t.Cleanup(port.Close)
+	return port
+}
+
+// startDepot serves the guest's images, and returns the variables that name them.
+func startDepot(t *testing.T, iso string) []string {
+	images, err := depot.Start(depot.Options{ISO: iso})
+	must(t, err)
+	t.Cleanup(images.Close)
+	agent, err := guestimage.AgentImage()
+	must(t, err)
+	images.Registry.Put("ironic-agent", agent)
+	return []string{"METALSTRAP_STREAM=" + images.StreamURL, "METALSTRAP_AGENT_IMAGE=" + images.AgentImage}
+}
+
+// await follows the host until the daemon is done, and logs what it waits for.
+func (s *server) await(r *rig.Test) {
+	var last string
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(500 * time.Millisecond) {
+		status, _ := r.Status() // fails until the daemon listens
+		host := status.Host(hostName)
+		if now := host.Phase + ": " + host.WaitingFor; now != last && host.Phase != "" {
+			s.t.Logf("%4.0f s %s", time.Since(start).Seconds(), now)
+			last = now
+		}
+		switch {
+		case status.Phase == "done":
+			return
+		case host.Phase == "blocked":
+			s.t.Fatal("the host is blocked:", host.Error)
+		case r.Daemon().Ended():
+			s.t.Fatal("the daemon has ended")
+		case strings.Contains(s.console(), guestimage.BootFailed):
+			s.t.Fatal("the guest's initramfs gave up")
+		}
+	}
+	s.t.Fatal("the host is not installed after", patience)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
