@@ -63,8 +63,8 @@ func agentLayer() ([]byte, error) {
 	if err := archive.AddFS(files); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"usr", "bin", "sbin", "lib", "lib64"} {
-		link := &tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: "mnt/coreos/" + name}
+	for _, name := range []string{"usr", "bin", "sbin", "lib", "lib64", "etc/ssl"} {
+		link := &tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: "/mnt/coreos/" + name}
 		if err := archive.WriteHeader(link); err != nil {
 			return nil, err
 		}

@@ -76,6 +76,11 @@ configure_systemd() {
 		ForwardToConsole=yes
 		TTYPath=/dev/ttyS0
 	END
+	# An attached container's output is in the journal already.
+	put "$root/etc/containers/containers.conf" <<-END
+		[containers]
+		log_driver = "none"
+	END
 }
 
 resemble_coreos() {
