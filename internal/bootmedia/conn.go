@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,17 +26,19 @@ func (l tunedListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return tcp, nil
 	}
+	c := &conn{TCPConn: tcp, socket: socket}
 	// The kernel drops a peer that takes nothing for this long, so no write needs a deadline.
-	_ = socket.Control(func(fd uintptr) {
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(patience.Milliseconds()))
-	})
-	return &conn{TCPConn: tcp, socket: socket}, nil
+	c.setOption(unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(patience.Milliseconds()))
+	return c, nil
 }
 
 // conn adds to net.TCPConn a sendfile that takes an offset, so that all downloads share one open file.
 type conn struct {
 	*net.TCPConn
 	socket syscall.RawConn
+	// bodyFollows is set while a header is written.
+	bodyFollows bool
+	enlarged    bool
 }
 
 // ReadFrom is how net/http hands over a body.
@@ -70,6 +73,7 @@ func (c *conn) sendFile(body *transfer, file *os.File, piece liveiso.Piece) erro
 	if err != nil {
 		return err
 	}
+	start := time.Now()
 	for offset, end := piece.Offset, piece.Offset+piece.Size; offset < end; {
 		sent, err := c.sendOnce(source, offset, end-offset)
 		if err == nil && sent == 0 {
@@ -83,6 +87,7 @@ func (c *conn) sendFile(body *transfer, file *os.File, piece liveiso.Piece) erro
 		}
 		offset += sent
 		body.advance(sent)
+		c.noteSent(offset-piece.Offset, start)
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, content download, 
 	}
 	w.Header().Set("Content-Type", content.contentType)
 	w.Header().Set("Etag", content.etag)
-	http.ServeContent(w, r, "", content.modified, body)
+	http.ServeContent(corked(w, r), r, "", content.modified, body)
 	if body.failure != nil {
 		s.options.Log.Error("cannot read an image from the cache", zap.String("client", r.RemoteAddr), zap.Error(body.failure))
 	}

@@ -28,6 +28,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, con
 		ReadTimeout:    requestTimeout,
 		IdleTimeout:    patience,
 		MaxHeaderBytes: 16 << 10,
+		ConnContext:    rememberConn,
 	}
 	listener = tunedListener{listener}
 	if config != nil {
