@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/release"
+)
+
+// imagesFlags are the flags of serve that all images commands take.
+type imagesFlags struct {
+	imageFlags
+	directory directoryFlags
+}
+
+func newImagesCommand() *cobra.Command {
+	flags := &imagesFlags{}
+	cmd := &cobra.Command{
+		Use:   "images",
+		Short: "Fill and look after the image cache, ahead of time or for an air gap",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	flags.register(cmd.PersistentFlags())
+	flags.directory.register(cmd.PersistentFlags())
+	cmd.AddCommand(
+		newImagesFetchCommand(flags),
+		newImagesImportCommand(flags),
+		newImagesListCommand(flags),
+		newImagesVerifyCommand(flags),
+		newImagesPruneCommand(flags),
+	)
+	return cmd
+}
+
+// loadSources does without a config only if no install directory was named and there is none here.
+func (f *imagesFlags) loadSources(cmd *cobra.Command) (release.Sources, error) {
+	absent := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(f.directory.dir, name))
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	if !cmd.Flags().Changed("dir") && f.directory.configPath == "" && absent("install-config.yaml") && absent("bootstrap.ign") {
+		return f.sources(&installconfig.Directory{}), nil
+	}
+	directory, err := f.directory.load(cmd)
+	if err != nil {
+		return release.Sources{}, err
+	}
+	return f.sources(directory), nil
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metalstrap/metalstrap/internal/imagecache"
+)
+
+func newImagesListCommand(flags *imagesFlags) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "Show what the cache holds",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cache, err := flags.openCache(imagecache.View)
+			if err != nil {
+				return err
+			}
+			entries, damage := cache.Entries()
+			if asJSON {
+				return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(entries), damage)
+			}
+			return errors.Join(printCacheEntries(cmd.OutOrStdout(), entries), damage)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printCacheEntries(out io.Writer, entries []imagecache.Entry) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tSIZE\tSTORED\tSHA-256\tSOURCE")
+	for _, e := range entries {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", e.Name, imagecache.FormatSize(e.Size), e.Stored.Format(time.DateOnly), e.SHA256, e.Source)
+	}
+	return table.Flush()
+}
+
+func newImagesVerifyCommand(flags *imagesFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify",
+		Short: "Check every cached file, and exit 1 if one is damaged",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cache, err := flags.openCache(func(dir string) (*imagecache.Cache, error) {
+				// A mistyped folder must not pass for a sound cache.
+				if _, err := os.Stat(dir); err != nil {
+					return nil, badInput(fmt.Errorf("there is no image cache: %w", err))
+				}
+				return imagecache.View(dir)
+			})
+			if err != nil {
+				return err
+			}
+			sound, damage := cache.Verify(cmd.Context())
+			fmt.Fprintf(cmd.OutOrStdout(), "Sound files: %d\n", sound)
+			if damage != nil && cmd.Context().Err() == nil {
+				return fmt.Errorf("%w\n'images fetch' or 'images import' replaces what is damaged", damage)
+			}
+			return damage
+		},
+	}
+}
