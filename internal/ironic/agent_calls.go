@@ -19,6 +19,7 @@ import (
 type Heartbeat struct {
 	NodeID   string
 	Received time.Time
+	Answered time.Time
 	Refused  bool
 	// Certificate is the one that Ironic must accept to call the agent back, or nil.
 	Certificate *x509.Certificate
@@ -69,7 +70,7 @@ func (g *Gateway) agentHandler(route agentRoute, witness Witness, ironic http.Ha
 		reply := &statusRecorder{ResponseWriter: w}
 		http.StripPrefix("/hosts/"+token, ironic).ServeHTTP(reply, r)
 		if beat != nil {
-			beat.Refused = reply.status == http.StatusBadRequest
+			beat.Answered, beat.Refused = time.Now(), reply.status == http.StatusBadRequest
 		}
 		witness.AgentCalled(call.bootMAC, beat)
 	})

@@ -44,3 +44,10 @@ func (j *Journal) Update(change func(*State)) error {
 
 // Close lets another daemon use the state folder.
 func (j *Journal) Close() error { return j.unlock() }
+
+// Entry returns what is stored of one host. It is zero if nothing is.
+func (j *Journal) Entry(bootMAC string) Entry {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state.Hosts[bootMAC]
+}

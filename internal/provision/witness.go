@@ -1,0 +1,82 @@
+package provision
+
+import (
+	"time"
+
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/ironic"
+)
+
+// Saw notes a sign of life from a host.
+func (f *Fleet) Saw(seen host.Sighting) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if r := f.find(seen.BootMAC); r != nil {
+		now := time.Now()
+		// A lease is renewed by a host that is stuck, too.
+		if seen.Milestone != host.DHCPLease || !r.signs.Timeline.Has(host.DHCPLease) {
+			r.signs.LastProgress = now
+		}
+		r.signs.Timeline = r.signs.Timeline.With(seen, now)
+	}
+}
+
+// AgentCalled notes an agent's call, and has its host's loop look at once.
+func (f *Fleet) AgentCalled(bootMAC string, beat *ironic.Heartbeat) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r := f.find(bootMAC)
+	if r == nil || r.node == nil || beat != nil && beat.NodeID != r.node.ID {
+		return
+	}
+	// Before the boot, a call can only be from the agent of an earlier attempt.
+	if r.node.Inspected || r.node.State == host.InspectWait || r.node.State == host.Inspecting && r.signs.Timeline.Boots() > 0 {
+		r.noteFirstCall()
+	}
+	if beat != nil {
+		r.beat = beat
+		if r.signs.RefusedBeats++; !beat.Refused {
+			r.signs.RefusedBeats, r.signs.LastProgress = 0, time.Now()
+		}
+	}
+	signal(r.wake)
+}
+
+// noteFirstCall counts no later call but a heartbeat as progress: an agent that is lost goes on asking for ever.
+func (r *runner) noteFirstCall() {
+	if !r.signs.Timeline.Has(host.AgentCalled) {
+		r.signs.LastProgress = time.Now()
+		r.signs.Timeline = r.signs.Timeline.With(host.Sighting{Milestone: host.AgentCalled}, r.signs.LastProgress)
+	}
+}
+
+// Admit says whether a server that booted the host's image may report its inventory. If not, the host is blocked.
+func (f *Fleet) Admit(bootMAC string, nics []host.NIC) bool {
+	r := f.runner(bootMAC)
+	if r == nil {
+		return false
+	}
+	var problem string
+	r.share(func() {
+		if problem = r.identityProblem(nics); problem != "" {
+			r.objection = problem
+		}
+	})
+	signal(r.wake)
+	if problem == "" {
+		r.awaitPowerOn()
+	}
+	return problem == ""
+}
+
+// awaitPowerOn holds back an agent that is up before Ironic has seen the power come on.
+// Ironic would refuse its inventory, which it sends only once.
+func (r *runner) awaitPowerOn() {
+	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(quickLook / 5) {
+		var starting bool
+		r.share(func() { starting = r.node != nil && r.node.State == host.Inspecting })
+		if !starting {
+			return
+		}
+	}
+}

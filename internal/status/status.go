@@ -1,0 +1,58 @@
+// Package status is the daemon's endpoint, and its client.
+package status
+
+import (
+	"time"
+
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/imagecache"
+)
+
+// Phase is how far the daemon has come.
+type Phase string
+
+// The phases, in order.
+const (
+	Starting     Phase = "starting"
+	Fetching     Phase = "fetching"
+	Provisioning Phase = "provisioning"
+	HandingOff   Phase = "handing-off"
+	Done         Phase = "done"
+)
+
+// Status is the reply to GET /status.
+type Status struct {
+	Cluster string    `json:"cluster"`
+	Phase   Phase     `json:"phase"`
+	Since   time.Time `json:"since"`
+	// WaitingFor is what the daemon as a whole waits for, beyond its hosts.
+	WaitingFor string `json:"waitingFor"`
+	// Diagnosis says what has probably gone wrong when that wait grows long.
+	Diagnosis string `json:"diagnosis,omitempty"`
+	// Error is why the hand-off has stopped and needs a person.
+	Error string `json:"error,omitempty"`
+	// LetGo means that Ironic and DHCP have stopped for good.
+	LetGo  bool                  `json:"letGo"`
+	Images []imagecache.Progress `json:"images"`
+	// Hosts is the control plane. Workers counts the hosts that are left to the cluster.
+	Hosts   []Host `json:"hosts"`
+	Workers int    `json:"workers"`
+}
+
+// Host is one control-plane host.
+type Host struct {
+	Name       string     `json:"name"`
+	Role       host.Role  `json:"role"`
+	BootMAC    string     `json:"bootMACAddress"`
+	Phase      host.Phase `json:"phase"`
+	Since      time.Time  `json:"since"`
+	WaitingFor string     `json:"waitingFor"`
+	// Error is why the host is blocked.
+	Error string `json:"error"`
+	// Diagnosis is what has probably gone wrong with a host that isn't blocked.
+	Diagnosis string          `json:"diagnosis,omitempty"`
+	Timeline  host.Timeline   `json:"timeline,omitempty"`
+	Inventory *host.Inventory `json:"inventory,omitempty"`
+	// Disk is the name of the chosen one among the inventory's disks.
+	Disk string `json:"disk,omitempty"`
+}
