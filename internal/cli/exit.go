@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -46,4 +47,12 @@ func exitCode(err error) int {
 		return marked.code
 	}
 	return exitBadInput
+}
+
+// badInputUnlessMachine leaves as failed work what may pass with no change to the input: a full disk, a held lock.
+func badInputUnlessMachine(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EWOULDBLOCK) {
+		return err
+	}
+	return badInput(err)
 }

@@ -108,10 +108,10 @@ func (s Situation) expectISOBoot() expectation {
 			"Make the BMC trust ca.crt in the state folder, or leave out --virtual-media-https. The failure: " + s.Signs.TLSFailure}
 	case s.Host.BMC.Address.BootPath == bmc.UEFIHTTP:
 		return expectation{"the firmware to fetch the boot ISO", s.firmwareTime(), "was powered on %s ago, but has never asked for the ISO",
-			"Check that HTTP boot is on, that the host gets a DHCP lease, and that it can reach " + s.Signs.MediaURL + "."}
+			"Check that HTTP boot is on, that the host gets a DHCP lease, and that it can reach " + s.Signs.ISOServer + "."}
 	default:
 		return expectation{what, s.Policy.BootTimeout / 5, "was powered on %s ago, but its BMC has never asked for the ISO",
-			"Check that the BMC's network can reach " + s.Signs.MediaURL + "."}
+			"Check that the BMC's network can reach " + s.Signs.ISOServer + "."}
 	}
 }
 
@@ -132,6 +132,15 @@ func (s Situation) expectNetworkBoot() expectation {
 		return expectation{what, s.firmwareTime(), "was powered on %s ago, but no DHCP or boot request has come from " + s.Host.BootMAC,
 			"Check that this NIC is cabled to the provisioning network, untagged, and that PXE is on for it."}
 	}
+}
+
+// MissingNode says what has probably gone wrong once a host's Node is late in joining the cluster.
+func MissingNode(name string, waited time.Duration, policy Policy) string {
+	if waited < policy.BootTimeout {
+		return ""
+	}
+	return fmt.Sprintf("%s was installed and handed off %s ago, but its Node has not joined the cluster. Look at its console: it may "+
+		"have no boot entry for the disk, have booted an old system on another disk, or be unable to reach the API VIP.", name, roughly(waited))
 }
 
 func roughly(d time.Duration) string {

@@ -93,7 +93,7 @@ func (s Situation) nextWhenIdle() Step {
 // judgeInventory returns the record with its target disk, or blocked.
 func (s Situation) judgeInventory() Record {
 	record, hints := s.Record, s.Host.DiskHints()
-	if err := s.Host.MissingMAC(record.Inventory.NICs); err != nil {
+	if err := s.Host.MissingMAC(record.Inventory.NICs); err != nil && !s.BootNICInBond {
 		return record.Block(err.Error())
 	}
 	target, err := ChooseDisk(hints, record.Inventory.Disks)

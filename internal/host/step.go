@@ -31,7 +31,9 @@ type Situation struct {
 	Hold string
 	// Objection is a reason to write nothing, found by comparing the host with others or with its networkConfig.
 	Objection string
-	Signs     Signs
+	// BootNICInBond means that the inventory has the boot NIC, though under its bond's MAC.
+	BootNICInBond bool
+	Signs         Signs
 }
 
 // Signs is what this run has seen of the host's present node.
@@ -47,7 +49,8 @@ type Signs struct {
 	MediaAttached    bool
 	DiskBootPrepared bool
 
-	// MediaURL and IronicURL are where the host was told to go.
+	// ISOServer, MediaURL and IronicURL are where the BMC and the host were told to go.
+	ISOServer string
 	MediaURL  string
 	IronicURL string
 	// TLSFailure is the BMC's failed handshake with the image server.

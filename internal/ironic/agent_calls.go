@@ -13,6 +13,8 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/inventory"
+
+	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // Heartbeat is one heartbeat of an agent.
@@ -78,9 +80,12 @@ func (g *Gateway) agentHandler(route agentRoute, witness Witness, ironic http.Ha
 
 func passOn(agentCall) (*Heartbeat, bool) { return nil, true }
 
-// lookUp keeps a server that booted another host's image from becoming the agent of its own node.
 func lookUp(call agentCall) (*Heartbeat, bool) {
-	return nil, strings.Contains(strings.ToLower(call.URL.Query().Get("addresses")), call.bootMAC)
+	var nics []host.NIC
+	for mac := range strings.SplitSeq(call.URL.Query().Get("addresses"), ",") {
+		nics = append(nics, host.NIC{MAC: strings.ToLower(mac)})
+	}
+	return nil, call.admit(nics)
 }
 
 func continueInspection(call agentCall) (*Heartbeat, bool) {
@@ -88,7 +93,19 @@ func continueInspection(call agentCall) (*Heartbeat, bool) {
 	if json.Unmarshal(call.body, &report) != nil {
 		return nil, true // Ironic says what is wrong with it.
 	}
-	return nil, call.witness.Admit(call.bootMAC, readInventory(report.Inventory, pluginData{}).NICs)
+	return nil, call.admit(readInventory(report.Inventory, pluginData{}).NICs)
+}
+
+// admit ties the call to the host's own node. By its MACs alone, Ironic would give a server that booted
+// the wrong image another node, and would not know one whose boot NIC has taken its bond's MAC.
+func (call agentCall) admit(nics []host.NIC) bool {
+	nodeID, admitted := call.witness.Admit(call.bootMAC, nics)
+	if nodeID != "" {
+		query := call.URL.Query()
+		query.Set("node_uuid", nodeID)
+		call.URL.RawQuery = query.Encode()
+	}
+	return admitted
 }
 
 func heartbeat(call agentCall) (*Heartbeat, bool) {

@@ -31,7 +31,6 @@ type Settings struct {
 	PublicURL    string
 	MediaURL     string
 	BMCAuthority string
-	Output       io.Writer
 }
 
 // Service is an Ironic that the daemon runs, on a private loopback port.
@@ -39,6 +38,7 @@ type Service struct {
 	settings Settings
 	endpoint Endpoint
 	launcher Launcher
+	output   io.Writer
 	// reservation is a socket that keeps the port ours while Ironic isn't listening.
 	reservation *os.File
 }
@@ -58,9 +58,9 @@ func NewService(settings Settings) (*Service, error) {
 func (s *Service) Endpoint() Endpoint { return s.endpoint }
 
 // Run keeps Ironic running until ctx ends, or until it has failed to start several times in a row.
-func (s *Service) Run(ctx context.Context, launcher Launcher, log *zap.Logger) error {
+func (s *Service) Run(ctx context.Context, launcher Launcher, output io.Writer, log *zap.Logger) error {
 	defer s.reservation.Close()
-	s.launcher = launcher
+	s.launcher, s.output = launcher, output
 	for failedStarts := 0; ; {
 		wasReady, err := s.runOnce(ctx, log)
 		if ctx.Err() != nil {
@@ -155,7 +155,7 @@ func (s *Service) start(program string, arguments ...string) (*process.Child, er
 func (s *Service) spec(program string, arguments ...string) process.Spec {
 	command := append([]string{program, "--config-file", s.path(configFile)}, arguments...)
 	spec := s.launcher.spec([]string{s.settings.Dir, s.settings.AgentLogs}, command...)
-	spec.Output, spec.PIDFile = s.settings.Output, pidFile(s.settings.Dir)
+	spec.Output, spec.PIDFile = s.output, pidFile(s.settings.Dir)
 	return spec
 }
 

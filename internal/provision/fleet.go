@@ -61,7 +61,7 @@ func (f *Fleet) Run(ctx context.Context, client *ironic.Client, site Site, stopW
 	defer work.Wait()
 	defer cancel()
 
-	watch := newWatch(client)
+	watch := newWatch(client, func(bootMAC string) bool { return f.runner(bootMAC) != nil })
 	work.Go(func() { watch.run(ctx) })
 	for _, r := range f.runners {
 		r.ironic, r.site, r.watch = client, site, watch
@@ -73,6 +73,13 @@ func (f *Fleet) Run(ctx context.Context, client *ironic.Client, site Site, stopW
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// Wake has every host's loop look at once.
+func (f *Fleet) Wake() {
+	for _, r := range f.runners {
+		signal(r.wake)
 	}
 }
 

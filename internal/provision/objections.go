@@ -38,7 +38,7 @@ func (r *runner) findObjection(s host.Situation) string {
 
 // identityProblem says why a server with these NICs is not this host alone. It needs fleet.mu.
 func (r *runner) identityProblem(nics []host.NIC) string {
-	if err := r.host.MissingMAC(nics); err != nil {
+	if err := r.host.MissingMAC(nics); err != nil && !behindBond(r.host, nics) {
 		return err.Error()
 	}
 	for _, nic := range nics {
@@ -62,6 +62,15 @@ func (r *runner) sameSystemProblem(verdict Verdict) (problem string) {
 		}
 	})
 	return problem
+}
+
+// behindBond reports whether the boot NIC is there as a bond's port, showing the bond's MAC for its own.
+func behindBond(h host.Host, nics []host.NIC) bool {
+	if h.NetworkConfig == nil {
+		return false
+	}
+	network, _ := netconfig.Parse(h.NetworkConfig)
+	return network.HasMAC(nics, h.BootMAC)
 }
 
 func networkProblem(h host.Host, nics []host.NIC) string {

@@ -44,11 +44,12 @@ func (r *runner) observe(ctx context.Context) (host.Situation, Offer, error) {
 	r.noteNode(s.Node, s.Now)
 	s.Signs = r.signs
 	s.Signs.DroppedBeat = r.beatWasDropped(news.began)
-	s.Signs.MediaURL, s.Signs.IronicURL = offer.MediaURL, offer.IronicURL
+	s.Signs.ISOServer, s.Signs.MediaURL, s.Signs.IronicURL = offer.ISOServer, offer.MediaURL, offer.IronicURL
 	s.Signs.TLSFailure, s.Signs.StrangeMACs = offer.TLSFailure, offer.StrangeMACs
 	if s.Objection == "" && !s.Record.Begun() {
 		s.Objection = r.findObjection(s)
 	}
+	s.BootNICInBond = s.Record.Inventory != nil && behindBond(r.host, s.Record.Inventory.NICs)
 	return s, offer, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 )
 
@@ -17,11 +18,7 @@ func RemoveNodes(ctx context.Context, client *ironic.Client) error {
 			return nil
 		}
 		for _, node := range nodes {
-			if node.Frozen {
-				err = errors.Join(err, client.Remove(ctx, node.ID))
-			} else {
-				err = errors.Join(err, client.Freeze(ctx, node.ID, "the host is being handed to its cluster"))
-			}
+			err = errors.Join(err, removeNode(ctx, client, node))
 		}
 		if errors.Is(err, ironic.ErrRefused) || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
@@ -29,4 +26,11 @@ func RemoveNodes(ctx context.Context, client *ironic.Client) error {
 			time.Sleep(slowLook)
 		}
 	}
+}
+
+func removeNode(ctx context.Context, client *ironic.Client, node host.Node) error {
+	if err := client.Freeze(ctx, node.ID, "the host is leaving this Ironic"); err != nil {
+		return err
+	}
+	return client.Remove(ctx, node.ID)
 }

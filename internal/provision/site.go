@@ -36,6 +36,7 @@ type Offer struct {
 	// Hold names what is lacking before the host may be booted.
 	Hold      string
 	Boot      ironic.Boot
+	ISOServer string
 	MediaURL  string
 	IronicURL string
 	// TLSFailure and StrangeMACs are what the servers saw that may explain the host's silence.

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -12,7 +13,9 @@ import (
 // watch shares one poll of Ironic among all the hosts that want news.
 type watch struct {
 	ironic *ironic.Client
-	wanted chan struct{}
+	// isListed says whether a boot MAC is that of a control-plane host.
+	isListed func(bootMAC string) bool
+	wanted   chan struct{}
 
 	mu   sync.Mutex
 	next *poll
@@ -25,8 +28,8 @@ type poll struct {
 	err   error
 }
 
-func newWatch(client *ironic.Client) *watch {
-	return &watch{ironic: client, wanted: make(chan struct{}, 1), next: &poll{done: make(chan struct{})}}
+func newWatch(client *ironic.Client, isListed func(string) bool) *watch {
+	return &watch{ironic: client, isListed: isListed, wanted: make(chan struct{}, 1), next: &poll{done: make(chan struct{})}}
 }
 
 // fresh returns a poll that began after the call, and so shows the effect of all that the caller has done.
@@ -61,8 +64,21 @@ func (w *watch) run(ctx context.Context) {
 
 		current.began = time.Now()
 		current.nodes, current.err = w.ironic.Nodes(ctx)
+		if current.err == nil {
+			current.err = w.removeStrays(ctx, current.nodes)
+		}
 		close(current.done)
 		// Ironic has one core, and polls must leave most of it to the work.
 		time.Sleep(min(3*time.Since(current.began), 300*time.Millisecond))
 	}
+}
+
+// removeStrays removes our nodes for entries that have left the config. One may hold a corrected entry's MAC.
+func (w *watch) removeStrays(ctx context.Context, nodes map[string]host.Node) (err error) {
+	for mac, node := range nodes {
+		if !w.isListed(mac) {
+			err = errors.Join(err, removeNode(ctx, w.ironic, node))
+		}
+	}
+	return err
 }

@@ -50,23 +50,25 @@ func (r *runner) noteFirstCall() {
 	}
 }
 
-// Admit says whether a server that booted the host's image may report its inventory. If not, the host is blocked.
-func (f *Fleet) Admit(bootMAC string, nics []host.NIC) bool {
+// Admit says whether a server that booted the host's image is that host. If not, the host is blocked.
+func (f *Fleet) Admit(bootMAC string, nics []host.NIC) (nodeID string, admitted bool) {
 	r := f.runner(bootMAC)
 	if r == nil {
-		return false
+		return "", false
 	}
 	var problem string
 	r.share(func() {
 		if problem = r.identityProblem(nics); problem != "" {
 			r.objection = problem
+		} else if r.node != nil {
+			nodeID = r.node.ID
 		}
 	})
 	signal(r.wake)
 	if problem == "" {
 		r.awaitPowerOn()
 	}
-	return problem == ""
+	return nodeID, problem == ""
 }
 
 // awaitPowerOn holds back an agent that is up before Ironic has seen the power come on.

@@ -1,0 +1,15 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+)
+
+// localStateDir is the state folder in an install directory.
+func localStateDir(installDir string) string { return filepath.Join(installDir, ".metalstrap") }
+
+// stateDir applies the defaults of --state-dir.
+func stateDir(flag, installDir string) (string, error) {
+	return filepath.Abs(cmp.Or(flag, os.Getenv("STATE_DIRECTORY"), localStateDir(installDir)))
+}

@@ -1,0 +1,95 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/metalstrap/metalstrap/internal/ironic"
+	"github.com/metalstrap/metalstrap/internal/provision"
+)
+
+// connectIronic prepares the site's client, and our own Ironic unless the user named one.
+func (d *Daemon) connectIronic(s *site) (err error) {
+	endpoint := d.SiteIronic
+	if endpoint == nil {
+		if s.launcher, err = ironic.FindLauncher(); err != nil {
+			return err
+		}
+		first := s.addresses.advertised[0]
+		s.service, err = ironic.NewService(ironic.Settings{
+			Dir: d.statePath(ironicDir), AgentLogs: d.statePath(AgentLogsDir), BMCAuthority: d.currentConfig().BMCVerifyCA,
+			PublicURL: baseURL("https", first, d.IronicPort), MediaURL: baseURL("http", first, d.MediaPort),
+		})
+		if err != nil {
+			return err
+		}
+		endpoint = new(s.service.Endpoint())
+	}
+	d.redactor.Add(endpoint.Password)
+	s.ironic = ironic.NewClient(*endpoint, d.journal.State().InstallID)
+	s.gateway = ironic.NewGateway(s.ironic, d.key)
+	return nil
+}
+
+func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
+	if s.service == nil {
+		return d.awaitSiteIronic(ctx, s.ironic)
+	}
+	launcher := s.launcher
+	if launcher.NeedsImage() {
+		if launcher.Image, launcher.AuthFile, err = s.ironicImage(ctx); err != nil {
+			return err
+		}
+	}
+	output, err := os.OpenFile(d.statePath(IronicLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	d.Log.Info("starting Ironic: " + launcher.String())
+	if err := s.service.Run(ctx, launcher, d.redactor.Writer(output), d.Log); err != nil {
+		return fmt.Errorf("%w; its log is %s", err, output.Name())
+	}
+	return nil
+}
+
+// ironicImage returns the release's Ironic image, and a file with which podman can pull it.
+func (s *site) ironicImage(ctx context.Context) (reference, authFile string, err error) {
+	if reference, err = s.fetcher.IronicImage(ctx); err != nil {
+		return "", "", err
+	}
+	s.authFileWritten.Do(func() {
+		err = os.WriteFile(s.daemon.statePath(registryAuthFile), []byte(s.daemon.currentConfig().PullSecret.Reveal()), 0o600)
+	})
+	return reference, s.daemon.statePath(registryAuthFile), err
+}
+
+// awaitSiteIronic fails on a refusal, such as of our password. An Ironic that is away may come back.
+func (d *Daemon) awaitSiteIronic(ctx context.Context, client *ironic.Client) error {
+	defer d.progress.wait("")
+	for ctx.Err() == nil {
+		err := client.Ready(ctx)
+		if err == nil {
+			return nil
+		} else if errors.Is(err, ironic.ErrRefused) {
+			return fmt.Errorf("--ironic-url: %w", err)
+		}
+		d.progress.wait(fmt.Sprintf("the Ironic at %s (%s)", d.SiteIronic.URL, err))
+		time.Sleep(time.Second)
+	}
+	return nil
+}
+
+// leaveIronic makes sure that no Ironic knows the hosts any more.
+func (d *Daemon) leaveIronic(ctx context.Context) error {
+	if d.SiteIronic != nil {
+		d.progress.wait("the Ironic at " + d.SiteIronic.URL.String() + " to let go of the hosts")
+		if err := provision.RemoveNodes(ctx, ironic.NewClient(*d.SiteIronic, d.journal.State().InstallID)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(ironic.Discard(d.statePath(ironicDir)), os.RemoveAll(d.statePath(registryAuthFile)))
+}

@@ -1,0 +1,119 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/metalstrap/metalstrap/internal/bootmedia"
+	"github.com/metalstrap/metalstrap/internal/imagecache"
+	"github.com/metalstrap/metalstrap/internal/ironic"
+	"github.com/metalstrap/metalstrap/internal/release"
+	"github.com/metalstrap/metalstrap/internal/status"
+)
+
+// provisionHosts checks, fetches, serves and provisions, all at once. When it returns, its ports are
+// closed and its children have ended.
+func (d *Daemon) provisionHosts(parent context.Context) error {
+	s, err := d.newSite(parent)
+	if err != nil {
+		return err
+	}
+	defer s.media.Close()
+	ctx, stop := context.WithCancelCause(parent)
+	group, ctx := errgroup.WithContext(ctx)
+	if err := d.startServices(ctx, group, s); err != nil {
+		stop(nil)
+		return errors.Join(err, group.Wait())
+	}
+	d.setSite(s)
+	defer d.setSite(nil)
+
+	d.progress.enter(status.Fetching)
+	group.Go(func() error { return d.fetchImages(ctx, s) })
+	d.fleet.Run(ctx, s.ironic, s, d.ExitWhenDone)
+
+	failed := ctx.Err() != nil
+	if d.fleet.Finished() {
+		d.progress.enter(status.HandingOff)
+		stop(ironic.ErrNoLongerNeeded)
+	}
+	stop(nil)
+	if err := group.Wait(); failed {
+		return errors.Join(err, parent.Err())
+	}
+	return nil
+}
+
+func (d *Daemon) setSite(s *site) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.site = s
+}
+
+// startServices binds every port before it starts anything that a server could see.
+func (d *Daemon) startServices(ctx context.Context, group *errgroup.Group, s *site) error {
+	ours := s.addresses.all()
+	withLoopback := distinct(append(loopbacks(), ours...))
+	tlsConfig := s.authority.ServerConfig(withLoopback...)
+	gatewayPorts, err := listen(ctx, d.IronicPort, withLoopback)
+	if err != nil {
+		return err
+	}
+	gateway := s.gateway.Handler(d.fleet, s.service != nil)
+	for _, listener := range gatewayPorts {
+		group.Go(func() error { return d.serveAPI(ctx, listener, gateway, tlsConfig) })
+	}
+	if err := d.serveMedia(ctx, group, s, ours); err != nil {
+		return err
+	}
+	group.Go(func() error { return s.network.run(ctx) })
+	group.Go(func() error { return d.runIronic(ctx, s) })
+	return nil
+}
+
+func (d *Daemon) serveMedia(ctx context.Context, group *errgroup.Group, s *site, ours []netip.Addr) error {
+	plain, err := listen(ctx, d.MediaPort, ours)
+	for _, listener := range plain {
+		group.Go(func() error { return bootmedia.Serve(ctx, listener, s.media, nil, nil) })
+	}
+	if err != nil || !d.MediaHTTPS {
+		return err
+	}
+	secure, err := listen(ctx, d.MediaTLSPort, ours)
+	for _, listener := range secure {
+		group.Go(func() error {
+			return bootmedia.Serve(ctx, listener, s.media, s.authority.ServerConfig(ours...), s.handshakeFailed)
+		})
+	}
+	return errors.Join(err, os.WriteFile(d.statePath(authorityCertificate), []byte(s.authority.PEM()), 0o644))
+}
+
+func (d *Daemon) newFetcher() (*release.Fetcher, error) {
+	cache, err := imagecache.Open(d.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	return release.NewFetcher(cache, d.Sources, d.Log, d.progress.download)
+}
+
+func (d *Daemon) fetchImages(ctx context.Context, s *site) error {
+	var iso imagecache.File
+	var agent imagecache.Container
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { iso, err = s.fetcher.LiveISO(ctx); return err })
+	group.Go(func() (err error) { agent, err = s.fetcher.AgentImage(ctx); return err })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := s.publish(iso, agent); err != nil {
+		return err
+	}
+	d.Log.Info("serving the images at " + baseURL("http", s.addresses.advertised[0], d.MediaPort))
+	d.progress.enter(status.Provisioning)
+	d.fleet.Wake()
+	return nil
+}
