@@ -57,9 +57,16 @@ func (d *Daemon) newSite(ctx context.Context) (s *site, err error) {
 	if err := d.checkSite(ctx, s); err != nil {
 		return nil, err
 	}
-	s.media = bootmedia.NewServer(bootmedia.Options{Key: d.key, FullISO: d.FullISO, Log: d.Log, Observe: d.fleet.Saw})
+	s.media = bootmedia.NewServer(bootmedia.Options{Key: d.key, FullISO: d.FullISO, Log: d.Log, Observe: s.saw})
 	s.network, err = newProvisioningNetwork(s)
 	return s, err
+}
+
+func (s *site) saw(seen host.Sighting) {
+	s.daemon.fleet.Saw(seen)
+	if seen.Detail == bootmedia.RootOnCD {
+		s.daemon.fleet.Object(seen.BootMAC, seen.Detail)
+	}
 }
 
 func (s *site) publish(iso imagecache.File, agent imagecache.Container) error {

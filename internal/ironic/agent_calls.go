@@ -81,11 +81,7 @@ func (g *Gateway) agentHandler(route agentRoute, witness Witness, ironic http.Ha
 func passOn(agentCall) (*Heartbeat, bool) { return nil, true }
 
 func lookUp(call agentCall) (*Heartbeat, bool) {
-	var nics []host.NIC
-	for mac := range strings.SplitSeq(call.URL.Query().Get("addresses"), ",") {
-		nics = append(nics, host.NIC{MAC: strings.ToLower(mac)})
-	}
-	return nil, call.admit(nics)
+	return nil, call.admit(nil)
 }
 
 func continueInspection(call agentCall) (*Heartbeat, bool) {

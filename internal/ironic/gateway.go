@@ -17,7 +17,7 @@ const largestRequest = 32 << 20
 // Witness is told of the agents' calls as they pass.
 type Witness interface {
 	// Admit is shown the NICs of the server that booted a host's image, and says whether it is that host.
-	// It gives the host's node, if it knows of one.
+	// Without NICs it repeats its last answer. It gives the host's node, if it knows of one.
 	Admit(bootMAC string, nics []host.NIC) (nodeID string, admitted bool)
 	// AgentCalled follows every call. The heartbeat is nil for calls of other kinds.
 	AgentCalled(bootMAC string, beat *Heartbeat)

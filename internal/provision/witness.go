@@ -21,6 +21,14 @@ func (f *Fleet) Saw(seen host.Sighting) {
 	}
 }
 
+// Object blocks a host whose install hasn't begun, for a reason that it has shown to one of our servers.
+func (f *Fleet) Object(bootMAC, reason string) {
+	if r := f.runner(bootMAC); r != nil {
+		r.share(func() { r.objection = reason })
+		signal(r.wake)
+	}
+}
+
 // AgentCalled notes an agent's call, and has its host's loop look at once.
 func (f *Fleet) AgentCalled(bootMAC string, beat *ironic.Heartbeat) {
 	f.mu.Lock()
@@ -56,19 +64,19 @@ func (f *Fleet) Admit(bootMAC string, nics []host.NIC) (nodeID string, admitted 
 	if r == nil {
 		return "", false
 	}
-	var problem string
 	r.share(func() {
-		if problem = r.identityProblem(nics); problem != "" {
-			r.objection = problem
-		} else if r.node != nil {
+		if nics != nil && r.objection == "" {
+			r.objection = r.identityProblem(nics)
+		}
+		if admitted = r.objection == ""; admitted && r.node != nil {
 			nodeID = r.node.ID
 		}
 	})
 	signal(r.wake)
-	if problem == "" {
+	if admitted && nics != nil {
 		r.awaitPowerOn()
 	}
-	return nodeID, problem == ""
+	return nodeID, admitted
 }
 
 // awaitPowerOn holds back an agent that is up before Ironic has seen the power come on.
