@@ -16,6 +16,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/preflight"
 )
 
 type serveFlags struct {
@@ -78,7 +79,7 @@ func (f *serveFlags) options(cmd *cobra.Command) (o daemon.Options, err error) {
 	o.Kubeconfig = cmp.Or(o.Kubeconfig, o.Directory.Kubeconfig)
 	o.CredentialsDir = cmp.Or(o.CredentialsDir, o.StateDir)
 	o.SavedJournal = filepath.Join(localStateDir(o.Directory.Path), journal.FileName)
-	return o, errors.Join(levelErr, stateErr, cacheErr, ironicErr, f.readAddresses(&o), checkLimits(o), checkReinstall(o))
+	return o, errors.Join(levelErr, stateErr, cacheErr, ironicErr, f.readAddresses(&o), checkLimits(o), checkReinstall(o), preflight.CheckSkips(o.SkipChecks))
 }
 
 func (f *serveFlags) readAddresses(o *daemon.Options) (err error) {

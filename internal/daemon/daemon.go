@@ -13,6 +13,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/provision"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
@@ -28,6 +29,7 @@ type Daemon struct {
 	key       secret.String
 	ignitions map[host.Role]secret.String
 	progress  progress
+	logins    preflight.Logins
 
 	mu sync.Mutex
 	// config has the planned hosts. A retry replaces it with a corrected copy.

@@ -34,6 +34,10 @@ func (d *Daemon) provisionHosts(parent context.Context) error {
 
 	d.progress.enter(status.Fetching)
 	group.Go(func() error { return d.fetchImages(ctx, s) })
+	// Only the first run does this, so that restarts can't lock a worker's account with a wrong password.
+	if len(d.journal.State().Hosts) == 0 {
+		group.Go(func() error { s.checkWorkers(ctx); return nil })
+	}
 	d.fleet.Run(ctx, s.ironic, s, d.ExitWhenDone)
 
 	failed := ctx.Err() != nil

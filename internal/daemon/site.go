@@ -54,7 +54,7 @@ func (d *Daemon) newSite(ctx context.Context) (s *site, err error) {
 	if err := d.connectIronic(s); err != nil {
 		return nil, err
 	}
-	if err := d.checkSite(ctx, s); err != nil {
+	if err := d.checkSite(ctx); err != nil {
 		return nil, err
 	}
 	s.media = bootmedia.NewServer(bootmedia.Options{Key: d.key, FullISO: d.FullISO, Log: d.Log, Observe: s.saw})

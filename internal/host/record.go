@@ -114,7 +114,7 @@ func (r Record) Unblock(hints Hints) Record {
 func (r Record) Reinstall() Record {
 	r = r.Recovered().startAgain()
 	r.Blocked, r.BlockedHints, r.Uncertain, r.Failures = "", nil, false, 0
-	r.CheckedWith, r.Target = "", nil
+	r.CheckedWith, r.SystemID, r.Target = "", "", nil
 	return r
 }
 

@@ -95,7 +95,7 @@ func (r *runner) remember(done *bool, err error) error {
 func (r *runner) check(ctx context.Context, s *host.Situation) error {
 	verdict := r.site.Check(ctx, s.Host)
 	if verdict.Problem == "" {
-		verdict.Problem, verdict.Lasting = r.sameSystemProblem(verdict), true
+		verdict.Problem, verdict.Lasting = r.claimSystem(verdict.SystemID), true
 	}
 	switch {
 	case verdict.Problem == "":

@@ -33,16 +33,18 @@ type Fleet struct {
 	// changed is signalled when a host finishes or is blocked.
 	changed chan struct{}
 
-	// mu guards runners, listed, and each runner's shared fields.
+	// mu guards the fields below, and each runner's shared fields.
 	mu      sync.Mutex
 	runners []*runner
 	// listed holds the name of every host in the plan, by boot MAC.
 	listed map[string]string
+	// workerSystems holds the name of each worker, by the ID that its BMC gives the system.
+	workerSystems map[string]string
 }
 
 // NewFleet takes up the hosts where the journal left them. Blocked ones get another chance.
 func NewFleet(options Options) *Fleet {
-	f := &Fleet{Options: options, changed: make(chan struct{}, 1), listed: map[string]string{}}
+	f := &Fleet{Options: options, changed: make(chan struct{}, 1), listed: map[string]string{}, workerSystems: map[string]string{}}
 	stored := options.Journal.State().Hosts
 	for _, h := range options.Hosts {
 		f.listed[h.BootMAC] = h.Name

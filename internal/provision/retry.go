@@ -48,6 +48,8 @@ func (f *Fleet) Retry(name string, plan []host.Host, ruling Ruling, accepted fun
 		entry.Record = entry.Reinstall()
 	}
 	r.share(func() {
+		// The correction may have been to the entry of the worker that this host was taken for.
+		clear(f.workerSystems)
 		delete(f.listed, r.host.BootMAC)
 		f.listed[corrected.BootMAC] = corrected.Name
 		r.adopt(corrected, entry)

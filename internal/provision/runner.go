@@ -34,6 +34,7 @@ type runner struct {
 	node       *host.Node
 	beat       *ironic.Heartbeat
 	objection  string
+	systemID   string
 	waitingFor string
 	diagnosis  string
 	turned     time.Time
@@ -59,7 +60,7 @@ func (r *runner) adopt(h host.Host, entry journal.Entry) {
 	if phase := (host.Situation{Record: entry.Record}).Phase(); phase != entry.Phase {
 		entry.Phase, entry.Since = phase, time.Now().UTC()
 	}
-	r.host, r.entry, r.objection = h, entry, ""
+	r.host, r.entry, r.objection, r.systemID = h, entry, "", entry.SystemID
 	r.signs = host.Signs{Timeline: entry.Timeline}
 }
 

@@ -27,8 +27,6 @@ type Verdict struct {
 	Lasting         bool
 	IPMICipherSuite string
 	SystemID        string
-	// ListsBootMAC means that the BMC names the boot MAC among its system's NICs.
-	ListsBootMAC bool
 }
 
 // Offer is where a host finds the daemon.
