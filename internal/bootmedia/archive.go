@@ -23,11 +23,12 @@ const (
 
 // agentSettings is what the templates in images/agent are filled with.
 type agentSettings struct {
-	Name, BootMAC          string
-	Image, IPOptions       string
-	IronicURL, RootOnCDURL string
-	CAFile                 string
-	MountCA, HasKeyfiles   bool
+	Name, BootMAC        string
+	Image, IPOptions     string
+	IronicURL, MediaURL  string
+	RootOnCDURL          string
+	CAFile               string
+	MountCA, HasKeyfiles bool
 }
 
 // agentSetup makes the archive that turns a live system into one host's agent.
@@ -55,6 +56,7 @@ func newAgentSetup(h host.Host, site Site, token, imageDigest string) (*agentSet
 		Image:       path.Join(registry, token, repositoryName) + "@" + imageDigest,
 		IPOptions:   site.ipOptions(),
 		IronicURL:   strings.TrimSuffix(strings.TrimRight(site.IronicURL, "/"), "/v1"),
+		MediaURL:    site.MediaURL,
 		RootOnCDURL: site.MediaURL + hostFolder(token) + rootOnCDName,
 		HasKeyfiles: len(keyfiles) > 0,
 	}
@@ -109,6 +111,7 @@ func (a *agentSetup) ignition() *ignition {
 		config.enable(unit, a.render(unit))
 	}
 	config.write("/etc/ironic-python-agent.conf", 0o644, a.render("ironic-python-agent.conf"))
+	config.write("/etc/catch-up-clock.sh", 0o644, a.render("catch-up-clock.sh"))
 	if a.settings.MountCA {
 		config.write(ironicCAPath, 0o644, a.site.IronicCA)
 	}

@@ -55,8 +55,8 @@ func (p *publication) isoWith(archive []byte, site Site, paths Media) (download,
 		arguments = networkRootArguments(site, paths)
 	}
 	view, err := p.template.Fill(archive, arguments)
-	if tooLarge, ok := errors.AsType[*liveiso.TooLargeError](err); ok && tooLarge.Size == int64(len(archive)) {
-		err = fmt.Errorf("the agent's Ignition doesn't fit: %w; shorten additionalTrustBundle, sshKey or networkConfig", err)
+	if errors.Is(err, liveiso.ErrArchiveTooLarge) {
+		err = fmt.Errorf("%w; shorten additionalTrustBundle, sshKey or networkConfig", err)
 	}
 	return newDownload(fixed(view), p.isoDigest, isoName, strings.Join(arguments, " "), string(archive)), err
 }

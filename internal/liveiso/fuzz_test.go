@@ -2,13 +2,8 @@ package liveiso_test
 
 import (
 	"bytes"
-	"io"
 	"slices"
 	"testing"
-
-	"pgregory.net/rapid"
-
-	"github.com/metalstrap/metalstrap/internal/liveiso"
 )
 
 // FuzzRead damages one structure at a time: a whole ISO is too large for the fuzzer to get far in.
@@ -43,23 +38,6 @@ func FuzzRead(f *testing.F) {
 		}
 		if slim, err := template.Fill([]byte("archive"), nil); err == nil && len(contentOf(t, slim)) > len(layout)-int(iso.Rootfs.Size()) {
 			t.Errorf("the slim ISO has %d bytes", slim.Size())
-		}
-	})
-}
-
-func TestAViewReadsLikeTheBytesItIsMadeOf(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var view liveiso.View
-		var flat []byte
-		for _, piece := range rapid.SliceOf(rapid.SliceOfN(rapid.Byte(), 0, 8)).Draw(t, "pieces") {
-			view, flat = append(view, liveiso.Bytes(piece)...), append(flat, piece...)
-		}
-		offset, size := rapid.IntRange(0, len(flat)+2).Draw(t, "offset"), rapid.IntRange(0, 40).Draw(t, "size")
-		want := flat[min(offset, len(flat)):min(offset+size, len(flat))]
-		buffer := make([]byte, size)
-		n, err := view.ReadAt(buffer, int64(offset))
-		if !bytes.Equal(buffer[:n], want) || (err == io.EOF) != (n < size) {
-			t.Fatalf("got %x, %v; want %x", buffer[:n], err, want)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package liveiso
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,6 +10,9 @@ import (
 
 // plainArgument has no character that means anything to GRUB, ISOLINUX or the kernel's own parser.
 var plainArgument = regexp.MustCompile(`^[\w.,:=/\[\]-]+$`)
+
+// ErrArchiveTooLarge is wrapped by the error for an archive that overflows the embed area.
+var ErrArchiveTooLarge = errors.New("the embedded Ignition doesn't fit")
 
 // Template is a bootable ISO that waits for an archive and kernel arguments.
 // Neither kind leaves the live system's root on the CD.
@@ -51,25 +55,15 @@ func (t *Template) Fill(archive []byte, arguments []string) (View, error) {
 	areas := t.iso.areas
 	spare := areas.archive.size - int64(len(archive))
 	if spare < 0 {
-		return nil, &TooLargeError{"the embedded archive", int64(len(archive)), areas.archive.size}
+		return nil, fmt.Errorf("%w: it takes %d bytes, and the ISO has room for %d", ErrArchiveTooLarge, len(archive), areas.archive.size)
 	}
 	image := t.image.replace(areas.archive, slices.Concat(Bytes(archive), zeros(spare)))
 	for _, area := range areas.arguments {
 		line := strings.Join(slices.Concat(t.arguments, arguments), " ") + area.end
 		if int64(len(line)) > area.size {
-			return nil, &TooLargeError{"the kernel's command line", int64(len(line)), area.size}
+			return nil, fmt.Errorf("the kernel arguments take %d bytes, and the ISO has room for %d", len(line), area.size)
 		}
 		image = image.replace(area.span, Bytes([]byte(line+strings.Repeat(area.pad, int(area.size)-len(line)))))
 	}
 	return image.replace(t.cut.span, nil), nil
-}
-
-// TooLargeError says that something doesn't fit its embed area.
-type TooLargeError struct {
-	What       string
-	Size, Room int64
-}
-
-func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("%s takes %d bytes, and the ISO has room for %d", e.What, e.Size, e.Room)
 }

@@ -22,6 +22,7 @@ func liveRoot(t *testing.T) string {
 		"etc/hosts":          "::1 localhost",
 		"home/core/.profile": "",
 		"usr/bin/podman":     "",
+		"bin/sh":             "",
 		"usr/bin/curl":       "",
 
 		"usr/lib/systemd/system/sysinit.target": "[Unit]\n",
@@ -68,7 +69,7 @@ func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
 	wantFile(t, root+"/home/core/.ssh/authorized_keys.d/ignition", 0o600, key+"\n")
 	wantFile(t, root+"/etc/systemd/system-preset/20-ignition.preset", 0o644, "enable ironic-agent.service\n")
 
-	run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname")
+	run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname", root+"/etc/catch-up-clock.sh")
 	if output := run(t, "systemd-analyze", "verify", "--recursive-errors=no", "--root", root,
 		"ironic-agent.service", "root-on-cd.service"); output != "" {
 		t.Errorf("systemd complains:\n%s", output)
