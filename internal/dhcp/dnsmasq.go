@@ -41,7 +41,7 @@ func (o Options) startDnsmasq(ctx context.Context, nic NIC) (*process.Child, err
 		}
 		reader.read(line)
 	}}
-	spec.Output, spec.PIDFile = output, filepath.Join(o.Dir, "dnsmasq.pid")
+	spec.Output, spec.PIDFile = output, pidFile(o.Dir)
 	child, err := process.Start(spec)
 	if err != nil {
 		return nil, err
@@ -58,6 +58,13 @@ func (o Options) startDnsmasq(ctx context.Context, nic NIC) (*process.Child, err
 		child.Stop()
 		return nil, ctx.Err()
 	}
+}
+
+func pidFile(dir string) string { return filepath.Join(dir, "dnsmasq.pid") }
+
+// EndLeftover ends a dnsmasq that outlived a daemon which used this folder.
+func EndLeftover(dir string) error {
+	return process.EndLeftover(process.Spec{Name: "dnsmasq", PIDFile: pidFile(dir)})
 }
 
 func advice(complaint string) string {

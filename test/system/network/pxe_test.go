@@ -1,0 +1,152 @@
+//go:build system
+
+package network
+
+import (
+	"fmt"
+	"net"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/netns"
+	"github.com/metalstrap/metalstrap/test/lab/pxe"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+)
+
+func TestInstallOverIPMIAndPXE(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Managed", provisioningV4(), machineV4())
+		s.takeVIPs()
+		s.add("m0", "ipmi")
+		s.add("m1", "ipmi", legacy)
+		s.add("m2", "redfish")
+		s.add("w0", "ipmi")
+		r := s.rig()
+		r.Serve()
+		r.Await("a lease", func() bool { return len(s.firmware["m0"].Leases()) > 0 })
+		mustGetNoLease(t, s.firmware["w0"].NIC)
+		s.finish(r)
+
+		mustContain(t, "the UEFI host's boot file", s.firmware["m0"].Leases()[0].BootURL, ".efi")
+		mustContain(t, "the BIOS host's boot file", s.firmware["m1"].Leases()[0].BootURL, ".kpxe")
+		status, err := r.Status()
+		r.Must(err)
+		mustContain(t, "the timeline", status.Host("m0").JSON, "dhcp-lease", "boot-script")
+		if children := r.Children(); len(children) > 0 {
+			t.Errorf("after the hand-off, these still run: %v", children)
+		}
+		mustGetNoLease(t, s.firmware["m0"].NIC)
+	})
+}
+
+func TestInstallOverIPv6Only(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Managed", provisioningV6(), machineV6())
+		s.takeVIPs()
+		s.add("m0", "ipmi")
+		s.add("m1", "redfish-virtualmedia")
+		s.add("m2", "redfish-uefihttp")
+		r := s.rig()
+		r.Serve()
+		s.finish(r)
+	})
+}
+
+func TestUnmanagedWorksWithTheSettingsThatWeAskFor(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Unmanaged", provisioningV4(), machineV4())
+		s.takeVIPs()
+		s.add("m0", "redfish")
+		r := s.rig()
+		r.Serve()
+		instructions := regexp.MustCompile(`next-server (\S+), and as boot file (\S+) to iPXE \(option 175\), otherwise (\S+) to UEFI`)
+		r.Await("the instructions", func() bool { return instructions.MatchString(r.Log()) })
+		told := instructions.FindStringSubmatch(r.Log())
+		startSiteDHCP(t, s.provisioning, "--dhcp-match=set:ipxe,175", "--dhcp-boot=tag:ipxe,"+told[2], "--dhcp-boot=tag:!ipxe,"+told[3]+",,"+told[1])
+		s.finish(r)
+	})
+}
+
+// startSiteDHCP runs somebody else's DHCP server, on another machine of the provisioning network.
+func startSiteDHCP(t *testing.T, network subnet, settings ...string) {
+	machine := netns.New(t)
+	machine.Plug(t, "provisioning", "site", "52:54:00:ff:00:02")
+	if err := machine.IP(netns.AddAddress("site", network.cidr(1))); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command("dnsmasq", append(settings, "--no-daemon", "--conf-file=/dev/null", "--port=0", "--leasefile-ro", "--log-facility=-",
+		"--interface=site", "--bind-interfaces", "--no-ping", "--dhcp-no-override", "--dhcp-range="+network.ip(100)+","+network.ip(150))...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := machine.Do(cmd.Start); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
+}
+
+func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Managed", provisioningV4(), machineV4())
+		s.takeVIPs()
+		silent, blocked := s.add("m0", "redfish"), s.add("m1", "redfish")
+		mistyped := s.add("m2", "redfish", func(h *rig.Host) { h.MAC = "52:54:00:ee:ee:ee" })
+		s.firmware[silent.Name].SetFaults(pxe.Faults{NoDHCPRequest: true})
+		s.firmware[blocked.Name].SetFaults(pxe.Faults{NeverFetchesPXE: true})
+		s.firmware[mistyped.Name].SetFaults(pxe.Faults{NoDHCPRequest: true})
+		r := s.rig()
+		r.Serve("--boot-timeout=20s", "--attempts=1000")
+		awaitDiagnosis := func(h *rig.Host, words string) {
+			r.AwaitStatus(fmt.Sprintf("%s to be diagnosed with %q", h.Name, words), func(status rig.Status) bool {
+				return strings.Contains(status.Host(h.Name).Diagnosis, words)
+			})
+		}
+		awaitDiagnosis(silent, "no DHCP or boot request has come from "+silent.BootMAC())
+		awaitDiagnosis(blocked, "got a DHCP lease")
+
+		// Nothing tells whose request a strange MAC's is, so this server starts asking only now.
+		s.firmware[mistyped.Name].SetFaults(pxe.Faults{})
+		mistyped.BMC.PowerOff()
+		mistyped.BMC.SetBootDevice("Pxe", false)
+		r.Must(mistyped.BMC.PowerOn())
+		awaitDiagnosis(mistyped, "make it the bootMACAddress: "+mistyped.BootMAC())
+
+		mistyped.MAC = ""
+		r.Must(r.WriteConfig())
+		if result := r.Run("retry", mistyped.Name); result.ExitCode != 0 {
+			t.Fatal(result)
+		}
+		r.AwaitHost(mistyped.Name, "deployed")
+		r.ExpectInstalled(mistyped.Name)
+	})
+}
+
+func TestServeNeverGuessesTheProvisioningNIC(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Managed", provisioningV4(), machineV4())
+		s.takeVIPs()
+		h := s.add("m0", "redfish")
+		r := s.rig()
+		r.Edit = func(config rig.Object) {
+			s.describe(config)
+			delete(rig.Platform(config), "provisioningMACAddress")
+		}
+		r.Must(r.WriteConfig())
+		if code := r.ServeToEnd(); code == 0 {
+			t.Error("it succeeded")
+		}
+		mustContain(t, "the error", r.Log(), "no NIC holds bootstrapProvisioningIP", bootstrapMAC)
+		r.Must(h.CheckUntouched())
+
+		r.Must(r.WriteFile("bootstrap.ign", `{"ignition": {"version": "3.2.0"}, "systemd": {"units": [{"name": "build-ironic-env.service",
+			"contents": "[Service]\nEnvironment=\"PROVISIONING_MAC=`+bootstrapMAC+`\"\n"}]}}`))
+		r.Serve()
+		r.Await("the NIC that bootstrap.ign names to get its address", func() bool {
+			nic, err := net.InterfaceByName("provisioning")
+			r.Must(err)
+			addresses, _ := nic.Addrs()
+			return strings.Contains(fmt.Sprint(addresses), s.provisioning.cidr(2))
+		})
+	})
+}

@@ -1,0 +1,71 @@
+//go:build system
+
+package network
+
+import (
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+)
+
+// withNIC gives a host a networkConfig with one DHCP interface, called as no lab server calls one.
+func withNIC(mac func(*rig.Host) string) func(*rig.Host) {
+	return func(h *rig.Host) {
+		h.Extra = rig.Object{"networkConfig": rig.Object{"interfaces": []rig.Object{{
+			"name": "enp1s0", "type": "ethernet", "mac-address": mac(h), "ipv4": rig.Object{"enabled": true, "dhcp": true},
+		}}}}
+	}
+}
+
+func secondMAC(h *rig.Host) string { return h.Spec.NICs[1].MAC }
+
+func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Disabled", subnet{}, machineV4())
+		s.takeVIPs()
+		renamed := s.add("m0", "redfish-virtualmedia", withNIC(secondMAC))
+		missing := s.add("m1", "redfish-virtualmedia", withNIC(func(*rig.Host) string { return "52:54:00:ee:ee:ee" }))
+		s.add("m2", "redfish-virtualmedia")
+		r := s.rig()
+		r.Serve()
+		r.AwaitHost(renamed.Name, "deployed")
+		why := r.AwaitHost(missing.Name, "blocked").Error
+		mustContain(t, "the reason", why, "no NIC has the MAC 52:54:00:ee:ee:ee", "eno2", secondMAC(missing), "mac-address:")
+		if writes := missing.History().Writes; len(writes) > 0 {
+			t.Errorf("the blocked host's disks were written: %v", writes)
+		}
+		keyfile := renamed.History().Boots[0].Files["etc/coreos-firstboot-network/enp1s0.nmconnection"]
+		mustContain(t, "the keyfile that it booted with", string(keyfile), "\nmac-address="+secondMAC(renamed))
+
+		withNIC(secondMAC)(missing)
+		r.Must(r.WriteConfig())
+		if result := r.Run("retry", missing.Name); result.ExitCode != 0 {
+			t.Fatal(result)
+		}
+		r.AwaitDone()
+		r.ExpectInstalled()
+	})
+}
+
+func TestDualStackWithHTTPSMediaAndALateVIP(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Disabled", subnet{}, machineV4(), machineV6())
+		// Its NICs have only IPv4, and its BMC only IPv6.
+		h := s.add("m0", "redfish-virtualmedia", func(h *rig.Host) { h.Spec.BMCAddress = net.JoinHostPort(machineV6().ip(bmcNumber), "0") })
+		r := s.rig()
+		r.Serve("--virtual-media-https")
+		r.AwaitStatus("the host to be ready but for the VIP", func(status rig.Status) bool {
+			m0 := status.Host(h.Name)
+			return strings.Contains(m0.WaitingFor, "the API VIP") && strings.Contains(m0.JSON, "bmc-verified")
+		})
+		if boots := h.History().Boots; len(boots) > 0 {
+			t.Fatalf("it was powered on before the VIP came: %v", boots)
+		}
+		s.takeVIPs()
+		s.finish(r)
+		mustContain(t, "the BMC's record", h.Console(), fmt.Sprintf("https://[%s]:%d/", machineV6().ip(vipNumber), r.Ports.MediaTLS))
+	})
+}
