@@ -45,6 +45,7 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 
 	flags.IPSliceVar(&f.advertise, "advertise-address", nil, "this machine's `address` for hosts and BMCs, one for each family (default the API VIPs)")
 	flags.IPVar(&f.mediaAddress, "media-address", nil, "this machine's `address` for BMCs, where they can't reach the advertised one")
+	flags.StringVar(&o.ProvisioningMAC, "provisioning-mac", "", "the `MAC` of this machine's NIC on the provisioning network (default: from the config or bootstrap.ign)")
 	flags.BoolVar(&o.MediaHTTPS, "virtual-media-https", false, "give BMCs their ISOs over HTTPS")
 	flags.BoolVar(&o.FullISO, "full-iso", false, "put the live root in each ISO, for the BMC to read, instead of sending it over the host's NIC")
 	flags.Uint16Var(&o.MediaPort, "media-port", 6180, "the images' HTTP `port`")
@@ -97,6 +98,10 @@ func (f *serveFlags) readAddresses(o *daemon.Options) (err error) {
 	for i, text := range o.Forget {
 		mac, macErr := net.ParseMAC(text)
 		o.Forget[i], err = mac.String(), errors.Join(err, macErr)
+	}
+	if o.ProvisioningMAC != "" {
+		mac, macErr := net.ParseMAC(o.ProvisioningMAC)
+		o.ProvisioningMAC, err = mac.String(), errors.Join(err, macErr)
 	}
 	for _, listen := range []string{o.StatusListen, o.RemoteStatusListen} {
 		if _, _, splitErr := net.SplitHostPort(listen); splitErr != nil && listen != "" {

@@ -38,6 +38,8 @@ type Options struct {
 	FullISO      bool
 
 	StatusListen string
+	// ProvisioningMAC, if set, names our NIC on the provisioning network.
+	ProvisioningMAC string
 	// RemoteStatusListen is the HTTPS status port, or empty.
 	RemoteStatusListen string
 	// CredentialsDir holds the status ports' token and authority.

@@ -4,8 +4,10 @@ package daemon
 const (
 	HandoffDir    = "handoff"
 	IronicLog     = "ironic.log"
+	DnsmasqLog    = "dnsmasq.log"
 	AgentLogsDir  = "agent-logs"
 	ironicDir     = "ironic"
+	dhcpDir       = "dhcp"
 	keyFile       = "url-key"
 	authorityFile = "authority.pem"
 	// authorityCertificate is the authority without its key, for BMCs that verify the image server.

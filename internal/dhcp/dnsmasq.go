@@ -64,7 +64,12 @@ func pidFile(dir string) string { return filepath.Join(dir, "dnsmasq.pid") }
 
 // EndLeftover ends a dnsmasq that outlived a daemon which used this folder.
 func EndLeftover(dir string) error {
-	return process.EndLeftover(process.Spec{Name: "dnsmasq", PIDFile: pidFile(dir)})
+	spec := process.Spec{Name: "dnsmasq", PIDFile: pidFile(dir)}
+	if _, err := os.Stat(spec.PIDFile); err == nil && localDnsmasq() == "" {
+		// A container goes on when the program that started it is ended.
+		spec.Cleanup = dnsmasqContainer().Spec().Cleanup
+	}
+	return process.EndLeftover(spec)
 }
 
 func advice(complaint string) string {
@@ -99,21 +104,32 @@ func (o Options) dnsmasqSpec(ctx context.Context) (process.Spec, error) {
 	// Only with --no-daemon does dnsmasq keep its user. A change of user would cancel the signal
 	// that ends it together with the daemon, and leave a DHCP server running.
 	arguments := []string{"--no-daemon", "--conf-file=" + o.configPath()}
-	for _, name := range []string{"dnsmasq", systemDnsmasq} {
-		if path, err := exec.LookPath(name); err == nil {
-			// Its log is read, so it must not be translated.
-			return process.Spec{Name: "dnsmasq", Path: path, Args: arguments, Env: []string{"LC_ALL=C"}}, nil
-		}
+	if path := localDnsmasq(); path != "" {
+		// Its log is read, so it must not be translated.
+		return process.Spec{Name: "dnsmasq", Path: path, Args: arguments, Env: []string{"LC_ALL=C"}}, nil
 	}
-	spec, err := o.inImage(ctx, process.Container{
-		Name:         "dnsmasq",
-		Capabilities: []string{"NET_ADMIN", "NET_RAW"},
-		Command:      append([]string{systemDnsmasq}, arguments...),
-	})
+	spec, err := o.inImage(ctx, dnsmasqContainer(arguments...))
 	if err != nil {
 		return spec, fmt.Errorf("this machine lacks dnsmasq: install it. Ironic's image can't stand in: %w", err)
 	}
 	return spec, nil
+}
+
+func localDnsmasq() string {
+	for _, name := range []string{"dnsmasq", systemDnsmasq} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func dnsmasqContainer(arguments ...string) process.Container {
+	return process.Container{
+		Name:         "dnsmasq",
+		Capabilities: []string{"NET_ADMIN", "NET_RAW"},
+		Command:      append([]string{systemDnsmasq}, arguments...),
+	}
 }
 
 // inImage returns the child that runs a command in Ironic's image, with our folder mounted.
