@@ -79,14 +79,14 @@ func startIronic(t *testing.T) (*ironic.Service, *ironic.Client) {
 	dir := t.TempDir()
 	service, err := ironic.NewService(ironic.Settings{
 		Dir: filepath.Join(dir, "ironic"), AgentLogs: filepath.Join(dir, "logs"),
-		PublicURL: "https://127.0.0.1:6385", MediaURL: "http://127.0.0.1:6180", Output: t.Output(),
+		PublicURL: "https://127.0.0.1:6385", MediaURL: "http://127.0.0.1:6180",
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, stop := context.WithCancelCause(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- service.Run(ctx, launcher, zap.NewNop()) }()
+	go func() { ended <- service.Run(ctx, launcher, t.Output(), zap.NewNop()) }()
 	t.Cleanup(func() { stop(ironic.ErrNoLongerNeeded); <-ended })
 	client := ironic.NewClient(service.Endpoint(), "schemes")
 	eventually(t, "Ironic's start", func() bool { return client.Ready(ctx) == nil })
