@@ -42,6 +42,7 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 	})
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newValidateCommand())
+	root.AddCommand(newPreflightCommand())
 	root.AddCommand(newImagesCommand())
 	root.AddCommand(newServeCommand())
 	return root

@@ -8,21 +8,8 @@ import (
 	"time"
 
 	ipmi "github.com/bougou/go-ipmi/pkg/client"
-	"github.com/bougou/go-ipmi/pkg/command/app"
-	"github.com/bougou/go-ipmi/pkg/rmcpplus"
 	"github.com/bougou/go-ipmi/pkg/types"
 )
-
-// ipmiSession is an RMCP+ session that the BMC has begun, on a socket of its own.
-type ipmiSession struct {
-	client *ipmi.Client
-	socket net.Conn
-	id     uint32
-	suite  types.CipherSuiteID
-}
-
-// Dial hands the library our socket, which was resolved within the deadline.
-func (s *ipmiSession) Dial(_, _ string) (net.Conn, error) { return s.socket, nil }
 
 func (v *visit) readIPMI(ctx context.Context) error {
 	var s *ipmiSession
@@ -93,45 +80,13 @@ func (v *visit) handshake(ctx context.Context, suite types.CipherSuiteID, wait t
 	if err != nil {
 		return nil, err
 	}
-	s := &ipmiSession{client: client, socket: socket, suite: suite}
+	s := &ipmiSession{client: client, socket: &watchedSocket{Conn: socket}, suite: suite}
 	client.WithUDPProxy(s).WithRetry(0).WithTimeout(wait).WithCipherSuiteID(suite).WithMaxPrivilegeLevel(v.privilege())
 	if err := s.authenticate(ctx); err != nil {
 		socket.Close()
-		return nil, v.explainHandshake(err)
+		return nil, v.explainHandshake(s.socket.refusalOr(err))
 	}
 	return s, nil
-}
-
-// authenticate goes step by step, since the library's Connect loses the cause and tries the password with every suite.
-func (s *ipmiSession) authenticate(ctx context.Context) error {
-	opened, err := s.client.OpenSession(ctx)
-	if status, ok := errors.AsType[*types.RmcpStatusError](err); ok && status.StatusCode() != types.RmcpStatusCodeNoResToCreateSess {
-		return errSuiteRefused
-	} else if err != nil {
-		return err
-	}
-	s.id = opened.ManagedSystemSessionID
-	if _, err := s.client.RAKPMessage1(ctx); err != nil {
-		s.abandon(ctx)
-		return err
-	}
-	_, err = s.client.RAKPMessage3(ctx)
-	return err
-}
-
-// abandon frees the half-open session, of which a BMC has only a few. No answer is due.
-func (s *ipmiSession) abandon(ctx context.Context) {
-	goodbye := &rmcpplus.RAKPMessage3{RmcpStatusCode: types.RmcpStatusCodeInvalidIntegrityCheckValue, ManagedSystemSessionID: s.id}
-	if packet, err := s.client.BuildRmcpRequest(ctx, goodbye); err == nil {
-		_, _ = s.socket.Write(packet.Pack())
-	}
-}
-
-func (s *ipmiSession) close(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingGrace)
-	defer cancel()
-	_, _ = s.client.CloseSession(ctx, &app.CloseSessionRequest{SessionID: s.id})
-	s.socket.Close()
 }
 
 func (v *visit) explainHandshake(err error) error {

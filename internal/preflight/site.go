@@ -2,13 +2,13 @@ package preflight
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"sync"
+
+	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
 
 // Site is what the daemon needs besides the BMCs. A field left zero is not checked.
@@ -92,15 +92,14 @@ func checkImageURL(ctx context.Context, transport http.RoundTripper, field, addr
 	if err != nil {
 		return one(Error, "%s is not a URL", field)
 	}
-	// The user part and the query may hold a password or a token.
-	shown := url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}
+	shown := imagecache.Redact(address)
 	response, err := (&http.Client{Transport: transport}).Do(request)
 	if err != nil {
-		return one(Error, "%s: %s cannot be reached: %v", field, &shown, errors.Unwrap(err))
+		return one(Error, "%s: %s cannot be reached: %v", field, shown, imagecache.WithoutURL(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return one(Error, "%s: %s answers HEAD with status %d; correct the URL, or put the image there", field, &shown, response.StatusCode)
+		return one(Error, "%s: %s answers HEAD with status %d; correct the URL, or put the image there", field, shown, response.StatusCode)
 	}
-	return one(OK, "%s: %s answers", field, &shown)
+	return one(OK, "%s: %s answers", field, shown)
 }

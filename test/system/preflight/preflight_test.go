@@ -1,0 +1,107 @@
+//go:build system
+
+// Package preflight_test checks BMCs where that takes ipmi_sim or a network namespace.
+package preflight_test
+
+import (
+	"context"
+	"net"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/preflight"
+	"github.com/metalstrap/metalstrap/internal/secret"
+	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/ipmi"
+	"github.com/metalstrap/metalstrap/test/lab/netns"
+)
+
+func check(ctx context.Context, t *testing.T, address, username, password string) preflight.HostReport {
+	t.Helper()
+	parsed, err := bmc.ParseAddress(address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	h := host.Host{Name: "m0", Role: host.Master, BMC: bmc.Access{Address: parsed, Username: username, Password: secret.New(password)}}
+	return preflight.Checker{Config: &installconfig.Config{}}.Host(ctx, h)
+}
+
+func expectCause(t *testing.T, report preflight.HostReport, cause preflight.Cause, lasting bool) {
+	t.Helper()
+	if f, _ := report.Failure(); f.Cause != cause || f.Lasting != lasting {
+		t.Errorf("want %s, got %+v", cause, report.Findings)
+	}
+}
+
+func startIPMI(t *testing.T, ip string) (*lab.Server, string) {
+	t.Helper()
+	server, err := lab.Start(lab.NewSpec("m0", 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { server.Close() })
+	return server, ipmi.Start(t, server, ip, "admin", "right")
+}
+
+// expectNoSessionLeft asks ipmitool, whose own session is the one that remains.
+func expectNoSessionLeft(t *testing.T, address string) {
+	t.Helper()
+	ip, port, _ := net.SplitHostPort(strings.TrimPrefix(address, "ipmi://"))
+	output, err := exec.Command("ipmitool", "-I", "lanplus", "-C", "3", "-H", ip, "-p", port, "-U", "admin", "-P", "right", "session", "info", "active").CombinedOutput()
+	if err != nil || !regexp.MustCompile(`active sessions +: 1\n`).Match(output) {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestIPMIFindsTheCipherSuiteAndChangesNothing(t *testing.T) {
+	for _, ip := range []string{"127.0.0.1", "::1"} {
+		server, address := startIPMI(t, ip)
+		report := check(t.Context(), t, address, "admin", "right")
+		if _, failed := report.Failure(); failed || report.IPMICipherSuite != "3" || report.PoweredOn || len(server.BMC.Writes()) > 0 {
+			t.Errorf("%+v, writes %v", report, server.BMC.Writes())
+		}
+		expectNoSessionLeft(t, address)
+	}
+}
+
+func TestIPMISeesAServerThatIsOn(t *testing.T) {
+	server, address := startIPMI(t, "127.0.0.1")
+	if err := server.BMC.PowerOn(); err != nil {
+		t.Fatal(err)
+	}
+	if report := check(t.Context(), t, address, "admin", "right"); !report.PoweredOn || report.Findings[1].Check != preflight.CheckPower {
+		t.Errorf("%+v", report)
+	}
+}
+
+func TestIPMITellsAWrongPasswordFromNoAnswer(t *testing.T) {
+	_, address := startIPMI(t, "127.0.0.1")
+	expectCause(t, check(t.Context(), t, address, "admin", "wrong"), preflight.Credentials, true)
+	expectCause(t, check(t.Context(), t, address, "nobody", "right"), preflight.Credentials, true)
+	expectNoSessionLeft(t, address)
+
+	expectCause(t, check(t.Context(), t, "ipmi://127.0.0.1:1", "admin", "right"), preflight.Refused, false)
+	silent, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+	defer cancel()
+	expectCause(t, check(ctx, t, "ipmi://"+silent.LocalAddr().String(), "admin", "right"), preflight.NoAnswer, false)
+}
+
+func TestAMissingRouteOrNameIsNamedAsSuch(t *testing.T) {
+	netns.Run(t, func(t *testing.T) {
+		for _, scheme := range []string{"redfish://", "ipmi://"} {
+			expectCause(t, check(t.Context(), t, scheme+"192.0.2.1", "admin", "right"), preflight.NoRoute, false)
+			expectCause(t, check(t.Context(), t, scheme+"bmc.test", "admin", "right"), preflight.NameNotFound, false)
+		}
+	})
+}
