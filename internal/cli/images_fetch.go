@@ -110,6 +110,7 @@ func fetchImages(cmd *cobra.Command, cache *imagecache.Cache, sources release.So
 			fmt.Fprintf(cmd.OutOrStdout(), "%-20s%s\n", job.name, sums[i])
 		}
 	}
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 	// All images share the error of a release that can't be read.
 	return errors.Join(slices.CompactFunc(failures, errors.Is)...)
 }

@@ -42,7 +42,8 @@ func (c *Cache) keptSum(d Download) string {
 	if d.UnpackedSHA256 != "" {
 		return d.UnpackedSHA256
 	}
-	if entry, found := c.Recall(d.Entry.ID); found {
+	// Only an entry knows what was inside a packed file, and it is believed for nothing else.
+	if entry, found := c.Recall(d.Entry.ID); found && (d.Unpack || d.Member != "") {
 		return entry.SHA256
 	}
 	if d.Member != "" {
@@ -79,16 +80,16 @@ func (c *Cache) Fetch(ctx context.Context, d Download) (File, error) {
 	defer func() { _ = unlock() }()
 
 	// Another process may have fetched it while we waited.
-	file, err := c.Lookup(ctx, d)
-	if !IsMiss(err) {
-		return file, err
+	file, miss := c.Lookup(ctx, d)
+	if !IsMiss(miss) {
+		return file, miss
 	}
-	if errors.Is(err, ErrDamaged) {
-		d.Log.Warn("fetching a damaged file again", zap.Error(err))
+	if errors.Is(miss, ErrDamaged) {
+		d.Log.Warn("fetching a damaged file again", zap.Error(miss))
 		_ = os.Remove(c.path(blobsFolder, c.keptSum(d)))
 	}
 	if file, err = c.download(ctx, name, d); err != nil {
-		return File{}, fmt.Errorf("download %s: %w", Redact(d.URL), err)
+		return File{}, AfterMiss(miss, fmt.Errorf("download %s: %w", Redact(d.URL), err))
 	}
 	return file, c.record(d.Entry, file)
 }
@@ -108,3 +109,11 @@ func (c *Cache) download(ctx context.Context, name string, d Download) (File, er
 
 // IsMiss reports whether err only says that the cache lacks a sound copy.
 func IsMiss(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged) }
+
+// AfterMiss explains, where miss is damage, why a cache that seemed warm needed the download that failed.
+func AfterMiss(miss, failure error) error {
+	if failure != nil && errors.Is(miss, ErrDamaged) {
+		return fmt.Errorf("%s, and it can't be replaced: %w", miss.Error(), failure)
+	}
+	return failure
+}

@@ -116,7 +116,7 @@ func (r *reception) check() error {
 	case r.unpackErr != nil && r.SHA256 == "":
 		return fmt.Errorf("%w: it can't be unpacked: %w", ErrMismatch, r.unpackErr)
 	case r.unpackErr != nil:
-		return fmt.Errorf("unpack: %w", r.unpackErr)
+		return Lasting(fmt.Errorf("unpack: %w", r.unpackErr))
 	case r.UnpackedSHA256 == "" || r.keptSum == r.UnpackedSHA256:
 		return nil
 	case r.arrivedSum == r.UnpackedSHA256:

@@ -5,17 +5,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
-
-const layersAtOnce = 3
 
 // AgentImage returns the container image of the Ironic agent.
 func (f *Fetcher) AgentImage(ctx context.Context) (imagecache.Container, error) {
@@ -26,10 +21,10 @@ func (f *Fetcher) AgentImage(ctx context.Context) (imagecache.Container, error) 
 	entry := f.imageEntry(AgentImageName, reference)
 	image, err := f.cachedImage(ctx, entry)
 	if imagecache.IsMiss(err) {
-		err = f.registries.withImage(ctx, reference, func(remote *remoteImage) (err error) {
+		err = imagecache.AfterMiss(err, f.registries.withImage(ctx, reference, func(remote *remoteImage) (err error) {
 			image, err = f.pull(ctx, remote, entry)
 			return err
-		})
+		}))
 	}
 	if err == nil {
 		err = f.adopt(ctx, image, entry)
@@ -102,45 +97,6 @@ func (f *Fetcher) cachedImage(ctx context.Context, entry imagecache.Entry) (*loc
 		}
 	}
 	return image, nil
-}
-
-func (f *Fetcher) pull(ctx context.Context, remote *remoteImage, entry imagecache.Entry) (*localImage, error) {
-	text, err := remote.RawManifest()
-	if err != nil {
-		return nil, err
-	}
-	image, err := f.storeManifest(ctx, text)
-	if err != nil {
-		return nil, err
-	}
-	var mutex sync.Mutex
-	received := make([]int64, len(image.parts))
-	progress := imagecache.Progress{Name: entry.Name, URL: entry.Source, SHA256: image.sum, TotalBytes: image.size}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(layersAtOnce)
-	for i, part := range image.parts {
-		d := remote.blob(part)
-		d.Log = f.log.With(zap.String("image", entry.Name))
-		d.Report = func(bytes, _ int64) {
-			mutex.Lock()
-			defer mutex.Unlock()
-			progress.Bytes += bytes - received[i]
-			received[i] = bytes
-			f.report(progress)
-		}
-		group.Go(func() error {
-			file, err := f.cache.Fetch(ctx, d)
-			if err != nil {
-				return err
-			}
-			d.Report(file.Size, file.Size)
-			mutex.Lock()
-			defer mutex.Unlock()
-			image.Blobs[part.Digest.String()] = file
-			return nil
-		})
-	}
-	return image, group.Wait()
 }
 
 // adopt remembers a complete image, unless the hosts couldn't run it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/url"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -48,6 +49,9 @@ type origin struct {
 
 	mutex sync.Mutex
 	known *catalog
+	// failure is shared with the callers who waited for it, so that each doesn't sit out the same timeouts.
+	failure  error
+	failedAt time.Time
 }
 
 var errNotRemembered = errors.New("the cache doesn't know it")
@@ -73,6 +77,7 @@ func (f *Fetcher) newReleaseOrigin() *origin {
 
 // resolve returns what o says. With again, the cache's memory of that isn't enough.
 func (f *Fetcher) resolve(ctx context.Context, o *origin, again bool) (*catalog, error) {
+	asked := time.Now()
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	if o.known == nil && !f.sources.Refresh {
@@ -81,8 +86,14 @@ func (f *Fetcher) resolve(ctx context.Context, o *origin, again bool) (*catalog,
 	if o.known != nil && !again {
 		return o.known, nil
 	}
+	if o.failedAt.After(asked) {
+		return nil, o.failure
+	}
 	found, err := o.read(ctx)
 	if err != nil {
+		if ctx.Err() == nil {
+			o.failure, o.failedAt = err, time.Now()
+		}
 		return nil, err
 	}
 	o.known = found

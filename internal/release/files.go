@@ -120,10 +120,12 @@ func (f *Fetcher) worthRereading(found *catalog, chosen *artifact) bool {
 }
 
 func (f *Fetcher) download(name string, a *artifact) imagecache.Download {
+	source := imagecache.Redact(a.URL)
+	mayBePacked := a.UnpackedSHA256 != "" || !strings.HasSuffix(source, ".iso")
 	return imagecache.Download{
-		Want:   imagecache.Want{SHA256: a.SHA256, UnpackedSHA256: a.UnpackedSHA256, Unpack: true},
+		Want:   imagecache.Want{SHA256: a.SHA256, UnpackedSHA256: a.UnpackedSHA256, Unpack: mayBePacked},
 		URL:    a.URL,
-		Entry:  imagecache.Entry{ID: imagecache.FileID(cmp.Or(a.SHA256, a.UnpackedSHA256)), Name: name, Source: imagecache.Redact(a.URL)},
+		Entry:  imagecache.Entry{ID: imagecache.FileID(cmp.Or(a.SHA256, a.UnpackedSHA256)), Name: name, Source: source},
 		Client: f.client,
 	}
 }
