@@ -27,6 +27,7 @@ linters:
             - "**/internal/bmc/**"
             - "**/internal/secret/**"
             - "**/internal/process/**"
+            - "**/internal/logfile/**"
           deny:
             - {pkg: github.com/metalstrap/metalstrap/internal/installconfig, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/release, desc: imports never point up}
@@ -37,6 +38,7 @@ linters:
             - {pkg: github.com/metalstrap/metalstrap/internal/dhcp, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/handoff, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/journal, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/bundle, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/preflight, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/status, desc: imports never point up}
@@ -55,6 +57,7 @@ linters:
             - "**/internal/dhcp/**"
             - "**/internal/handoff/**"
             - "**/internal/journal/**"
+            - "**/internal/bundle/**"
           deny:
             - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/preflight, desc: imports never point up}

@@ -1,0 +1,57 @@
+package bundle
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/metalstrap/metalstrap/internal/secret"
+)
+
+const (
+	// secretName is how the name of a setting that holds a secret ends.
+	secretName = `(?:password|passwd|passphrase|secret|token|signature|credential|psk|cak|auth|key-data|password_?hash)`
+	// assignment allows for the quotes of JSON, of Python and of JSON inside JSON.
+	assignment = `\\*["']?[ \t]*[:=][ \t]*`
+	anyValue   = `(?:"(?:\\.|[^"\\\n])*"?|'(?:\\.|''|[^'\\\n])*'?|[^\s&]+)`
+)
+
+// shape is a way in which a secret that we don't know shows in text.
+type shape struct {
+	// clues are in lower case. A line with none of them isn't searched, which makes a large log quick.
+	clues []string
+	// pattern's first group is kept, and the rest of the match is masked.
+	pattern *regexp.Regexp
+	suffix  string
+}
+
+var (
+	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+	shapes     = []shape{
+		{[]string{"ignition", "configdrive", "user_data"}, regexp.MustCompile(`(?i)((?:ignition|configdrive|user_data)\\*["']` + assignment + `).*`), ""},
+		{[]string{"authorization", "cookie"}, regexp.MustCompile(`(?i)((?:authorization|cookie)` + assignment + `).*`), ""},
+		{[]string{";base64,"}, regexp.MustCompile(`(;base64,)[\w+/=%-]+`), ""},
+		{[]string{"@"}, regexp.MustCompile(`(://)[^\s/"]+@`), "@"},
+		{
+			[]string{"passw", "passphrase", "secret", "token", "signature", "credential", "psk", "cak", "auth", "key-data"},
+			regexp.MustCompile(`(?i)(` + secretName + `(?:\\*["'][ \t]*:[ \t]*|[ \t]*=[ \t]*))` + anyValue), "",
+		},
+		// A host's own paths on the daemon, which are all that guards its images and its agent's calls.
+		{[]string{"/"}, regexp.MustCompile(`(/)[0-9a-f]{32}\b`), ""},
+	}
+)
+
+// mask removes the known secrets, and then whatever looks like one.
+func (b *Bundle) mask(text string) string {
+	var masked strings.Builder
+	for line := range strings.Lines(privateKey.ReplaceAllLiteralString(b.known.Redact(text), secret.Mask)) {
+		lower := strings.ToLower(line)
+		for _, shape := range shapes {
+			if slices.ContainsFunc(shape.clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+				line = shape.pattern.ReplaceAllString(line, "${1}"+secret.Mask+shape.suffix)
+			}
+		}
+		masked.WriteString(line)
+	}
+	return masked.String()
+}
