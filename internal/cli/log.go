@@ -5,10 +5,13 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/metalstrap/metalstrap/internal/logfile"
+	"github.com/metalstrap/metalstrap/internal/status"
 )
 
-// newServeLogger writes lines for people to read.
-func newServeLogger(out io.Writer, level zapcore.Level) *zap.Logger {
+// newServeLogger writes lines for people to read: to out, and to the file that gather collects.
+func newServeLogger(out io.Writer, file string, level zapcore.Level) *zap.Logger {
 	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
 		TimeKey: "time", LevelKey: "level", NameKey: "name", MessageKey: "message", ConsoleSeparator: " ",
 		EncodeTime:     zapcore.TimeEncoderOfLayout("2006-01-02 15:04:05.000"),
@@ -16,5 +19,18 @@ func newServeLogger(out io.Writer, level zapcore.Level) *zap.Logger {
 		EncodeDuration: zapcore.StringDurationEncoder,
 		EncodeName:     func(name string, out zapcore.PrimitiveArrayEncoder) { out.AppendString(name + ":") },
 	})
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level))
+	return zap.New(zapcore.NewCore(encoder, printableLog(io.MultiWriter(logfile.New(file), out)), level))
+}
+
+// printableLog keeps a BMC's or a config's control characters out of a log.
+func printableLog(out io.Writer) zapcore.WriteSyncer {
+	return zapcore.Lock(zapcore.AddSync(entryWriter{out}))
+}
+
+// entryWriter gets one whole entry in each write.
+type entryWriter struct{ out io.Writer }
+
+func (w entryWriter) Write(entry []byte) (int, error) {
+	_, err := io.WriteString(w.out, status.Indented(string(entry))+"\n")
+	return len(entry), err
 }

@@ -35,7 +35,7 @@ func newProgress(out io.Writer) progress {
 
 func progressLogger(out io.Writer) *zap.Logger {
 	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), zap.InfoLevel))
+	return zap.New(zapcore.NewCore(encoder, printableLog(out), zap.InfoLevel))
 }
 
 type progressBars struct {

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 // Main runs the command in os.Args and returns its exit code.
@@ -20,7 +22,7 @@ func Main() int {
 	markWorkFailures(root)
 	err := root.ExecuteContext(ctx)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "metalstrap:", err)
+		fmt.Fprintln(os.Stderr, "metalstrap:", status.Printable(err.Error()))
 	}
 	return exitCode(err)
 }
@@ -45,5 +47,8 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 	root.AddCommand(newPreflightCommand())
 	root.AddCommand(newImagesCommand())
 	root.AddCommand(newServeCommand())
+	root.AddCommand(newStatusCommand())
+	root.AddCommand(newRetryCommand())
+	root.AddCommand(newGatherCommand())
 	return root
 }

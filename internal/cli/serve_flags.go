@@ -75,7 +75,7 @@ func (f *serveFlags) options(cmd *cobra.Command) (o daemon.Options, err error) {
 	o.StateDir, stateErr = stateDir(o.StateDir, o.Directory.Path)
 	o.CacheDir, cacheErr = f.images.cacheDir()
 	o.SiteIronic, ironicErr = f.ironic.endpoint()
-	o.Log = newServeLogger(cmd.ErrOrStderr(), level)
+	o.Log = newServeLogger(cmd.ErrOrStderr(), filepath.Join(o.StateDir, daemon.OwnLog), level)
 	o.Sources = f.images.sources(o.Directory)
 	o.Kubeconfig = cmp.Or(o.Kubeconfig, o.Directory.Kubeconfig)
 	o.CredentialsDir = cmp.Or(o.CredentialsDir, o.StateDir)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -41,6 +42,7 @@ type Daemon struct {
 // Run does the work. Unless ExitWhenDone is set, it then goes on answering until ctx ends.
 func (d *Daemon) Run(ctx context.Context, listening func()) error {
 	defer d.journal.Close()
+	_ = os.Remove(d.statePath(status.LastFile))
 	credentials, err := status.OpenCredentials(d.CredentialsDir)
 	if err != nil {
 		return err
@@ -58,8 +60,10 @@ func (d *Daemon) Run(ctx context.Context, listening func()) error {
 	})
 	err = group.Wait()
 	if ctx.Err() == nil {
+		d.saveLastStatus(err)
 		return err
 	}
+	d.saveLastStatus(nil)
 	if d.ExitWhenDone && d.Status().Phase != status.Done {
 		return errors.New("stopped before the work was done; run it again to go on")
 	}

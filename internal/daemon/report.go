@@ -16,6 +16,7 @@ import (
 func (d *Daemon) Status() status.Status {
 	current, config := d.progress.snapshot(), d.currentConfig()
 	current.Cluster, current.LetGo = config.ClusterName+"."+config.BaseDomain, d.journal.State().LetGo
+	current.Now = time.Now().UTC()
 	for _, view := range d.fleet.Views() {
 		current.Hosts = append(current.Hosts, d.hostStatus(view, current))
 	}

@@ -1,9 +1,10 @@
 package status
 
 import (
-	"crypto/subtle"
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/metalstrap/metalstrap/internal/secret"
@@ -21,6 +22,8 @@ type Daemon interface {
 	Ready() error
 	// Retry's errors are all the sender's to correct.
 	Retry(RetryRequest) error
+	// WriteBundle writes the support bundle, a tar.gz.
+	WriteBundle(io.Writer) error
 }
 
 // RetryRequest is the body of POST /retry.
@@ -32,7 +35,7 @@ type RetryRequest struct {
 	Ruling string `json:"ruling,omitempty"`
 }
 
-// NewHandler returns the endpoint. A request that changes anything needs the token.
+// NewHandler returns the endpoint. A request that changes anything, or reads the logs, needs the token.
 func NewHandler(daemon Daemon, token secret.String) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", probe(daemon.Healthy))
@@ -42,24 +45,16 @@ func NewHandler(daemon Daemon, token secret.String) http.Handler {
 		_ = json.NewEncoder(w).Encode(daemon.Status())
 	})
 	mux.Handle("POST /retry", RequireToken(token, retryHandler(daemon)))
-	return http.MaxBytesHandler(mux, largestRequest)
-}
-
-// RequireToken lets through only requests that bear the token.
-func RequireToken(token secret.String, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token.Reveal())) != 1 {
-			http.Error(w, "the token is missing or wrong", http.StatusUnauthorized)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+	mux.Handle("GET /bundle", RequireToken(token, bundleHandler(daemon)))
+	mux.Handle("GET /metrics", metricsHandler(daemon))
+	addPage(mux)
+	return withBrowserRules(http.MaxBytesHandler(mux, largestRequest))
 }
 
 func probe(check func() error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if err := check(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			http.Error(w, Printable(err.Error()), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
@@ -76,5 +71,19 @@ func retryHandler(daemon Daemon) http.Handler {
 		} else {
 			w.WriteHeader(http.StatusNoContent)
 		}
+	})
+}
+
+// bundleHandler sends nothing until the bundle is whole, so that a failure can't pass for a short one.
+func bundleHandler(daemon Daemon) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		var archive bytes.Buffer
+		if err := daemon.WriteBundle(&archive); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "application/gzip")
+		w.Header().Set("Content-Disposition", `attachment; filename="metalstrap-bundle.tar.gz"`)
+		_, _ = archive.WriteTo(w)
 	})
 }

@@ -25,11 +25,13 @@ type Status struct {
 	Cluster string    `json:"cluster"`
 	Phase   Phase     `json:"phase"`
 	Since   time.Time `json:"since"`
+	// Now is the daemon's clock, so that ages are right on a machine whose own differs.
+	Now time.Time `json:"now"`
 	// WaitingFor is what the daemon as a whole waits for, beyond its hosts.
 	WaitingFor string `json:"waitingFor"`
 	// Diagnosis says what has probably gone wrong when that wait grows long.
 	Diagnosis string `json:"diagnosis,omitempty"`
-	// Error is why the hand-off has stopped and needs a person.
+	// Error is why the hand-off has stopped and needs a person, or why a daemon that has ended failed.
 	Error string `json:"error,omitempty"`
 	// LetGo means that Ironic and DHCP have stopped for good.
 	LetGo  bool                  `json:"letGo"`

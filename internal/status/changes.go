@@ -1,0 +1,64 @@
+package status
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// elapsed matches the times in a diagnosis, whose growth is no news.
+var elapsed = regexp.MustCompile(`\b\d+ (s|min)\b|\b(\d+[hm])*\d+s\b`)
+
+// Changes turns successive statuses into lines for a pipe or a log. The zero value has seen none.
+type Changes struct{ told map[string]string }
+
+// News returns what differs from the statuses before it.
+func (c *Changes) News(s Status) string {
+	n := news{before: c.told, told: map[string]string{}, now: s.Now}
+	n.tell(s.Cluster, "state", doing(string(s.Phase), s.WaitingFor))
+	n.tell(s.Cluster, "error", s.Error)
+	n.tell(s.Cluster, "diagnosis", s.Diagnosis)
+	for _, image := range s.Images {
+		if image.TotalBytes > 0 {
+			n.tell(image.Name, "download", fmt.Sprintf("%d%% of %s", 4*image.Bytes/image.TotalBytes*25, size(image.TotalBytes)))
+		}
+	}
+	for _, h := range s.Hosts {
+		for _, event := range h.Timeline {
+			n.tellAt(event.At, h.Name, string(event.Milestone), "reached "+string(event.Milestone))
+		}
+		n.tell(h.Name, "state", doing(string(h.Phase), h.WaitingFor))
+		n.tell(h.Name, "error", h.Error)
+		n.tell(h.Name, "diagnosis", h.Diagnosis)
+	}
+	c.told = n.told
+	return n.lines.String()
+}
+
+type news struct {
+	before, told map[string]string
+	now          time.Time
+	lines        strings.Builder
+}
+
+func (n *news) tell(subject, topic, text string) { n.tellAt(n.now, subject, topic, text) }
+
+func (n *news) tellAt(at time.Time, subject, topic, text string) {
+	key := subject + " " + topic
+	if n.told[key] = elapsed.ReplaceAllString(text, "a while"); text != "" && n.told[key] != n.before[key] {
+		fmt.Fprintf(&n.lines, "%s %s: %s\n", at.Local().Format(time.TimeOnly), oneLine(subject), Indented(text))
+	}
+}
+
+// Indented is Printable for one entry of a log: no later line of it can pass for an entry.
+func Indented(text string) string {
+	return strings.ReplaceAll(strings.TrimRight(Printable(text), "\n"), "\n", "\n    ")
+}
+
+func doing(phase, waitingFor string) string {
+	if waitingFor == "" {
+		return phase
+	}
+	return phase + ", waiting for " + waitingFor
+}

@@ -1,0 +1,146 @@
+package status
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/metalstrap/metalstrap/internal/secret"
+)
+
+var (
+	// ErrAway means that no daemon answered. One may yet.
+	ErrAway = errors.New("no daemon answers")
+	// ErrRefused means that the daemon understood the request, and that the sender must correct it.
+	ErrRefused = errors.New("the daemon refuses")
+)
+
+// Endpoint says where a daemon is.
+type Endpoint struct {
+	// Address is a host and a port.
+	Address string
+	// Remote means the HTTPS port, on which every request needs the token.
+	Remote bool
+	// CredentialsDir holds the token and the authority. They are only read, and only when needed.
+	CredentialsDir string
+}
+
+func (e Endpoint) String() string {
+	if e.Remote {
+		return "https://" + e.Address
+	}
+	return "http://" + e.Address
+}
+
+// Status asks how the install stands.
+func (e Endpoint) Status(ctx context.Context) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	reply, err := e.call(ctx, http.MethodGet, "/status", nil, e.Remote)
+	if err != nil {
+		return Status{}, err
+	}
+	var current Status
+	if json.Unmarshal(reply, &current) != nil || current.Phase == "" {
+		return Status{}, fmt.Errorf("what answers at %s is not a metalstrap daemon", e)
+	}
+	return current, nil
+}
+
+// Retry asks for one host to be started again.
+func (e Endpoint) Retry(ctx context.Context, request RetryRequest) error {
+	body, err := json.Marshal(request)
+	if err == nil {
+		_, err = e.call(ctx, http.MethodPost, "/retry", body, true)
+	}
+	return err
+}
+
+// Bundle asks for the support bundle.
+func (e Endpoint) Bundle(ctx context.Context) ([]byte, error) {
+	return e.call(ctx, http.MethodGet, "/bundle", nil, true)
+}
+
+func (e Endpoint) call(ctx context.Context, method, path string, body []byte, withToken bool) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, e.String()+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if withToken {
+		token, err := secret.Read(filepath.Join(e.CredentialsDir, TokenFile))
+		if err != nil {
+			return nil, fmt.Errorf("read the daemon's token: %w; pass the daemon's --dir or --state-dir, as a user who may read it", err)
+		}
+		request.Header.Set("Authorization", "Bearer "+token.Reveal())
+	}
+	transport, err := e.transport()
+	if err != nil {
+		return nil, err
+	}
+	// A bare round trip follows no redirect, so the config and the token go nowhere else.
+	reply, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, e.explain(err)
+	}
+	defer reply.Body.Close()
+	content, err := io.ReadAll(reply.Body)
+	if err != nil {
+		return nil, e.explain(err)
+	}
+	return content, e.judge(reply, content)
+}
+
+// transport has no proxy: the site's would see the config, and can't reach the daemon anyway.
+func (e Endpoint) transport() (*http.Transport, error) {
+	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext, DisableKeepAlives: true}
+	if !e.Remote {
+		return transport, nil
+	}
+	authority, err := os.ReadFile(filepath.Join(e.CredentialsDir, AuthorityFile))
+	if err != nil {
+		return nil, fmt.Errorf("read the daemon's authority: %w", err)
+	}
+	transport.TLSClientConfig = &tls.Config{ServerName: "localhost", RootCAs: x509.NewCertPool()}
+	transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(authority)
+	return transport, nil
+}
+
+func (e Endpoint) explain(err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("the daemon at %s was not made from this install directory: %s didn't sign its certificate",
+			e, filepath.Join(e.CredentialsDir, AuthorityFile))
+	}
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return fmt.Errorf("%s doesn't speak HTTPS: name the port of the daemon's --remote-status-listen", e.Address)
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		err = failed.Err
+	}
+	return fmt.Errorf("%w at %s (%w)", ErrAway, e, err)
+}
+
+func (e Endpoint) judge(reply *http.Response, content []byte) error {
+	switch text := strings.TrimSpace(string(content[:min(len(content), 64<<10)])); reply.StatusCode {
+	case http.StatusOK, http.StatusNoContent:
+		return nil
+	case http.StatusUnauthorized:
+		return fmt.Errorf("%w the token in %s; pass that daemon's --dir or --state-dir", ErrRefused, filepath.Join(e.CredentialsDir, TokenFile))
+	case http.StatusUnprocessableEntity:
+		return fmt.Errorf("%w: %s", ErrRefused, text)
+	default:
+		return fmt.Errorf("%s answers %s: %.200s", e, reply.Status, oneLine(text))
+	}
+}
