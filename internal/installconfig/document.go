@@ -24,12 +24,13 @@ func readDocument(text []byte) (*yaml.Node, *Problem) {
 	if problem := checkPasted(text); problem != nil {
 		return nil, problem
 	}
-	documents, err := decode(text)
+	input := smallReads{bytes.NewReader(text)}
+	documents, err := decode(input)
 	switch {
 	case err != nil && strings.Contains(err.Error(), "exceeded max depth"):
 		return nil, tooDeep(1)
 	case err != nil:
-		return nil, refusal(syntaxLine(text, err), "not valid YAML: "+syntaxAdvice(err))
+		return nil, refusal(syntaxLine(text, len(text)-input.Len(), err), "not valid YAML: "+syntaxAdvice(err))
 	case len(documents) == 0:
 		return nil, refusal(1, "the file is empty; it should be the install-config.yaml that openshift-install was given")
 	case len(documents) > 1:
@@ -60,10 +61,15 @@ func refusal(line int, message string) *Problem {
 	return &Problem{Severity: Error, Line: line, Message: message}
 }
 
+// smallReads keeps the parser from reading far past a mistake.
+type smallReads struct{ *bytes.Reader }
+
+func (r smallReads) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 32)]) }
+
 // decode returns the first two documents that hold anything.
-func decode(text []byte) ([]*yaml.Node, error) {
+func decode(input smallReads) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {
+	for decoder := yaml.NewDecoder(input); len(documents) < 2; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
@@ -77,19 +83,23 @@ func decode(text []byte) ([]*yaml.Node, error) {
 	return documents, nil
 }
 
-// syntaxLine finds the shortest start of the file that fails in the same way.
-// The parser's own number is where the enclosing block begins, or is missing.
-func syntaxLine(text []byte, failure error) int {
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(text) {
-		end += len(line)
-		ends = append(ends, end)
+// syntaxLine finds the shortest start of the file that fails in the same way, going back from
+// where the parser stopped. Its own number is where the enclosing block begins, or is missing.
+func syntaxLine(text []byte, stopped int, failure error) int {
+	ends := []int{0}
+	for line := range bytes.Lines(text[:stopped]) {
+		ends = append(ends, ends[len(ends)-1]+len(line))
 	}
-	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		_, err := decode(text[:ends[i]])
+	fails := func(lines int) bool {
+		_, err := decode(smallReads{bytes.NewReader(text[:ends[lines]])})
 		return err != nil && err.Error() == failure.Error()
-	})
+	}
+	bad, step := len(ends)-1, 1
+	for ; bad > step && fails(bad-step); step *= 2 {
+		bad -= step
+	}
+	first := max(1, bad-step+1)
+	return first + sort.Search(bad-first, func(i int) bool { return fails(first + i) })
 }
 
 // syntaxAdvice adds the usual fix. Of the parser's messages only the one about anchors quotes the file.

@@ -29,8 +29,13 @@ type entry struct {
 }
 
 func (r *reader) readHosts(f field, p pools) {
+	items := f.require("the servers, each with a name, a bmc and a bootMACAddress").list()
+	if len(items) > maxHosts {
+		f.errorf("has more than the limit of %d hosts; add the workers to the cluster later", maxHosts)
+		return
+	}
 	var entries []entry
-	for _, item := range f.require("the servers, each with a name, a bmc and a bootMACAddress").list() {
+	for _, item := range items {
 		entries = append(entries, r.readHost(item))
 	}
 	r.checkDistinct(entries)

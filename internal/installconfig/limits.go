@@ -14,6 +14,8 @@ const (
 	maxDepth          = 64
 	maxExpandedValues = 600_000
 	maxExpandedBytes  = 2 * maxBytes
+	maxHosts          = 10_000
+	maxNetworkValues  = 10_000
 )
 
 // checkSize runs before the parser, whose memory grows with the entries and not with the bytes.
@@ -58,6 +60,14 @@ func checkExpansion(root *yaml.Node) *Problem {
 		return nil
 	}
 	return walk(root, 1, 0)
+}
+
+func countValues(n *yaml.Node) int {
+	count := 1
+	for _, child := range resolve(n).Content {
+		count += countValues(child)
+	}
+	return count
 }
 
 func tooDeep(line int) *Problem {

@@ -12,6 +12,9 @@ import (
 	"github.com/metalstrap/metalstrap/internal/netconfig"
 )
 
+// maxLocated bounds the search for lines. Later problems get the line of networkConfig itself.
+const maxLocated = 200
+
 // readNetworkConfig runs once roles are assigned: the cluster, not metalstrap, translates a worker's.
 func (r *reader) readNetworkConfig(e *entry) {
 	f := e.at.get("networkConfig")
@@ -19,8 +22,12 @@ func (r *reader) readNetworkConfig(e *entry) {
 		return
 	}
 	network, problems := netconfig.Parse(e.NetworkConfig)
-	for _, problem := range problems {
-		switch at := f.descend(problem.Path); {
+	for i, problem := range problems {
+		at := field{f.report, f.node, f.path + "." + problem.Path, f.line}
+		if i < maxLocated {
+			at = f.descend(problem.Path)
+		}
+		switch {
 		case slices.Contains(hostKeys(), problem.Path):
 			at.errorf("belongs %s; correct its indentation", homeOf(problem.Path))
 		case !e.IsControlPlane() && problem.Untranslated:
@@ -80,6 +87,10 @@ func nmstateText(f field) []byte {
 		return nil
 	}
 	if len(f.node.Content) == 0 {
+		return nil
+	}
+	if countValues(f.node) > maxNetworkValues {
+		f.errorf("has more than the limit of %d keys and values; is other text indented under it?", maxNetworkValues)
 		return nil
 	}
 	var text bytes.Buffer

@@ -137,6 +137,8 @@ func TestMistakesElsewhere(t *testing.T) {
 		{63, "source", "no scheme, tag or digest", topLines("imageDigestSources: [{source: 'registry.example.com/ocp:4.20'}]")},
 		{63, "imageContentSources", "together", topLines("imageContentSources: [{source: a}]\nimageDigestSources: [{source: b}]")},
 		{50, "", "not valid YAML", change("      bootMACAddress: 52:54:00:aa:00:03", "     bootMACAddress: 52:54:00:aa:00:03")},
+		{26, "", "begins with *", change("canary0", "*canary0")},
+		{62, "", "never closed", change("}}}'", "}}}\n\n\n\nfips: false")},
 		{53, "", "tabs", change("3\n        username", "3\n\tusername")},
 		{1, "", "Markdown", change("apiVersion", "```yaml\napiVersion")},
 		{4, "", "no-break", change("name: demo", "name:\u00a0demo")},
