@@ -51,7 +51,7 @@ func TestRedfishCauses(t *testing.T) {
 		"HTTP to an HTTPS port": {change: address("+https", "+http"), want: lasting(Protocol, "no Redfish service")},
 		"a web page":            {options: lab.Options{Middleware: answering("/", reply(200, "<html>"))}, want: lasting(Protocol, "no Redfish service")},
 		"a redirect of the login": {
-			options: lab.Options{Middleware: answering("/Sessions", http.RedirectHandler("http://127.0.0.1:1/", 307).ServeHTTP)},
+			options: lab.Options{Middleware: answering("/Sessions", http.RedirectHandler("http://127.0.0.1:1/", http.StatusTemporaryRedirect).ServeHTTP)},
 			want:    lasting(Protocol, "on to http://127.0.0.1:1"),
 		},
 		"no privilege":         {options: lab.Options{Middleware: answering(system, reply(403, "no"))}, want: lasting(Privilege, "Administrator")},
