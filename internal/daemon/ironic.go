@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/ironic"
+	"github.com/metalstrap/metalstrap/internal/logfile"
 	"github.com/metalstrap/metalstrap/internal/provision"
 )
 
@@ -44,21 +45,16 @@ func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
 			return err
 		}
 	}
-	output, err := os.OpenFile(d.statePath(IronicLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer output.Close()
 	d.Log.Info("starting Ironic: " + launcher.String())
-	if err := s.service.Run(ctx, launcher, d.redactor.Writer(output), d.Log); err != nil {
-		return fmt.Errorf("%w; its log is %s", err, output.Name())
+	if err := s.service.Run(ctx, launcher, d.redactor.Writer(logfile.New(d.statePath(IronicLog))), d.Log); err != nil {
+		return fmt.Errorf("%w; its log is %s", err, d.statePath(IronicLog))
 	}
 	return nil
 }
 
 // ironicImage returns the release's Ironic image, and a file with which podman can pull it.
 func (s *site) ironicImage(ctx context.Context) (reference, authFile string, err error) {
-	if reference, err = s.fetcher.IronicImage(ctx); err != nil {
+	if reference, err = persist(ctx, s.daemon, s.fetcher.IronicImage); err != nil {
 		return "", "", err
 	}
 	s.authFileWritten.Do(func() {

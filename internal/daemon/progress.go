@@ -26,6 +26,9 @@ func (p *progress) enter(phase status.Phase) {
 // wait names what the daemon waits for, and reports whether that is news.
 func (p *progress) wait(what string) bool { return p.set(&p.current.WaitingFor, what) }
 
+// diagnose says why that takes long, and reports whether that is news.
+func (p *progress) diagnose(why string) bool { return p.set(&p.current.Diagnosis, why) }
+
 // fail shows an error, or with nil none, and reports whether that is news.
 func (p *progress) fail(err error) bool {
 	if err == nil {

@@ -9,9 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/metalstrap/metalstrap/internal/bootmedia"
-	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/ironic"
-	"github.com/metalstrap/metalstrap/internal/release"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -22,6 +20,7 @@ func (d *Daemon) provisionHosts(parent context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer s.cache.Close()
 	defer s.media.Close()
 	ctx, stop := context.WithCancelCause(parent)
 	group, ctx := errgroup.WithContext(ctx)
@@ -94,30 +93,4 @@ func (d *Daemon) serveMedia(ctx context.Context, group *errgroup.Group, s *site,
 		})
 	}
 	return errors.Join(err, os.WriteFile(d.statePath(authorityCertificate), []byte(s.authority.PEM()), 0o644))
-}
-
-func (d *Daemon) newFetcher() (*release.Fetcher, error) {
-	cache, err := imagecache.Open(d.CacheDir)
-	if err != nil {
-		return nil, err
-	}
-	return release.NewFetcher(cache, d.Sources, d.Log, d.progress.download)
-}
-
-func (d *Daemon) fetchImages(ctx context.Context, s *site) error {
-	var iso imagecache.File
-	var agent imagecache.Container
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { iso, err = s.fetcher.LiveISO(ctx); return err })
-	group.Go(func() (err error) { agent, err = s.fetcher.AgentImage(ctx); return err })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if err := s.publish(iso, agent); err != nil {
-		return err
-	}
-	d.Log.Info("serving the images at " + baseURL("http", s.addresses.advertised[0], d.MediaPort))
-	d.progress.enter(status.Provisioning)
-	d.fleet.Wake()
-	return nil
 }

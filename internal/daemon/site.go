@@ -22,6 +22,7 @@ type site struct {
 	daemon    *Daemon
 	addresses addresses
 	authority *certs.Authority
+	cache     *imagecache.Cache
 	fetcher   *release.Fetcher
 	media     *bootmedia.Server
 	network   *provisioningNetwork
@@ -48,7 +49,7 @@ func (d *Daemon) newSite(ctx context.Context) (s *site, err error) {
 	if s.authority, err = certs.Open(d.statePath(authorityFile)); err != nil {
 		return nil, err
 	}
-	if s.fetcher, err = d.newFetcher(); err != nil {
+	if err := d.openImages(s); err != nil {
 		return nil, err
 	}
 	if err := d.connectIronic(s); err != nil {

@@ -52,7 +52,7 @@ func (s Situation) awaitAgent() Step {
 func (s Situation) overdue() string {
 	const mostBoots, mostRefusedBeats = 4, 3
 	limit := s.Policy.BootTimeout
-	if s.agentRuns() {
+	if s.agentRuns() || s.Node.AgentKnown {
 		limit = s.Policy.AgentTimeout
 	}
 	switch working := s.Now.Sub(s.Signs.StateSince); {
@@ -68,5 +68,5 @@ func (s Situation) overdue() string {
 }
 
 func (s Situation) agentRuns() bool {
-	return s.Node.AgentKnown || s.Node.State == Manageable || s.Node.State == Available
+	return s.Node.Inspected && (s.Node.AgentKnown || s.Node.State == Manageable || s.Node.State == Available)
 }

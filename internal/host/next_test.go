@@ -59,6 +59,7 @@ func TestNext(t *testing.T) {
 		{"clean failed thrice", []change{failure(CleanFailed, OtherFailure, 0), func(s *Situation) { s.Record.Failures = 2 }}, Wait, Preparing, 1, "attempt 3 of 3"},
 		{"slow boot", []change{state(InspectWait), fresh, silent(29 * time.Minute)}, Wait, Preparing, 0, ""},
 		{"no boot", []change{state(InspectWait), fresh, silent(30 * time.Minute)}, Freeze, Preparing, 0, ""},
+		{"inventory lost", []change{state(InspectWait), func(s *Situation) { s.Node.Inspected = false }, silent(5 * time.Minute)}, Freeze, Preparing, 0, ""},
 		{"a deployment not ours", []change{state(Active)}, Wait, Installing, 0, "may or may not"},
 
 		{"request lost", []change{stage(Installing)}, Install, Installing, 0, ""},

@@ -13,8 +13,6 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/inventory"
-
-	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // Heartbeat is one heartbeat of an agent.
@@ -80,8 +78,9 @@ func (g *Gateway) agentHandler(route agentRoute, witness Witness, ironic http.Ha
 
 func passOn(agentCall) (*Heartbeat, bool) { return nil, true }
 
+// lookUp keeps a server that booted another host's image from becoming the agent of its own node.
 func lookUp(call agentCall) (*Heartbeat, bool) {
-	return nil, call.admit(nil)
+	return nil, call.witness.Admit(call.bootMAC, nil)
 }
 
 func continueInspection(call agentCall) (*Heartbeat, bool) {
@@ -89,19 +88,7 @@ func continueInspection(call agentCall) (*Heartbeat, bool) {
 	if json.Unmarshal(call.body, &report) != nil {
 		return nil, true // Ironic says what is wrong with it.
 	}
-	return nil, call.admit(readInventory(report.Inventory, pluginData{}).NICs)
-}
-
-// admit ties the call to the host's own node. By its MACs alone, Ironic would give a server that booted
-// the wrong image another node, and would not know one whose boot NIC has taken its bond's MAC.
-func (call agentCall) admit(nics []host.NIC) bool {
-	nodeID, admitted := call.witness.Admit(call.bootMAC, nics)
-	if nodeID != "" {
-		query := call.URL.Query()
-		query.Set("node_uuid", nodeID)
-		call.URL.RawQuery = query.Encode()
-	}
-	return admitted
+	return nil, call.witness.Admit(call.bootMAC, readInventory(report.Inventory, pluginData{}).NICs)
 }
 
 func heartbeat(call agentCall) (*Heartbeat, bool) {

@@ -17,8 +17,8 @@ const largestRequest = 32 << 20
 // Witness is told of the agents' calls as they pass.
 type Witness interface {
 	// Admit is shown the NICs of the server that booted a host's image, and says whether it is that host.
-	// Without NICs it repeats its last answer. It gives the host's node, if it knows of one.
-	Admit(bootMAC string, nics []host.NIC) (nodeID string, admitted bool)
+	// Without NICs it repeats its last answer.
+	Admit(bootMAC string, nics []host.NIC) bool
 	// AgentCalled follows every call. The heartbeat is nil for calls of other kinds.
 	AgentCalled(bootMAC string, beat *Heartbeat)
 }

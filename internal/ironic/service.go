@@ -164,7 +164,10 @@ func pidFile(dir string) string { return filepath.Clean(dir) + ".pid" }
 
 // Discard ends any Ironic left in dir by an earlier run, and deletes its database.
 func Discard(dir string) error {
-	if err := process.EndLeftover(process.Spec{Name: "ironic", PIDFile: pidFile(dir)}); err != nil {
+	launcher, _ := FindLauncher()
+	leftover := launcher.spec(nil, "ironic")
+	leftover.PIDFile = pidFile(dir)
+	if err := process.EndLeftover(leftover); err != nil {
 		return err
 	}
 	return errors.Join(os.RemoveAll(dir), os.RemoveAll(pidFile(dir)))

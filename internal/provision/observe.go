@@ -79,7 +79,8 @@ func (r *runner) noteNode(node *host.Node, now time.Time) {
 	case node == nil:
 	case previous == nil || previous.State != node.State || r.signs.StateSince.IsZero():
 		r.signs.LastProgress, r.signs.StateSince = now, now
-	case !previous.LastBeat.Equal(node.LastBeat):
+	case !previous.LastBeat.Equal(node.LastBeat) && node.Inspected:
+		// An agent whose inventory was lost beats too, but never sends it again.
 		r.signs.LastProgress = now
 	}
 }

@@ -44,13 +44,13 @@ func (f *Fleet) AgentCalled(bootMAC string, beat *ironic.Heartbeat) {
 	if beat != nil {
 		r.beat = beat
 		if r.signs.RefusedBeats++; !beat.Refused {
-			r.signs.RefusedBeats, r.signs.LastProgress = 0, time.Now()
+			r.signs.RefusedBeats = 0
 		}
 	}
 	signal(r.wake)
 }
 
-// noteFirstCall counts no later call but a heartbeat as progress: an agent that is lost goes on asking for ever.
+// noteFirstCall counts no later call as progress: an agent that is lost goes on asking for ever.
 func (r *runner) noteFirstCall() {
 	if !r.signs.Timeline.Has(host.AgentCalled) {
 		r.signs.LastProgress = time.Now()
@@ -59,24 +59,22 @@ func (r *runner) noteFirstCall() {
 }
 
 // Admit says whether a server that booted the host's image is that host. If not, the host is blocked.
-func (f *Fleet) Admit(bootMAC string, nics []host.NIC) (nodeID string, admitted bool) {
+func (f *Fleet) Admit(bootMAC string, nics []host.NIC) (admitted bool) {
 	r := f.runner(bootMAC)
 	if r == nil {
-		return "", false
+		return false
 	}
 	r.share(func() {
 		if nics != nil && r.objection == "" {
 			r.objection = r.identityProblem(nics)
 		}
-		if admitted = r.objection == ""; admitted && r.node != nil {
-			nodeID = r.node.ID
-		}
+		admitted = r.objection == ""
 	})
 	signal(r.wake)
 	if admitted && nics != nil {
 		r.awaitPowerOn()
 	}
-	return nodeID, admitted
+	return admitted
 }
 
 // awaitPowerOn holds back an agent that is up before Ironic has seen the power come on.
