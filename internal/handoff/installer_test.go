@@ -142,3 +142,15 @@ func TestPromise2RecordsThatDisagreeWithTheConfigStopTheHandOff(t *testing.T) {
 		})
 	}
 }
+
+func TestRemovingARecordAsTheManualSaysResumesTheHandOff(t *testing.T) {
+	r := newRig(t, newSite(1, 0, 0))
+	r.runInstaller()
+	r.patch(cluster.Hosts, "m0", `metadata: {finalizers: [baremetalhost.metal3.io]}`)
+	r.Hosts[0].Name = "renamed"
+	failsWith(t, r.apply(), "remove the record")
+	r.kubectl("patch", "baremetalhost", "m0", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+	r.kubectl("delete", "baremetalhost", "m0")
+	must(t, r.apply())
+	r.checkHandedOff()
+}

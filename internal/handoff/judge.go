@@ -41,11 +41,11 @@ func (r *Records) judgeHosts(existing map[string]existingHost) verdict {
 		}
 		switch {
 		case named.Name != "" && named.BootMAC != found.bootMAC:
-			v.stop("BareMetalHost %s has the boot MAC %q, but the config gives it %s: remove the record or correct the config", name, found.bootMAC, named.BootMAC)
+			v.stop("BareMetalHost %s has the boot MAC %q, but the config gives it %s: remove the record, finalizers first, or correct the config", name, found.bootMAC, named.BootMAC)
 		case sameMAC.Name != "" && sameMAC.Name != name:
-			v.stop("BareMetalHost %s has the boot MAC of the config's host %s: remove the record or give the host that name", name, sameMAC.Name)
+			v.stop("BareMetalHost %s has the boot MAC of the config's host %s: remove the record, finalizers first, or give the host that name", name, sameMAC.Name)
 		case sameBMC.Name != "" && sameBMC.Name != name:
-			v.stop("BareMetalHost %s has the BMC address of the config's host %s: remove the record or correct the config", name, sameBMC.Name)
+			v.stop("BareMetalHost %s has the BMC address of the config's host %s: remove the record, finalizers first, or correct the config", name, sameBMC.Name)
 		case ours:
 			v.judgeInstalled(found)
 		case named.Name != "" && found.labelled:

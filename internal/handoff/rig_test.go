@@ -146,6 +146,12 @@ func (r *rig) get(kind cluster.Kind, name string) cluster.Record {
 	return *record
 }
 
+func (r *rig) kubectl(args ...string) {
+	r.t.Helper()
+	_, err := r.Kubectl(r.ctx, append([]string{"-n", cluster.Namespace}, args...)...)
+	must(r.t, err)
+}
+
 func (r *rig) versions() map[string]string {
 	versions, err := r.Versions(r.ctx)
 	must(r.t, err)

@@ -48,17 +48,10 @@ func (p *pass) writeSecret(ctx context.Context, record *object, existing map[str
 
 func (p *pass) writeControlPlane(ctx context.Context) error {
 	for _, h := range p.controlPlane {
-		found, exists := p.existing[h.Name]
-		if found.isAdopted() || p.isComplete(h, found) {
+		if found := p.existing[h.Name]; found.isAdopted() || p.isComplete(h, found) {
 			continue
 		}
-		var record *object
-		var err error
-		if exists {
-			record, err = p.client.patch(ctx, hostKind, h.Name, p.repair(h, found))
-		} else {
-			record, err = p.client.create(ctx, p.controlPlaneRecord(h, byAPI))
-		}
+		record, err := p.writeSpec(ctx, h)
 		if err == nil && readHost(record).state == metal3.StateNone {
 			record, err = p.writeStatus(ctx, h, record.GetResourceVersion())
 		}
@@ -78,37 +71,11 @@ func (r *Records) isComplete(h installedHost, found existingHost) bool {
 		found.labelled && found.machine == h.machine && (found.detached || !r.detached)
 }
 
-// repair turns a paused record into ours. What we have no word on, externallyProvisioned included, stays.
-func (r *Records) repair(h installedHost, found existingHost) change {
-	ours := r.controlPlaneRecord(h, byAPI)
-	annotations := change{}
-	for key, value := range ours.GetAnnotations() {
-		annotations[key] = value
+func (p *pass) writeSpec(ctx context.Context, h installedHost) (*object, error) {
+	if found, exists := p.existing[h.Name]; exists {
+		return p.client.patch(ctx, hostKind, h.Name, p.repair(h, found))
 	}
-	for _, key := range found.rebootAnnotations {
-		annotations[key] = nil
-	}
-	spec, _ := ours.Object["spec"].(map[string]any)
-	spec["image"] = nil
-	// A merge would mix the old hints with those that we went by, which may have been corrected.
-	hints := change{}
-	for _, key := range found.hints {
-		hints[key] = nil
-	}
-	if given, ok := spec["rootDeviceHints"].(map[string]any); ok {
-		maps.Copy(hints, given)
-		spec["rootDeviceHints"] = hints
-	} else {
-		spec["rootDeviceHints"] = nil
-	}
-	bmc, _ := spec["bmc"].(map[string]any)
-	if !h.BMC.DisableCertificateVerification {
-		bmc["disableCertificateVerification"] = nil
-	}
-	return change{
-		"metadata": change{"resourceVersion": found.version, "labels": ours.GetLabels(), "annotations": annotations},
-		"spec":     spec,
-	}
+	return p.client.create(ctx, p.controlPlaneRecord(h, byAPI))
 }
 
 // writeStatus replaces the status of one version of a record. The operator believes a status only if it has lastUpdated.
