@@ -146,6 +146,7 @@ func TestPromise3AHostThatTheClusterRunsIsNotTouched(t *testing.T) {
 		{name: "provisioned", status: provisioned},
 		{name: "flagged, registering", change: flagged, status: operatorsStatus("registering", "")},
 		{name: "externally provisioned", change: flagged, status: operatorsStatus("externally provisioned", "")},
+		{name: "flagged, no method", change: "spec: {externallyProvisioned: true, customDeploy: null}", status: operatorsStatus("externally provisioned", "")},
 		{name: "no consumer", change: "spec: {consumerRef: null}", status: provisioned, stops: "would have 0 hosts"},
 		{name: "offline", change: "spec: {online: false}", status: provisioned, harm: "power off", stops: "power it off or reboot it"},
 		{name: "rebooting", change: annotated("reboot.metal3.io", ""), status: provisioned, harm: "reboot", stops: "power it off or reboot it"},

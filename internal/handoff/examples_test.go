@@ -1,0 +1,30 @@
+package handoff_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
+)
+
+// No controller runs in the lab's cluster, so nothing connects to the BMCs that the examples name.
+func TestTheClusterAcceptsTheRecordsOfEachExampleConfig(t *testing.T) {
+	paths, err := filepath.Glob("../../config/*.yaml")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no example configs: %v", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			cfg, problems := installconfig.Parse([]byte(read(t, path)))
+			must(t, problems.Err())
+			r := newRig(t, &site{Config: cfg, inventories: map[string]*host.Inventory{}})
+			for _, h := range cfg.ControlPlane() {
+				r.inventories[h.BootMAC] = &host.Inventory{NICs: []host.NIC{{MAC: h.BootMAC}}}
+			}
+			r.guard()
+			must(t, r.apply())
+			r.checkHandedOff()
+		})
+	}
+}
