@@ -39,7 +39,7 @@ func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progres
 			return ctx.Err()
 		case awaited == "":
 			// A webhook may quote what it refuses.
-			return errors.New("the hand-off has stopped: " + report.redactor.Redact(err.Error()))
+			return errors.New(report.redactor.Redact(err.Error()))
 		}
 		report.waiting(awaited)
 		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
