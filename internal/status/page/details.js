@@ -46,7 +46,12 @@ function milestones(timeline) {
 function server({ system, cpu, firmware, ramMebibytes = 0 }) {
   const facts = [
     join(", ", join(" ", system.manufacturer, system.productName), system.serialNumber && `serial ${system.serialNumber}`),
-    join(", ", cpu.model, !!cpu.count && counted(cpu.count, "CPU"), ramMebibytes > 0 && `${size(ramMebibytes * 2 ** 20)} of memory`),
+    join(
+      ", ",
+      cpu.model,
+      !!cpu.count && counted(cpu.count, "CPU"),
+      ramMebibytes > 0 && `${size(ramMebibytes * 2 ** 20)} of memory`,
+    ),
     firmware.version && join(" ", "Firmware", firmware.vendor, firmware.version),
   ];
   return html("p", "facts", join("\n", ...facts));
@@ -82,7 +87,11 @@ const nics = (host, inventory) =>
 function table(headings, rows) {
   const head = html("tr", "", ...headings.map((heading) => html("th", { scope: "col" }, heading)));
   const body = rows.map(({ mark, cells }) =>
-    html("tr", mark ? "marked" : "", ...cells.map((cell, i) => html("td", "", cell, i === 0 && mark && html("span", "pill", mark)))),
+    html(
+      "tr",
+      mark ? "marked" : "",
+      ...cells.map((cell, i) => html("td", "", cell, i === 0 && mark && html("span", "pill", mark))),
+    ),
   );
   return html("div", "scroll", html("table", "", html("thead", "", head), html("tbody", "", ...body)));
 }

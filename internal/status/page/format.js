@@ -14,7 +14,8 @@ export function duration(milliseconds) {
 /** @param {number} bytes */
 export function size(bytes) {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return `${Number((bytes / 1024 ** power).toPrecision(4))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+  const amount = bytes / 1024 ** power;
+  return `${Number(amount.toFixed(amount < 10 ? 2 : 0))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
 /** @param {string | number} time */

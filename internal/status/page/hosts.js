@@ -4,7 +4,7 @@ import { details } from "./details.js";
 import { byID, html, show, showByID } from "./dom.js";
 import { counted, duration, join, note } from "./format.js";
 import { axis, lane, legend, scaleFor } from "./lane.js";
-import { count, health, isUnderWay, label, lastChange } from "./model.js";
+import { count, health, label, lastChange } from "./model.js";
 
 /** @import {Scale} from "./lane.js" */
 /** @import {Health, Host, Status} from "./model.js" */
@@ -34,6 +34,7 @@ export function showHosts(status, choices) {
   byID("hosts").classList.toggle("many", many);
   byID("no-match").hidden = shown.length > 0;
   show(byID("filters"), ...filters(status.hosts, choices.filter));
+  show(byID("mosaic"), ...(many ? status.hosts.map(tile) : []));
   show(byID("axis"), axis(scale));
   showByID(
     byID("lanes"),
@@ -53,9 +54,17 @@ function matches(host, { filter, search }) {
 function filters(hosts, chosen) {
   /** @type {(filter: string, name: string, amount: number) => Element} */
   const button = (filter, name, amount) =>
-    html("button", { class: filter, "data-filter": filter, "aria-pressed": filter === chosen }, `${name} `, html("b", "", `${amount}`));
+    html(
+      "button",
+      { class: filter, "data-filter": filter, "aria-pressed": filter === chosen },
+      `${name} `,
+      html("b", "", `${amount}`),
+    );
   return [button("all", "All", hosts.length), ...groups.map(([group, name]) => button(group, name, count(hosts, group)))];
 }
+
+/** @param {Host} host */
+const tile = (host) => html("i", { class: health(host), title: `${host.name}: ${host.phase}`, "data-find": host.name });
 
 /** @type {(host: Host, scale: Scale, open: boolean) => Element} */
 function row(host, scale, open) {
@@ -81,8 +90,9 @@ function row(host, scale, open) {
 function doing(host, now) {
   const last = host.timeline?.at(-1);
   const age = duration(now - lastChange(host));
+  const waits = host.waitingFor && host.phase !== "blocked";
   let text = last ? label(last) : "";
   if (host.phase === "blocked") text = last ? `Stopped after: ${text}` : "Stopped before its first milestone";
   else if (host.waitingFor) text = `Waiting for ${host.waitingFor}`;
-  return [html("span", "", text), html("small", "", isUnderWay(host) ? age : `${age} ago`)];
+  return [html("span", { title: text }, text), html("small", "", waits ? age : `${age} ago`)];
 }

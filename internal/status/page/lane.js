@@ -66,7 +66,8 @@ export const legend = () =>
 export function lane(host, scale) {
   const timeline = host.timeline ?? [];
   /** @type {(kind: string, from: number, to: number) => Element} */
-  const bar = (kind, from, to) => svg("rect", { class: kind, x: place(scale, from), width: share(scale, to - from), y: 7, height: 10 });
+  const bar = (kind, from, to) =>
+    svg("rect", { class: kind, x: place(scale, from), width: share(scale, to - from), y: 7, height: 10 });
   const bars = [];
   let [stretch, from] = ["bmc", firstChange(host)];
   for (const passage of timeline) {

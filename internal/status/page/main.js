@@ -58,7 +58,17 @@ function choose({ target, detail: byPointer }) {
   const selecting = byPointer && !target.closest("button") && getSelection()?.type === "Range";
   if (name && !selecting && !choices.open.delete(name)) choices.open.add(name);
   if (filter) choices.filter = filter;
+  const sought = target.getAttribute("data-find");
+  if (sought) reveal(sought);
+  else render();
+}
+
+/** @param {string} name */
+function reveal(name) {
+  choices.open.add(name);
+  [choices.filter, choices.search, search.value] = ["all", "", ""];
   render();
+  byID(`host-${name}`).querySelector("button")?.focus();
 }
 
 /** @param {KeyboardEvent} event */
@@ -69,7 +79,8 @@ function moveFocus(event) {
   /** @type {Record<string, HTMLElement | undefined>} */
   let targets = { "/": search };
   if (event.target === search) targets = { ArrowDown: buttons[0] };
-  if (at >= 0) targets = { ...targets, ArrowDown: buttons[at + 1], ArrowUp: buttons[at - 1], Home: buttons[0], End: buttons.at(-1) };
+  if (at >= 0)
+    targets = { ...targets, ArrowDown: buttons[at + 1], ArrowUp: buttons[at - 1], Home: buttons[0], End: buttons.at(-1) };
   const target = targets[event.key];
   if (target?.offsetParent) {
     event.preventDefault();

@@ -47,9 +47,9 @@ function steps(status) {
   const records = at === 4 && handedOff === 0 ? "Records are on disk" : `${handedOff} of ${hosts.length} in the cluster`;
   /** @type {[name: string, begun: boolean, done: boolean, caption: string][]} */
   const rows = [
-    ["Check", true, at > 0, "Config and this machine"],
+    ["Check", true, at > 0, "Config and machine"],
     ["Fetch", at > 0, at > 1, fetched > 0 ? `${counted(images.length, "image")}, ${size(fetched)}` : "Live ISO and agent"],
-    ["Serve", at > 1, at > 2 || (at === 2 && !status.waitingFor), "Each host's boot image"],
+    ["Serve", at > 1, at > 2 || (at === 2 && !status.waitingFor), "Boot images"],
     ["Provision", at > 1, at > 2, `${hosts.filter(isInstalled).length} of ${hosts.length} installed`],
     ["Let go", at > 2, letGo, letGo ? "Ironic has stopped" : "Stop Ironic and DHCP"],
     ["Hand off", letGo, at > 3, letGo ? records : "Records to the cluster"],

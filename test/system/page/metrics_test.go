@@ -1,0 +1,47 @@
+//go:build system
+
+package page
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestMetricsPassPromtool(t *testing.T) {
+	fetch := exec.Command("./fetch-promtool.sh")
+	fetch.Stderr = os.Stderr
+	promtool, err := fetch.Output()
+	must(t, err)
+
+	scene := crowd()
+	scene.Hosts[0].Name = "quote\" backslash\\ newline\n"
+	reply, err := http.Get(newStage(t, scene).URL + "/metrics")
+	must(t, err)
+	defer reply.Body.Close()
+	metrics, err := io.ReadAll(reply.Body)
+	must(t, err)
+
+	check := exec.Command(strings.TrimSpace(string(promtool)), "check", "metrics")
+	check.Stdin = strings.NewReader(string(metrics))
+	if output, err := check.CombinedOutput(); err != nil {
+		t.Errorf("promtool: %v\n%s", err, output)
+	}
+	for _, want := range []string{
+		`metalstrap_phase{phase="provisioning"} 1`,
+		`metalstrap_hosts{phase="blocked"} 1`,
+		`metalstrap_hosts{phase="cleaning"} 0`,
+		`metalstrap_host_info{host="master-217",phase="blocked",role="master"} 1`,
+		`metalstrap_host_needs_attention{host="master-42"} 1`,
+		`metalstrap_host_needs_attention{host="master-43"} 0`,
+		`metalstrap_host_milestone_timestamp_seconds{host="master-42",milestone="powered-on"} 1.799746277e+09`,
+		`metalstrap_host_read_bytes{host="master-217",milestone="image-read"} 1.17440512e+08`,
+	} {
+		if !strings.Contains(string(metrics), want+"\n") {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
+}
