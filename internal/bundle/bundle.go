@@ -24,7 +24,7 @@ const (
 // Bundle is an archive being written. All that is added passes through the same masking.
 // What can't be read is named in contents.txt, and doesn't stop the rest.
 type Bundle struct {
-	known    *secret.Redactor
+	known    secret.Redactor
 	packer   *gzip.Writer
 	archive  *tar.Writer
 	contents []string
@@ -32,12 +32,14 @@ type Bundle struct {
 	err      error
 }
 
-// New starts a bundle that masks what known knows, and adds to that the secrets of the configs it is given.
-// So configs go in first.
-func New(out io.Writer, known *secret.Redactor) *Bundle {
+// New starts a bundle. It learns secrets from Hide and AddConfig, so those come first.
+func New(out io.Writer) *Bundle {
 	packer := gzip.NewWriter(out)
-	return &Bundle{known: known, packer: packer, archive: tar.NewWriter(packer), room: largestBundle}
+	return &Bundle{packer: packer, archive: tar.NewWriter(packer), room: largestBundle}
 }
+
+// Hide masks the secret in all that is added from now on.
+func (b *Bundle) Hide(s secret.String) { b.known.Add(s) }
 
 // AddText adds a file of any text.
 func (b *Bundle) AddText(name, text string) { b.write(name, b.mask(text)) }

@@ -13,7 +13,8 @@ const (
 	secretName = `(?:password|passwd|passphrase|secret|token|signature|credential|psk|cak|auth|key-data|password_?hash)`
 	// assignment allows for the quotes of JSON, of Python and of JSON inside JSON.
 	assignment = `\\*["']?[ \t]*[:=][ \t]*`
-	anyValue   = `(?:"(?:\\.|[^"\\\n])*"?|'(?:\\.|''|[^'\\\n])*'?|[^\s&]+)`
+	// anyValue takes the rest of the line where its quote is escaped, as its end can't be told then.
+	anyValue = `(?:\\+".*|"(?:\\.|[^"\\\n])*"?|'(?:\\.|''|[^'\\\n])*'?|[^\s&]+)`
 )
 
 // shape is a way in which a secret that we don't know shows in text.
@@ -29,7 +30,7 @@ var (
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
 	shapes     = []shape{
 		{[]string{"ignition", "configdrive", "user_data"}, regexp.MustCompile(`(?i)((?:ignition|configdrive|user_data)\\*["']` + assignment + `).*`), ""},
-		{[]string{"authorization", "cookie"}, regexp.MustCompile(`(?i)((?:authorization|cookie)` + assignment + `).*`), ""},
+		{[]string{"authorization", "auth-token", "cookie"}, regexp.MustCompile(`(?i)((?:authorization|auth-token|cookie)` + assignment + `).*`), ""},
 		{[]string{";base64,"}, regexp.MustCompile(`(;base64,)[\w+/=%-]+`), ""},
 		{[]string{"@"}, regexp.MustCompile(`(://)[^\s/"]+@`), "@"},
 		{

@@ -34,21 +34,21 @@ func (e Evidence) WriteBundle(out io.Writer) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("the daemon didn't answer, and left none; journal.json has each host's timeline and inventory")
 	}
-	return e.write(out, &secret.Redactor{}, last, err)
+	return e.write(out, last, err)
 }
 
 // WriteBundle writes the running daemon's support bundle.
 func (d *Daemon) WriteBundle(out io.Writer) error {
 	evidence := Evidence{StateDir: d.StateDir, CredentialsDir: d.CredentialsDir, Config: d.Directory.ConfigText}
-	return evidence.write(out, d.redactor, d.Status(), nil)
+	return evidence.write(out, d.Status(), nil)
 }
 
-func (e Evidence) write(out io.Writer, known *secret.Redactor, current status.Status, noStatus error) error {
+func (e Evidence) write(out io.Writer, current status.Status, noStatus error) error {
+	b := bundle.New(out)
 	for _, file := range []string{e.path(keyFile), filepath.Join(e.CredentialsDir, status.TokenFile)} {
 		stored, _ := secret.Read(file)
-		known.Add(stored)
+		b.Hide(stored)
 	}
-	b := bundle.New(out, known)
 	e.addConfigs(b)
 	addJSON := func(name string, value any, err error) {
 		if err != nil {
