@@ -5,7 +5,7 @@ TAGS := system,vm,crash,bench
 GOTEST := go run ./test/gotest -count=1
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: help build demo demo-fault test test-system test-crash test-vm lint components ironic clean
+.PHONY: help build demo demo-fault test test-system test-crash test-vm lint lint-page components ironic clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,12 +32,16 @@ test-vm: ironic ## Install emulated servers that run the real agent (needs root;
 	test/vm/install-packages.sh
 	go test -v -count=1 -timeout 60m -p 1 -tags vm -run '$(RUN)' ./test/vm/...
 
-lint: ## Run go vet, golangci-lint, shellcheck, flake8 and mypy
+lint: lint-page ## Run go vet, golangci-lint, shellcheck, flake8 and mypy
 	go vet -tags $(TAGS) ./...
 	$(GOLANGCI_LINT) run ./...
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 	git ls-files -z '*.py' | xargs -0 flake8
 	git ls-files -z '*.py' | xargs -0 mypy --strict --ignore-missing-imports --cache-dir /dev/null
+
+lint-page: ## Type-check and lint the status page (needs npm)
+	cd internal/status/page && npx --yes --package typescript@5.9.3 tsc --project jsconfig.json
+	cd internal/status/page && npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 components: ironic ## Fetch Ironic, kube-apiserver, etcd and kubectl into the user's cache folder
 	@test/lab/component/fetch-kubernetes.sh >/dev/null
