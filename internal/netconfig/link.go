@@ -145,6 +145,10 @@ func (p *parser) addLink(l *link) {
 	if l.name == "" {
 		return
 	}
+	if l.kind == "ovs-bridge" {
+		// It may share the name of its own interface, which is the one that has addresses and routes.
+		return
+	}
 	if first := p.byName[l.name]; first != nil {
 		p.errorf(l.path+".name", "%s is already defined by %s; merge the two, or rename one", l.name, first.path)
 		return

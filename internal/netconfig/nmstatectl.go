@@ -15,10 +15,14 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+func (p *parser) hasUntranslated() bool {
+	return slices.ContainsFunc(p.problems, func(problem Problem) bool { return problem.Untranslated })
+}
+
 // leaveToNmstatectl settles what becomes of the untranslated parts: with nmstatectl on PATH they
 // are its job, and without it they are errors.
 func (p *parser) leaveToNmstatectl() bool {
-	if !slices.ContainsFunc(p.problems, func(problem Problem) bool { return problem.Untranslated }) {
+	if !p.hasUntranslated() {
 		return false
 	}
 	_, err := exec.LookPath("nmstatectl")
@@ -76,13 +80,16 @@ func (n *Network) identifiedByMAC() ([]byte, error) {
 	root := (&parser{}).valueAt("", document.Content[0])
 	for _, item := range root.mapping().get("interfaces").list() {
 		i := slices.IndexFunc(n.links, func(l *link) bool { return l.path == item.path })
-		if i < 0 || !n.links[i].matchedByMAC() {
+		if i < 0 || n.links[i].mac == "" {
 			continue
 		}
 		m := item.mapping()
-		item.node.Content = textNodes("identifier", "mac-address", "mac-address", n.links[i].mac)
+		item.node.Content = textNodes("mac-address", n.links[i].mac)
+		if n.links[i].matchedByMAC() {
+			item.node.Content = append(item.node.Content, textNodes("identifier", "mac-address")...)
+		}
 		for _, key := range m.keys {
-			if key != "identifier" && key != "mac-address" {
+			if !slices.Contains([]string{"identifier", "mac-address", "copy-mac-from"}, key) {
 				item.node.Content = append(item.node.Content, textNodes(key)[0], m.entries[key])
 			}
 		}

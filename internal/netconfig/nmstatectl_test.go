@@ -49,3 +49,18 @@ func TestNmstatectlsRefusalIsPassedOn(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNmstatectlGetsOpenVSwitchAndTheBondsMAC(t *testing.T) {
+	dir := installNmstatectl(t, `cat "$2" > input; echo 'NetworkManager: [[a, b]]'`)
+	network := mustParse(t, `interfaces:
+- {name: a, mac-address: 52:54:00:aa:bb:01}
+- {name: bond0, controller: br-ex, link-aggregation: {mode: 802.3ad, port: [a]}}
+- {name: br-ex, type: ovs-bridge}
+- {name: br-ex, type: ovs-interface, ipv4: {enabled: true, dhcp: true}}
+routes: {config: [{destination: 192.0.2.0/24, next-hop-interface: br-ex}]}`)
+	network.KeepVisible("52:54:00:aa:bb:01")
+	_, err := network.Keyfiles()
+	if input, _ := os.ReadFile(filepath.Join(dir, "input")); err != nil || strings.Count(string(input), "52:54:00:aa:bb:01") != 2 {
+		t.Errorf("got %v from:\n%s", err, input)
+	}
+}

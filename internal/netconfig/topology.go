@@ -77,7 +77,7 @@ func (p *parser) attach(port, controller *link, ref reference) {
 func (p *parser) joinController(l *link) {
 	ref := l.controllerName
 	switch controller := p.byName[ref.name]; {
-	case ref.name == "":
+	case ref.name == "", controller == nil && p.hasUntranslated():
 	case controller == nil || controller.kind == ethernet || controller.kind == vlan:
 		p.errorf(ref.path, "%s is not a bond or a bridge that is defined under interfaces", ref.name)
 	case controller != l.controller:
