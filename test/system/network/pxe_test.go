@@ -5,14 +5,18 @@ package network
 import (
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/pxe"
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -22,12 +26,18 @@ func TestInstallOverIPMIAndPXE(t *testing.T) {
 		s.takeVIPs()
 		s.add("m0", "ipmi")
 		s.add("m1", "ipmi", legacy)
-		s.add("m2", "redfish")
-		s.add("w0", "ipmi")
+		last := s.add("m2", "redfish")
+		worker := s.add("w0", "ipmi")
 		r := s.rig()
+		last.SetFaults(lab.Faults{HoldsInstall: true})
 		r.Serve()
 		r.Await("a lease", func() bool { return len(s.firmware["m0"].Leases()) > 0 })
 		mustGetNoLease(t, s.firmware["w0"].NIC)
+		r.Await("dnsmasq to have heard the worker", func() bool {
+			log, _ := os.ReadFile(filepath.Join(r.StateDir, "dnsmasq.log"))
+			return strings.Contains(string(log), worker.BootMAC()+" ignored")
+		})
+		last.SetFaults(lab.Faults{})
 		s.finish(r)
 
 		mustContain(t, "the UEFI host's boot file", s.firmware["m0"].Leases()[0].BootURL, ".efi")
@@ -108,7 +118,7 @@ func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
 		// Nothing tells whose request a strange MAC's is, so this server starts asking only now.
 		s.firmware[mistyped.Name].SetFaults(pxe.Faults{})
 		mistyped.BMC.PowerOff()
-		mistyped.BMC.SetBootDevice("Pxe", false)
+		mistyped.BMC.SetBootDevice(redfish.PXE, false)
 		r.Must(mistyped.BMC.PowerOn())
 		awaitDiagnosis(mistyped, "make it the bootMACAddress: "+mistyped.BootMAC())
 
@@ -119,6 +129,25 @@ func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
 		}
 		r.AwaitHost(mistyped.Name, "deployed")
 		r.ExpectInstalled(mistyped.Name)
+	})
+}
+
+func TestAKilledDaemonLeavesNoDHCPServerAndKeepsItsLeases(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Managed", provisioningV4(), machineV4())
+		// With no PXE and no VIP, the server stays off, and its NIC is the test's to use.
+		s.add("m0", "redfish-virtualmedia")
+		nic := s.firmware["m0"].NIC
+		r := s.rig()
+		daemon := r.Serve()
+		before := mustLease(t, nic, pxe.Client{})
+		daemon.Kill()
+		eventually(t, "dnsmasq's end", func() bool { return !strings.Contains(fmt.Sprint(r.Children()), "dnsmasq") })
+		mustGetNoLease(t, nic)
+		r.Serve()
+		if after := mustLease(t, nic, pxe.Client{}); after.Address != before.Address {
+			t.Errorf("the lease moved from %s to %s", before.Address, after.Address)
+		}
 	})
 }
 

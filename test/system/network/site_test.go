@@ -80,7 +80,11 @@ func (s *site) takeVIPs() {
 
 // add racks a server whose NICs have the site's first family. Its name's first letter gives its role.
 func (s *site) add(name, scheme string, edits ...func(*rig.Host)) *rig.Host {
-	t, index, network := s.t, len(s.hosts), s.machine[0]
+	return s.addOn(s.machine[0], name, scheme, edits...)
+}
+
+func (s *site) addOn(network subnet, name, scheme string, edits ...func(*rig.Host)) *rig.Host {
+	t, index := s.t, len(s.hosts)
 	h := rig.NewHost(name, map[byte]string{'m': "master", 'w': "worker"}[name[0]], index)
 	space := netns.New(t)
 	firmware := &pxe.Firmware{NIC: pxe.NIC{Namespace: space, Name: name + "-boot", IPv6: s.provisioning != subnet{} && s.provisioning.is6()}}

@@ -20,6 +20,10 @@ func withNIC(mac func(*rig.Host) string) func(*rig.Host) {
 	}
 }
 
+func bmcOn(network subnet) func(*rig.Host) {
+	return func(h *rig.Host) { h.Spec.BMCAddress = net.JoinHostPort(network.ip(bmcNumber), "0") }
+}
+
 func secondMAC(h *rig.Host) string { return h.Spec.NICs[1].MAC }
 
 func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
@@ -53,19 +57,29 @@ func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
 func TestDualStackWithHTTPSMediaAndALateVIP(t *testing.T) {
 	inRack(t, func(t *testing.T) {
 		s := newSite(t, "Disabled", subnet{}, machineV4(), machineV6())
-		// Its NICs have only IPv4, and its BMC only IPv6.
-		h := s.add("m0", "redfish-virtualmedia", func(h *rig.Host) { h.Spec.BMCAddress = net.JoinHostPort(machineV6().ip(bmcNumber), "0") })
+		// In these two, the NICs have only one family, and the BMC only the other.
+		h := s.addOn(machineV4(), "m0", "redfish-virtualmedia", bmcOn(machineV6()))
+		reversed := s.addOn(machineV6(), "m1", "redfish-virtualmedia", bmcOn(machineV4()), func(h *rig.Host) {
+			h.Extra = rig.Object{"networkConfig": rig.Object{"interfaces": []rig.Object{{
+				"name": "eno2", "ipv6": rig.Object{"enabled": true, "dhcp": true},
+			}}}}
+		})
+		secure := s.add("m2", "redfish-virtualmedia", func(h *rig.Host) { h.Extra = rig.Object{"bootMode": "UEFISecureBoot"} })
 		r := s.rig()
 		r.Serve("--virtual-media-https")
 		r.AwaitStatus("the host to be ready but for the VIP", func(status rig.Status) bool {
 			m0 := status.Host(h.Name)
 			return strings.Contains(m0.WaitingFor, "the API VIP") && strings.Contains(m0.JSON, "bmc-verified")
 		})
-		if boots := h.History().Boots; len(boots) > 0 {
-			t.Fatalf("it was powered on before the VIP came: %v", boots)
+		for _, h := range s.hosts {
+			if boots := h.History().Boots; len(boots) > 0 {
+				t.Fatalf("%s was powered on before the VIP came: %v", h.Name, boots)
+			}
 		}
 		s.takeVIPs()
 		s.finish(r)
 		mustContain(t, "the BMC's record", h.Console(), fmt.Sprintf("https://[%s]:%d/", machineV6().ip(vipNumber), r.Ports.MediaTLS))
+		mustContain(t, "the BMC's record", reversed.Console(), fmt.Sprintf("https://%s:%d/", machineV4().ip(vipNumber), r.Ports.MediaTLS))
+		mustContain(t, "the BMC's record", secure.Console(), `"SecureBootEnable": true`)
 	})
 }
