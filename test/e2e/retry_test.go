@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+)
+
+// The daemon reads a copy of the config that is never corrected, as it does in a bootstrap VM.
+func TestRetryCorrectsOneHostAtATime(t *testing.T) {
+	t.Parallel()
+	hosts := rig.Hosts(4, 0)
+	password, hint, mac, restart := hosts[0], hosts[1], hosts[2], hosts[3]
+	rightHint := hint.Hints
+	password.Password, restart.Password = "mistyped-0", "mistyped-3"
+	hint.Hints, mac.MAC = rig.Object{"deviceName": "/dev/sdz"}, "52:54:00:ee:ee:ee"
+	r := rig.ForTest(t, rig.Options{Hosts: hosts})
+	uncorrected := filepath.Join(r.Root, "uncorrected.yaml")
+	r.Must(os.Rename(filepath.Join(r.Dir, "install-config.yaml"), uncorrected))
+	daemon := r.Serve("--install-config", uncorrected)
+
+	waited := expectCommand(t, r, 1, "status --wait", "every unfinished host is blocked: m0, m1, m2, m3", "m1 is blocked:", "rootDeviceHints: {")
+	table := waited.Stdout[strings.LastIndex(waited.Stdout, "lab.test: provisioning, 0 of 4"):]
+	for line := range strings.SplitSeq(table, "\n") {
+		if len(line) > 100 {
+			t.Errorf("this line has %d columns: %s", len(line), line)
+		}
+	}
+	password.Password, restart.Password, hint.Hints, mac.MAC = "", "", rightHint, ""
+	r.Must(r.WriteConfig())
+	expectRetriesRefused(t, r)
+
+	othersWrites := r.BMCWrites() - len(hint.BMC.Writes())
+	expectCommand(t, r, 0, "retry m1", "m1 is being tried again")
+	r.AwaitHost("m1", "deployed")
+	if boots := hint.History().LiveBoots(); boots != 1 {
+		t.Errorf("a corrected hint cost %d boots in all, want 1", boots)
+	}
+	if current, _ := r.Status(); current.Host("m0").Phase != "blocked" || r.BMCWrites()-len(hint.BMC.Writes()) != othersWrites {
+		t.Error("the retry of m1 moved another host")
+	}
+	expectCommand(t, r, 2, "retry m1", "m1 is installed, and is never installed again")
+	expectCommand(t, r, 2, "retry m1 --reinstall", "never installed again")
+
+	restart.BMC.SetFaults(redfish.Faults{RefusesLogins: true})
+	for _, name := range []string{"m0", "m2", "m3"} {
+		expectCommand(t, r, 0, "retry "+name)
+	}
+	r.AwaitHost("m0", "deployed")
+	r.AwaitHost("m2", "deployed")
+	r.AwaitHost("m3", "blocked")
+
+	daemon.Stop()
+	restart.BMC.SetFaults(redfish.Faults{})
+	r.Serve("--install-config", uncorrected)
+	expectCommand(t, r, 0, "status --wait", "4 of 4 hosts installed")
+	r.ExpectInstalled()
+}
+
+func expectRetriesRefused(t *testing.T, r *rig.Test) {
+	t.Helper()
+	before := r.BMCWrites()
+	elsewhere := t.TempDir()
+	expectCommand(t, r, 2, "retry m0 --state-dir "+elsewhere, "read the daemon's token")
+	r.Must(os.WriteFile(filepath.Join(elsewhere, "status-token"), []byte("another daemon's"), 0o600))
+	expectCommand(t, r, 2, "retry m0 --state-dir "+elsewhere, "the daemon refuses the token")
+	expectCommand(t, r, 2, "retry", "name one host")
+	expectCommand(t, r, 2, "retry m9", "m9 is not a control-plane host")
+	expectCommand(t, r, 2, "retry m0 --installed", "m0 isn't one")
+	expectCommand(t, r, 2, "retry m0 --installed --reinstall", "not both")
+	expectCommand(t, r, 2, "retry m0 --install-config "+filepath.Join(r.Dir, "master.ign"), "is not valid")
+	if current, _ := r.Status(); current.Host("m0").Phase != "blocked" || r.BMCWrites() != before {
+		t.Error("a refused retry moved a host")
+	}
+}
