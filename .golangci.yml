@@ -38,10 +38,10 @@ linters:
             - {pkg: github.com/metalstrap/metalstrap/internal/dhcp, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/handoff, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/journal, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/bundle, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/preflight, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/status, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/bundle, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bootmedia, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bootstrapvm, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/daemon, desc: imports never point up}
@@ -57,11 +57,11 @@ linters:
             - "**/internal/dhcp/**"
             - "**/internal/handoff/**"
             - "**/internal/journal/**"
-            - "**/internal/bundle/**"
           deny:
             - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/preflight, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/status, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/bundle, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bootmedia, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bootstrapvm, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/daemon, desc: imports never point up}
@@ -71,6 +71,7 @@ linters:
             - "**/internal/provision/**"
             - "**/internal/preflight/**"
             - "**/internal/status/**"
+            - "**/internal/bundle/**"
             - "**/internal/bootmedia/**"
             - "**/internal/bootstrapvm/**"
           deny:

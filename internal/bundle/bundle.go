@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/secret"
+	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 const (
@@ -59,7 +60,7 @@ func (b *Bundle) write(name, masked string) {
 	if b.err != nil {
 		return
 	}
-	name = b.mask(name)
+	name, masked = status.Printable(b.mask(name)), status.Printable(masked)
 	b.contents, b.room = append(b.contents, fmt.Sprintf("%q", name)), b.room-len(masked)
 	b.err = b.archive.WriteHeader(&tar.Header{Name: path.Join(folder, name), Mode: 0o600, Size: int64(len(masked)), ModTime: time.Now().Truncate(time.Second)})
 	if b.err == nil {

@@ -109,3 +109,15 @@ func (d *Daemon) saveLastStatus(failure error) {
 		d.Log.Warn("can't save the last status", zap.Error(err))
 	}
 }
+
+// childLog is where a child program's output goes: without secrets or control characters, and bounded.
+func (d *Daemon) childLog(name string) io.Writer {
+	return d.redactor.Writer(printableLines{logfile.New(d.statePath(name))})
+}
+
+type printableLines struct{ out io.Writer }
+
+func (w printableLines) Write(lines []byte) (int, error) {
+	_, err := io.WriteString(w.out, status.Printable(string(lines)))
+	return len(lines), err
+}

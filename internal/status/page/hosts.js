@@ -81,7 +81,7 @@ function row(host, scale, open) {
       lane(host, scale),
       html("p", "doing", ...doing(host, scale.now)),
     ),
-    host.error ? note("blocked", host.error, retry) : host.diagnosis && note("stuck", host.diagnosis),
+    host.error ? note("blocked", host.error, host.error.includes("metalstrap retry") ? undefined : retry) : host.diagnosis && note("stuck", host.diagnosis),
     open && details(host),
   );
 }
