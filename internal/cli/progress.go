@@ -29,7 +29,7 @@ func newProgress(out io.Writer) progress {
 		log := progressLogger(out)
 		return progress{log, imagecache.LogProgress(log), func() {}}
 	}
-	bars := &progressBars{container: mpb.New(mpb.WithOutput(out), mpb.WithWidth(30)), byName: map[string]*progressBar{}}
+	bars := &progressBars{container: mpb.New(mpb.WithOutput(out), mpb.WithWidth(14)), byName: map[string]*progressBar{}}
 	return progress{progressLogger(bars.container), bars.report, bars.close}
 }
 
@@ -59,7 +59,7 @@ func (p *progressBars) report(now imagecache.Progress) {
 		bar.text.Store("")
 		// A bar with no total at first never completes by itself, and so survives a new start.
 		bar.Bar = p.container.AddBar(0,
-			mpb.PrependDecorators(decor.Name(now.Name, decor.WC{W: 20, C: decor.DindentRight})),
+			mpb.PrependDecorators(decor.Name(now.Name, decor.WC{W: 19, C: decor.DindentRight})),
 			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return bar.text.Load().(string) })))
 		p.byName[now.Name] = bar
 	}

@@ -120,6 +120,8 @@ func (c *Cache) lock(ctx context.Context, name string, waiting func()) (unlock f
 	}
 }
 
+var errNoRoom = fmt.Errorf("%w for the rest", unix.ENOSPC)
+
 // checkRoom refuses at once what would fail only after a long download.
 func (c *Cache) checkRoom(needed int64) error {
 	var disk unix.Statfs_t
@@ -128,7 +130,7 @@ func (c *Cache) checkRoom(needed int64) error {
 	}
 	// Some network filesystems report no size at all.
 	if free := int64(disk.Bavail) * disk.Bsize; disk.Blocks > 0 && free < needed {
-		return Lasting(fmt.Errorf("%w: %s needed, %s free", unix.ENOSPC, FormatSize(needed), FormatSize(free)))
+		return fmt.Errorf("%w: %s needed, %s free", errNoRoom, FormatSize(needed), FormatSize(free))
 	}
 	return nil
 }

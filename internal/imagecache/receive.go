@@ -50,10 +50,11 @@ func (c *Cache) receive(ctx context.Context, name string, r *reception, fill fil
 	if r.kept != r.arrived {
 		defer r.kept.file.Close()
 	}
-	if err != nil && !isDiskFull(err) && r.arrived.length() > 0 {
-		return File{}, err
+	// A disk that we filled gets its space back, as the journal may be on it too.
+	filledDisk := isDiskFull(err) && !errors.Is(err, errNoRoom)
+	if err != nil && !filledDisk && r.arrived.length() > 0 {
+		return File{}, c.explain(err)
 	}
-	// A full disk gets its space back, as the journal may be on it too.
 	defer os.Remove(path)
 	if err == nil {
 		err = r.check()

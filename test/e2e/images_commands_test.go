@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+)
+
+func TestImagesFetchListVerifyAndPrune(t *testing.T) {
+	r := releaseRig(t, 1)
+	release, mirror := " --release-image "+r.Depot.ReleaseImage, r.Depot.Mirror
+	runImages(t, r, 2, "fetch", "pass --release-image")
+	runImages(t, r, 2, "fetch --only kernel"+release, "iso, agent and bootstrap")
+	runImages(t, r, 2, "verify", "there is no image cache")
+	runImages(t, r, 2, "fetsh", "unknown command")
+	runImages(t, r, 2, "import cluster/install-config.yaml", "not an image")
+	runImages(t, r, 0, "fetch"+release, mirror.ISO.SHA256, mirror.Bootstrap.UnpackedSHA256, "rhcos-live.iso: all ")
+	r.Must(os.WriteFile(filepath.Join(r.Root, "old.iso"), depot.Noise(1, 5000), 0o644))
+	runImages(t, r, 0, "import old.iso")
+
+	wantNames := func(want string) {
+		t.Helper()
+		var entries []struct{ Name string }
+		r.Must(json.Unmarshal([]byte(runImages(t, r, 0, "list --json").Stdout), &entries))
+		if got := fmt.Sprint(entries); got != want {
+			t.Fatalf("the cache holds %s, want %s", got, want)
+		}
+	}
+	r.Depot.SwitchOff()
+	runImages(t, r, 0, "list", mirror.ISO.URL, "5.0 kB")
+	runImages(t, r, 0, "prune")
+	runImages(t, r, 1, "prune"+release+"-typo", "nothing was removed")
+	runImages(t, r, 0, "prune --dry-run"+release, "Would remove old.iso")
+	wantNames("[{bootstrap-vm.qcow2} {ironic-agent} {old.iso} {release} {rhcos-live.iso}]")
+	runImages(t, r, 0, "prune"+release, "Removed old.iso")
+	wantNames("[{bootstrap-vm.qcow2} {ironic-agent} {release} {rhcos-live.iso}]")
+
+	rotCachedFile(r, mirror.ISO.SHA256)
+	runImages(t, r, 1, "verify", "is damaged")
+	runImages(t, r, 0, "import live.iso", mirror.ISO.SHA256)
+	runImages(t, r, 0, "verify")
+	runImages(t, r, 0, "fetch"+release)
+	runImages(t, r, 0, "prune --all")
+	wantNames("[]")
+}
+
+func TestImagesFetchExplainsABadMirror(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
+	mirror := r.Depot.Mirror
+	mirror.Always(depot.Fault{Corrupt: true})
+	result := runImages(t, r, 1, "fetch", mirror.ISO.URL, "expected SHA-256 "+mirror.ISO.SHA256, "received have ")
+	if !strings.HasPrefix(result.Stdout, "ironic-agent ") {
+		t.Errorf("the agent should have been fetched regardless: %s", result)
+	}
+	mirror.Always(depot.Fault{})
+	mirror.Inject(depot.Fault{StallAfter: 1000})
+	runImages(t, r, 0, "fetch --only iso --stall-timeout 3s", "stalled: nothing came for 3s", mirror.ISO.SHA256)
+}
+
+func TestASecondProcessWaitsAndResumesWhenTheFirstIsKilled(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
+	mirror := r.Depot.Mirror
+	iso, err := os.Stat(filepath.Join(r.Root, "live.iso"))
+	r.Must(err)
+	mirror.Inject(depot.Fault{StallAfter: iso.Size() / 2})
+	first := r.Command(t.Context(), "images", "fetch", "--only", "iso", "--stall-timeout", "1h")
+	r.Must(first.Start())
+	r.Await("half of the ISO", func() bool {
+		partial, err := os.Stat(filepath.Join(r.CacheDir, "partial", mirror.ISO.SHA256))
+		return err == nil && partial.Size() == iso.Size()/2
+	})
+	runImages(t, r, 1, "prune --all", "another metalstrap is using")
+
+	second := r.Command(t.Context(), "images", "fetch", "--only", "iso")
+	log, err := os.Create(filepath.Join(r.Root, "second.log"))
+	r.Must(err)
+	defer log.Close()
+	second.Stderr = log
+	r.Must(second.Start())
+	r.Await("the second process to want the ISO", func() bool {
+		text, _ := os.ReadFile(log.Name())
+		return strings.Contains(string(text), "rhcos-live.iso: ")
+	})
+	r.Must(first.Process.Kill())
+	_ = first.Wait()
+	r.Must(second.Wait())
+
+	runImages(t, r, 0, "verify", "Sound files: 2")
+	if mirror.Close(); mirror.Bytes() != iso.Size() {
+		t.Errorf("the mirror sent %d bytes of an ISO of %d", mirror.Bytes(), iso.Size())
+	}
+}
+
+func TestImagesFetchDrawsBarsOnATerminal(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
+	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	r.Must(err)
+	defer screen.Close()
+	r.Must(unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	r.Must(unix.IoctlSetWinsize(int(screen.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 80}))
+	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
+	r.Must(err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	r.Must(err)
+
+	r.Depot.Mirror.Inject(depot.Fault{DropAfter: 1000})
+	cmd := r.Command(t.Context(), "images", "fetch", "--only", "iso,agent")
+	cmd.Stderr = terminal
+	r.Must(cmd.Start())
+	terminal.Close()
+	shown, _ := io.ReadAll(screen)
+	r.Must(cmd.Wait())
+	for _, want := range []string{"rhcos-live.iso ", "ironic-agent ", "[===========>] all ", "trying again"} {
+		if !strings.Contains(string(shown), want) {
+			t.Errorf("the terminal lacks %q:\n%s", want, shown)
+		}
+	}
+}
