@@ -12,14 +12,18 @@ import (
 
 // newServeLogger writes lines for people to read: to out, and to the file that gather collects.
 func newServeLogger(out io.Writer, file string, level zapcore.Level) *zap.Logger {
-	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
+	format := zapcore.EncoderConfig{
 		TimeKey: "time", LevelKey: "level", NameKey: "name", MessageKey: "message", ConsoleSeparator: " ",
 		EncodeTime:     zapcore.TimeEncoderOfLayout("2006-01-02 15:04:05.000"),
 		EncodeLevel:    zapcore.CapitalLevelEncoder,
 		EncodeDuration: zapcore.StringDurationEncoder,
 		EncodeName:     func(name string, out zapcore.PrimitiveArrayEncoder) { out.AppendString(name + ":") },
-	})
-	return zap.New(zapcore.NewCore(encoder, printableLog(io.MultiWriter(logfile.New(file), out)), level))
+	}
+	toFile := zapcore.NewCore(zapcore.NewConsoleEncoder(format), printableLog(logfile.New(file)), level)
+	if isJournal(out) {
+		format.TimeKey, format.EncodeLevel, out = "", encodePriority, journalWriter{out}
+	}
+	return zap.New(zapcore.NewTee(toFile, zapcore.NewCore(zapcore.NewConsoleEncoder(format), printableLog(out), level)))
 }
 
 // printableLog keeps a BMC's or a config's control characters out of a log.

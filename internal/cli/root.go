@@ -22,7 +22,7 @@ func Main() int {
 	markWorkFailures(root)
 	err := root.ExecuteContext(ctx)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "metalstrap:", status.Printable(err.Error()))
+		printFailure(status.Printable(err.Error()))
 	}
 	return exitCode(err)
 }
@@ -50,5 +50,6 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 	root.AddCommand(newStatusCommand())
 	root.AddCommand(newRetryCommand())
 	root.AddCommand(newGatherCommand())
+	root.AddCommand(newIgnitionCommand())
 	return root
 }

@@ -19,6 +19,7 @@ It can be stopped at any moment. Run it again to go on: a finished host is never
   metalstrap serve --dir c --stream stream.json --agent-image registry.example.com/ironic-agent:4.20`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			crashBySignal()
 			options, err := flags.options(cmd)
 			if err != nil {
 				return badInput(err)
@@ -27,7 +28,7 @@ It can be stopped at any moment. Run it again to go on: a finished host is never
 			if err != nil {
 				return badInputUnlessMachine(err)
 			}
-			return d.Run(cmd.Context(), func() {})
+			return d.Run(cmd.Context(), func() { go notifySystemd(cmd.Context(), d, options.Log) })
 		},
 	}
 	flags.register(cmd.Flags())

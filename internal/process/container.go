@@ -1,9 +1,14 @@
 package process
 
 import (
+	_ "embed"
 	"os"
 	"slices"
+	"strings"
 )
+
+//go:embed relay.sh
+var relayScript string
 
 // Container is a program from a container image, run by podman on the host's network.
 type Container struct {
@@ -11,7 +16,7 @@ type Container struct {
 	Image string
 	// AuthFile holds the registry credentials. It is optional.
 	AuthFile string
-	// Mounts are folders that appear at the same path inside.
+	// Mounts are folders that appear at the same path inside. To be run, it needs at least one.
 	Mounts []string
 	// Capabilities are added to podman's default ones, as "NET_ADMIN".
 	Capabilities []string
@@ -20,9 +25,18 @@ type Container struct {
 
 // Spec returns the child that runs the container.
 func (c Container) Spec() Spec {
-	name := "metalstrap-" + c.Name
+	if os.Getenv("INVOCATION_ID") != "" && os.Geteuid() == 0 {
+		return c.inOwnUnit()
+	}
+	podman := c.podman()
+	return Spec{Name: c.Name, Path: podman[0], Args: podman[1:], Cleanup: []string{"podman", "rm", "--force", "--ignore", c.name()}}
+}
+
+func (c Container) name() string { return "metalstrap-" + c.Name }
+
+func (c Container) podman() []string {
 	podman := []string{
-		"podman", "run", "--rm", "--replace", "--name", name, "--network", "host", "--user", "0",
+		"podman", "run", "--rm", "--replace", "--name", c.name(), "--network", "host", "--user", "0",
 		// Relabelling the mounts instead would lock the daemon's own unit out of them.
 		"--security-opt", "label=disable",
 		"--http-proxy=false", "--log-driver", "none", "--entrypoint", c.Command[0],
@@ -36,19 +50,25 @@ func (c Container) Spec() Spec {
 	for _, folder := range c.Mounts {
 		podman = append(podman, "--volume", folder+":"+folder)
 	}
-	podman = slices.Concat(podman, []string{"--", c.Image}, c.Command[1:])
+	return slices.Concat(podman, []string{"--", c.Image}, c.Command[1:])
+}
 
-	if os.Getenv("INVOCATION_ID") == "" || os.Geteuid() != 0 {
-		return Spec{Name: c.Name, Path: podman[0], Args: podman[1:], Cleanup: []string{"podman", "rm", "--force", "--ignore", name}}
+// inOwnUnit is for rootful podman, which can't run inside our unit's sandbox. Its output comes back through
+// a named pipe: SELinux refuses the descriptors that systemd-run --pipe sends, and the journal would get it unredacted.
+func (c Container) inOwnUnit() Spec {
+	unit := "metalstrap-podman-" + c.Name + ".service"
+	spec := Spec{Name: c.Name, Path: "sh", Cleanup: []string{"systemctl", "stop", unit}}
+	if len(c.Mounts) == 0 {
+		return spec
 	}
-	// Rootful podman can't run inside our unit's sandbox, so it gets a unit of its own.
-	return Spec{
-		Name: c.Name,
-		Path: "systemd-run",
-		Args: slices.Concat([]string{
-			"--unit", name, "--collect", "--quiet", "--pipe", "--wait",
-			"--property", "Delegate=yes", "--property", "KillMode=mixed", "--",
-		}, podman),
-		Cleanup: []string{"systemctl", "stop", name + ".service"},
+	pipe := c.Mounts[0] + ".pipe"
+	spec.Args = []string{
+		"-c", relayScript, "relay", pipe,
+		"systemd-run", "--unit", unit, "--collect", "--quiet", "--wait", "--property", "Delegate=yes", "--property", "KillMode=mixed", "--",
 	}
+	for _, word := range slices.Concat([]string{"/bin/sh", "-c", `exec "$@" >"$0" 2>&1`, pipe}, c.podman()) {
+		// systemd would expand variables.
+		spec.Args = append(spec.Args, strings.ReplaceAll(word, "$", "$$"))
+	}
+	return spec
 }
