@@ -91,9 +91,10 @@ func TestSlimISOByBIOSOnAnIPv6VLAN(t *testing.T) {
 		trunk(t, "trunk", 7, "2001:db8::5/64")
 		s := install(t, iso, scenario{
 			vip: "2001:db8::5", machineNetwork: "2001:db8::/64",
-			nics:    plug(t, "trunk", bootMAC),
-			driver:  "redfish-virtualmedia",
-			network: vlanOverNIC,
+			nics:        plug(t, "trunk", bootMAC),
+			driver:      "redfish-virtualmedia",
+			network:     vlanOverNIC,
+			clockOffset: -year,
 			host: rig.Object{
 				"bootMode":        "legacy",
 				"rootDeviceHints": rig.Object{"deviceName": "/dev/disk/by-path/pci-0000:00:02.0-scsi-0:0:1:0"},
@@ -119,16 +120,32 @@ func TestFullISOInstallsAfterTheCDHasGone(t *testing.T) {
 		netns.Bridge(t, "external", "192.0.2.5/24")
 		s := install(t, iso, scenario{
 			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
-			nics:    plug(t, "external", bootMAC),
-			driver:  "redfish-virtualmedia",
-			network: nicByName,
-			host:    rig.Object{"rootDeviceHints": rig.Object{"minSizeGigabytes": 30}},
-			flags:   []string{"--full-iso"},
+			nics:        plug(t, "external", bootMAC),
+			driver:      "redfish-virtualmedia",
+			network:     nicByName,
+			host:        rig.Object{"rootDeviceHints": rig.Object{"minSizeGigabytes": 30}},
+			flags:       []string{"--full-iso"},
+			clockOffset: 5 * year,
 		})
 		s.expectBoot(redfish.CD, uefi)
 		s.expectAddress("enp0s3", "192.0.2.20")
 		if !slices.Contains(s.evidence.Arguments, "coreos.liveiso.fromram") {
 			t.Errorf("the root did not come from the CD: the kernel's arguments are %q", s.evidence.Arguments)
 		}
+	})
+}
+
+func TestWipingAllDisksTakesNoSecondBoot(t *testing.T) {
+	withImage(t, func(t *testing.T, iso string) {
+		netns.Bridge(t, "external", "192.0.2.5/24")
+		s := install(t, iso, scenario{
+			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
+			nics:    plug(t, "external", bootMAC),
+			driver:  "redfish-virtualmedia",
+			network: nicByName,
+			host:    rig.Object{"bootMode": "legacy", "rootDeviceHints": rig.Object{"hctl": "0:0:1:0"}},
+			flags:   []string{"--wipe-all-disks"},
+		})
+		s.expectBoot(redfish.CD, bios)
 	})
 }

@@ -41,11 +41,12 @@ func (s *server) expectOnConsole(pattern string) []string {
 	return match
 }
 
-func (s *server) expectOnlyTheHintedDiskWritten() {
+// expectDisks wants the install on the hinted disk, and the others as they were unless all are to be wiped.
+func (s *server) expectDisks(wiped bool) {
 	for i, disk := range s.machine.Disks {
 		changed, err := disk.Changed()
 		must(s.t, err)
-		if changed != (i == hintedDisk) {
+		if changed != (wiped || i == hintedDisk) {
 			s.t.Errorf("disk %d: changed is %t, and the hints name disk %d", i, changed, hintedDisk)
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,7 +30,8 @@ const (
 	hintedSerial = "DISK1"
 	hintedWWN    = "0x5000c50000000001"
 
-	patience = 20 * time.Minute
+	patience = 15 * time.Minute
+	year     = 365 * 24 * time.Hour
 )
 
 // scenario is a cluster of one host.
@@ -40,6 +42,7 @@ type scenario struct {
 	network             string     // networkConfig
 	host, platform      rig.Object // more keys for the install-config
 	flags               []string
+	clockOffset         time.Duration
 }
 
 // withImage builds what needs the outside, then runs body in a network of its own.
@@ -52,6 +55,7 @@ func withImage(t *testing.T, body func(t *testing.T, iso string)) {
 // install has the product install a guest, and checks what holds for every way to boot.
 func install(t *testing.T, iso string, s scenario) *server {
 	machine := newMachine(t, s.nics)
+	machine.ClockOffset = s.clockOffset
 	address := startBMC(t, machine).Address(s.driver)
 	r := rig.ForTest(t, rig.Options{
 		VIP:  s.vip,
@@ -61,7 +65,7 @@ func install(t *testing.T, iso string, s scenario) *server {
 	r.Serve(s.flags...)
 	installed := &server{t: t, machine: machine}
 	installed.await(r)
-	installed.expectOnlyTheHintedDiskWritten()
+	installed.expectDisks(slices.Contains(s.flags, "--wipe-all-disks"))
 	installed.expectIgnitionAndName()
 	installed.expectKeyfiles(s.network != "")
 	installed.expectTLSBothWays()
@@ -136,6 +140,7 @@ func startDepot(t *testing.T, iso string) []string {
 
 // await follows the host until the daemon is done, and logs what it waits for.
 func (s *server) await(r *rig.Test) {
+	hopeless := regexp.MustCompile(guestimage.BootFailed + `|ironic-agent.service: Failed|Failed to perform inspection`)
 	var last string
 	for start := time.Now(); time.Since(start) < patience; time.Sleep(500 * time.Millisecond) {
 		status, _ := r.Status() // fails until the daemon listens
@@ -151,8 +156,8 @@ func (s *server) await(r *rig.Test) {
 			s.t.Fatal("the host is blocked:", host.Error)
 		case r.Daemon().Ended():
 			s.t.Fatal("the daemon has ended")
-		case strings.Contains(s.console(), guestimage.BootFailed):
-			s.t.Fatal("the guest's initramfs gave up")
+		case hopeless.MatchString(s.console()):
+			s.t.Fatal("the guest says:", hopeless.FindString(s.console()))
 		}
 	}
 	s.t.Fatal("the host is not installed after", patience)

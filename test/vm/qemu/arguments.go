@@ -2,6 +2,7 @@ package qemu
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 )
@@ -16,6 +17,7 @@ func (m *Machine) arguments(boot redfish.Boot) []string {
 	arguments := []string{
 		"-accel", "tcg", "-machine", "q35", "-cpu", "qemu64,+rdrand", "-m", "2048",
 		"-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio",
+		"-rtc", "base=" + time.Now().Add(m.ClockOffset).UTC().Format("2006-01-02T15:04:05"),
 		"-device", "virtio-scsi-pci,addr=2",
 	}
 	if boot.UEFI {

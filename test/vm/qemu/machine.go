@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 )
@@ -24,6 +25,8 @@ type Machine struct {
 	Dir   string // for its sockets and its console log
 	NICs  []NIC
 	Disks []*Disk
+	// ClockOffset is how far its clock is ahead.
+	ClockOffset time.Duration
 
 	mu      sync.Mutex
 	boots   []redfish.Boot
