@@ -1,0 +1,121 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+)
+
+func TestPassingTroubleIsSurvived(t *testing.T) {
+	t.Parallel()
+	hosts, h := masters("away", "slow", "erring", "old-media", "agent-dies", "fails-last-step")
+	h["old-media"].Spec.BMC.Inserted = "http://127.0.0.1:1/old.iso"
+	// Ironic tries a failed request again by itself, so it takes several to fail its work.
+	h["erring"].Spec.BMC.Middleware = failing(12, redfish.IsWrite)
+	h["fails-last-step"].Spec.BMC.Middleware = failing(6, func(r *http.Request) bool {
+		return r.Method == http.MethodPatch && hasStartedInstall(h["fails-last-step"])()
+	})
+	r := rig.ForTest(t, rig.Options{Hosts: hosts, IronicMiddleware: oftenBusy})
+	h["away"].BMC.SetFaults(redfish.Faults{Away: true})
+	h["slow"].BMC.SetFaults(redfish.Faults{Delay: 200 * time.Millisecond})
+	h["agent-dies"].SetFaults(lab.Faults{DiesInInstall: true})
+
+	r.Serve("--agent-timeout=45s", "--attempts=5")
+	r.AwaitStatus("the absent BMC to be reported", func(s rig.Status) bool { return s.Host("away").Diagnosis != "" })
+	h["away"].BMC.SetFaults(redfish.Faults{})
+	r.Await("the agent to die", hasStartedInstall(h["agent-dies"]))
+	r.AwaitStatus("its silence to be diagnosed", func(s rig.Status) bool { return strings.Contains(s.Host("agent-dies").Diagnosis, "silent") })
+	h["agent-dies"].SetFaults(lab.Faults{})
+
+	r.AwaitDone()
+	r.ExpectInstalled()
+	expectAgentBoots(t, h["agent-dies"], 2)
+	expectAgentBoots(t, h["fails-last-step"], 1)
+}
+
+// failing answers the first count chosen requests with 500.
+func failing(count int32, chosen func(*http.Request) bool) func(http.Handler) http.Handler {
+	var seen atomic.Int32
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if chosen(r) && seen.Add(1) <= count {
+				http.Error(w, "{}", http.StatusInternalServerError)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
+}
+
+// oftenBusy turns away two in five of the changes that are asked of Ironic.
+func oftenBusy(next http.Handler) http.Handler {
+	var changes atomic.Int32
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		turn := int32(-1)
+		if r.Method != http.MethodGet {
+			turn = changes.Add(1) % 5
+		}
+		switch turn {
+		case 1:
+			http.Error(w, `{"error_message": "{\"faultstring\": \"Node is locked\"}"}`, http.StatusConflict)
+		case 3:
+			http.Error(w, `{"error_message": "{\"faultstring\": \"No free conductor workers\"}"}`, http.StatusServiceUnavailable)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func TestLastingTroubleBlocksThatHostAlone(t *testing.T) {
+	t.Parallel()
+	hosts, h := masters("healthy", "gone", "wrong-password", "password-changed", "install-fails", "unreachable", "wrong-clock")
+	h["wrong-password"].Password = "mistyped"
+	r := rig.ForTest(t, rig.Options{Hosts: hosts})
+	h["gone"].Port.Close()
+	h["install-fails"].SetFaults(lab.Faults{InstallError: "writing to disk: Input/output error"})
+	h["unreachable"].SetFaults(lab.Faults{AgentUnreachable: true})
+	h["wrong-clock"].SetFaults(lab.Faults{ClockOffset: -3 * 365 * 24 * time.Hour})
+
+	r.Serve("--bmc-timeout=20s", "--attempts=2")
+	r.AwaitHost("password-changed", "registering")
+	h["password-changed"].BMC.SetFaults(redfish.Faults{RefusesLogins: true})
+	status := awaitSettled(r)
+	expectBlocked(t, status.Host("gone"), "refused", "tried for")
+	expectBlocked(t, status.Host("wrong-password"), "password")
+	expectBlocked(t, status.Host("password-changed"), "the BMC refused the login")
+	expectBlocked(t, status.Host("install-fails"), "the agent's step install_coreos failed: writing to disk: Input/output error")
+	expectBlocked(t, status.Host("unreachable"), "Ironic can't call the agent back", "attempt 2 of 2")
+	expectBlocked(t, status.Host("wrong-clock"), "the host's clock is wrong")
+	r.ExpectInstalled("healthy")
+	expectAgentBoots(t, h["install-fails"], 1)
+	// Five wrong passwords in a row lock many a BMC's account.
+	if first, later := h["wrong-password"].BMC.Logins().Refused, h["password-changed"].BMC.Logins().Refused; first != 1 || later > 4 {
+		t.Errorf("a wrong password was tried %d times, and a changed one %d times", first, later)
+	}
+}
+
+func TestNothingIsDoneWhileTheJournalCannotBeWritten(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
+	daemon := r.Serve()
+	r.AwaitHost("m0", "inspecting")
+	// To the daemon, a limit on the size of its files is a full disk.
+	limitFiles := func(bytes uint64) {
+		r.Must(unix.Prlimit(daemon.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+	}
+	limitFiles(100)
+	r.AwaitStatus("the journal's error", func(s rig.Status) bool { return strings.Contains(s.Host("m0").Diagnosis, "write the journal") })
+	r.Await("the agent to run", func() bool { return r.Hosts[0].History().State == lab.InAgent })
+	expectNoDiskWrite(t, r.Hosts[0])
+	limitFiles(unix.RLIM_INFINITY)
+	r.AwaitDone()
+	r.ExpectInstalled()
+}

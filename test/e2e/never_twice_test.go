@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+)
+
+func TestPromise2AFinishedHostIsNeverInstalledAgain(t *testing.T) {
+	t.Parallel()
+	hosts, h := masters("done", "late")
+	spare := rig.NewHost("spare", "worker", 100)
+	done, late := h["done"], h["late"]
+	late.Password = "mistyped"
+	r := rig.ForTest(t, rig.Options{Hosts: append(hosts, spare)})
+
+	daemon := r.Serve()
+	expectBlocked(t, awaitSettled(r).Host("late"), "password")
+	expectRefusal(t, r, 1, "another metalstrap is using the state folder")
+	done.AwaitBoot()
+	writes := len(done.BMC.Writes())
+	daemon.Kill()
+	r.KillChildren()
+	r.Must(r.LoseIronicDatabase())
+
+	// The finished host is renamed, moved last, made a worker, and given another disk and BMC address.
+	alias, err := done.AddPort("127.0.0.1:0")
+	r.Must(err)
+	done.Name, done.Role, done.Hints, done.Address = "renamed", "worker", rig.Object{"deviceName": "/dev/sda"}, alias.Address(done.Driver)
+	spare.Role = "master"
+	r.Hosts = []*rig.Host{late, spare, done}
+	// The other is pointed at the finished host's server by mistake.
+	late.Address, late.Password = done.Port.Address(done.Driver), done.Spec.BMC.Password
+	r.Must(r.WriteConfig())
+	if code := r.ServeToEnd(); code != 1 || !strings.Contains(r.Log(), "the one that done was installed through") {
+		t.Errorf("exit code %d", code)
+	}
+
+	late.Address, late.Password = "", ""
+	r.Must(r.WriteConfig())
+	if code := r.ServeToEnd(); code != 0 {
+		t.Errorf("exit code %d", code)
+	}
+	done.Role = "master"
+	r.ExpectInstalled("renamed", "late")
+	r.Must(spare.CheckUntouched())
+	done.Role = "worker"
+
+	refuseDoubtfulState(t, r, done)
+	if now := len(done.BMC.Writes()); now != writes {
+		t.Errorf("the finished host's BMC got %+v", done.BMC.Writes()[writes:])
+	}
+}
+
+func refuseDoubtfulState(t *testing.T, r *rig.Test, done *rig.Host) {
+	done.MAC = "02:00:00:00:00:77"
+	r.Must(r.WriteConfig())
+	expectRefusal(t, r, 2, "no host in the config has its MAC")
+	done.MAC = ""
+	r.Must(r.WriteConfig())
+
+	journal := filepath.Join(r.StateDir, "journal.json")
+	whole, err := os.ReadFile(journal)
+	r.Must(err)
+	r.Must(os.WriteFile(journal, whole[:len(whole)/2], 0o600))
+	expectRefusal(t, r, 2, "is damaged")
+	r.Must(os.Remove(journal))
+	expectRefusal(t, r, 2, "is missing")
+	r.Must(os.WriteFile(journal, whole, 0o600))
+	r.Must(r.WriteFile("metadata.json", `{"infraID": "lab-other"}`))
+	expectRefusal(t, r, 2, "another cluster")
+}
+
+func expectRefusal(t *testing.T, r *rig.Test, code int, words string, flags ...string) {
+	t.Helper()
+	result := r.Run(slices.Concat([]string{"serve", "--exit-when-done"}, flags)...)
+	if result.ExitCode != code || !strings.Contains(result.Stderr, words) {
+		t.Errorf("want exit code %d and %q, got %s", code, words, result)
+	}
+}
+
+func TestServeRefusesBadInputBeforeItTouchesAnything(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
+	expectRefusal(t, r, 2, "a server can't connect to 0.0.0.0", "--advertise-address", "0.0.0.0")
+	expectRefusal(t, r, 2, "--ironic-credentials", "--ironic-url", "http://user:password@127.0.0.1:1")
+	expectRefusal(t, r, 2, "can never be skipped", "--skip-check", "disk")
+	expectRefusal(t, r, 2, "still in the config", "--forget", strings.ToUpper(r.Hosts[0].BootMAC()))
+	expectRefusal(t, r, 2, "choose another --state-dir", "--state-dir", "a\nb")
+	expectRefusal(t, r, 2, "--stream", "--stream=")
+
+	for variable, words := range map[string]string{
+		"METALSTRAP_BOOT_TIMEOUT=soon": "METALSTRAP_BOOT_TIMEOUT",
+		"STATE_DIRECTORY=" + r.Root:    "would wipe the hosts again at every restart",
+	} {
+		r.Env = []string{variable}
+		expectRefusal(t, r, 2, words, "--reinstall")
+	}
+	r.Env = nil
+	r.Edit = func(config rig.Object) { rig.Platform(config)["loadBalancer"] = rig.Object{"type": "UserManaged"} }
+	r.Must(r.WriteConfig())
+	expectRefusal(t, r, 2, "pass --advertise-address")
+	r.Must(os.Remove(filepath.Join(r.Dir, "master.ign")))
+	expectRefusal(t, r, 2, "master.ign")
+	r.Hosts[0].MAC = "not a MAC"
+	r.Must(r.WriteConfig())
+	expectRefusal(t, r, 2, "line ")
+	r.Must(r.Hosts[0].CheckUntouched())
+}
