@@ -1,0 +1,138 @@
+//go:build bench
+
+package bench
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/metalstrap/metalstrap/test/bench/rounds"
+	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+	"github.com/metalstrap/metalstrap/test/lab/siteironic"
+)
+
+type bareNode struct {
+	UUID        string
+	State       string  `json:"provision_state"`
+	Reservation *string `json:"reservation"`
+	Inspected   *string `json:"inspection_finished_at"`
+	LastError   *string `json:"last_error"`
+	Internal    struct {
+		AgentURL string `json:"agent_url"`
+	} `json:"driver_internal_info"`
+}
+
+// driveBare is the least that gets hosts deployed: no checks, no journal, and one shared poll every 0.2 s.
+func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
+	iso := bareISO(r, site)
+	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		http.ServeContent(w, request, "agent.iso", time.Time{}, bytes.NewReader(iso))
+	}))
+	defer mirror.Close()
+	for _, h := range r.Hosts {
+		enrollBare(r, site, h, mirror.URL+"/agent.iso")
+	}
+	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		var listed struct{ Nodes []bareNode }
+		r.Must(site.Call("GET", "/nodes?fields=uuid,provision_state,reservation,inspection_finished_at,last_error,driver_internal_info", nil, &listed))
+		active := 0
+		var requests sync.WaitGroup
+		for _, node := range listed.Nodes {
+			if node.LastError != nil {
+				r.Must(fmt.Errorf("the bare driver's node failed: %s", *node.LastError))
+			} else if node.State == "active" {
+				active++
+			} else if request := nextBare(node); request != nil && node.Reservation == nil {
+				// A refused request is made again after the next poll.
+				requests.Go(func() { _ = site.Call("PUT", "/nodes/"+node.UUID+"/states/provision", request, nil) })
+			}
+		}
+		if requests.Wait(); active == len(r.Hosts) {
+			break
+		}
+	}
+	return rounds.Figures{}
+}
+
+func nextBare(node bareNode) rig.Object {
+	switch {
+	case node.State == "enroll":
+		return rig.Object{"target": "manage"}
+	case node.State == "manageable" && node.Inspected == nil:
+		return rig.Object{"target": "inspect"}
+	case node.State == "manageable":
+		return rig.Object{"target": "provide"}
+	case node.State == "available" && node.Internal.AgentURL != "":
+		return rig.Object{
+			"target": "active", "configdrive": rig.Object{"user_data": rig.Ignition("master")},
+			"deploy_steps": []rig.Object{{"interface": "deploy", "step": "install_coreos", "priority": 80, "args": rig.Object{}}},
+		}
+	default:
+		return nil
+	}
+}
+
+func enrollBare(r *rig.Test, site *siteironic.Service, h *rig.Host, iso string) {
+	var node bareNode
+	r.Must(site.Call("POST", "/nodes", rig.Object{
+		"driver": "redfish", "automated_clean": false,
+		"driver_info": rig.Object{
+			"redfish_address": h.Port.URL(), "redfish_system_id": h.BMC.SystemPath(), "fast_track": true, "deploy_iso": iso,
+			"redfish_username": h.BMC.Options().Username, "redfish_password": h.BMC.Options().Password,
+		},
+		"instance_info": rig.Object{"root_device": rig.Object{"name": h.Spec.Disks[rig.HintedDisk].Name}},
+	}, &node))
+	r.Must(site.Call("POST", "/ports", rig.Object{"node_uuid": node.UUID, "address": h.BootMAC()}, nil))
+}
+
+// bareISO is one ISO for all hosts, whose agent calls the site's Ironic directly.
+func bareISO(r *rig.Test, site *siteironic.Service) []byte {
+	iso, err := os.ReadFile(filepath.Join(r.Root, "live.iso"))
+	r.Must(err)
+	const fromRAM = " coreos.liveiso.fromram"
+	iso = bytes.ReplaceAll(iso,
+		[]byte(coreos.DefaultArguments+"\n"+strings.Repeat("#", len(fromRAM))), []byte(coreos.DefaultArguments+fromRAM+"\n"))
+
+	repository := r.Depot.AgentImage[:strings.LastIndex(r.Depot.AgentImage, ":")]
+	unit := "[Service]\nExecStart=podman run --tls-verify=false --mount type=bind,src=/etc/agent.conf,dst=/etc/ironic-python-agent/ignition.conf " +
+		repository + "@" + r.Depot.AgentDigest + "\n[Install]\nWantedBy=multi-user.target\n"
+	ignition, err := json.Marshal(rig.Object{
+		"ignition": rig.Object{"version": "3.2.0"},
+		"storage":  rig.Object{"files": []rig.Object{{"path": "/etc/agent.conf", "contents": rig.Object{"source": "data:," + url.PathEscape("api_url = "+site.URL)}}}},
+		"systemd":  rig.Object{"units": []rig.Object{{"name": "agent.service", "enabled": true, "contents": unit}}},
+	})
+	r.Must(err)
+	area, err := coreos.OpenFile(bytes.NewReader(iso), "images/ignition.img")
+	r.Must(err)
+	_, offset, _ := area.Outer()
+	copy(iso[offset:], archiveOf("config.ign", ignition))
+	return iso
+}
+
+func archiveOf(name string, content []byte) []byte {
+	var archive bytes.Buffer
+	member := func(name string, content []byte) {
+		fmt.Fprintf(&archive, "070701%08x%08x%032x%08x%032x%08x%08x%s\x00", 1, 0o100600, 0, len(content), 0, len(name)+1, 0, name)
+		archive.Write(make([]byte, -archive.Len()&3))
+		archive.Write(content)
+		archive.Write(make([]byte, -archive.Len()&3))
+	}
+	member(name, content)
+	member("TRAILER!!!", nil)
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, _ = packer.Write(archive.Bytes())
+	_ = packer.Close()
+	return packed.Bytes()
+}
