@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/ironic"
-	"github.com/metalstrap/metalstrap/internal/logfile"
 	"github.com/metalstrap/metalstrap/internal/provision"
 )
 
@@ -46,7 +45,7 @@ func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
 		}
 	}
 	d.Log.Info("starting Ironic: " + launcher.String())
-	if err := s.service.Run(ctx, launcher, d.redactor.Writer(logfile.New(d.statePath(IronicLog))), d.Log); err != nil {
+	if err := s.service.Run(ctx, launcher, d.childLog(IronicLog), d.Log); err != nil {
 		return fmt.Errorf("%w; its log is %s", err, d.statePath(IronicLog))
 	}
 	return nil

@@ -79,9 +79,10 @@ func (d *Daemon) startServices(ctx context.Context, group *errgroup.Group, s *si
 }
 
 func (d *Daemon) serveMedia(ctx context.Context, group *errgroup.Group, s *site, ours []netip.Addr) error {
+	images := ironic.WithAttachedISOs(s.media)
 	plain, err := listen(ctx, d.MediaPort, ours)
 	for _, listener := range plain {
-		group.Go(func() error { return bootmedia.Serve(ctx, listener, s.media, nil, nil) })
+		group.Go(func() error { return bootmedia.Serve(ctx, listener, images, nil, nil) })
 	}
 	if err != nil || !d.MediaHTTPS {
 		return err
@@ -89,7 +90,7 @@ func (d *Daemon) serveMedia(ctx context.Context, group *errgroup.Group, s *site,
 	secure, err := listen(ctx, d.MediaTLSPort, ours)
 	for _, listener := range secure {
 		group.Go(func() error {
-			return bootmedia.Serve(ctx, listener, s.media, s.authority.ServerConfig(ours...), s.handshakeFailed)
+			return bootmedia.Serve(ctx, listener, images, s.authority.ServerConfig(ours...), s.handshakeFailed)
 		})
 	}
 	return errors.Join(err, os.WriteFile(d.statePath(authorityCertificate), []byte(s.authority.PEM()), 0o644))

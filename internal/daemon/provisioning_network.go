@@ -68,14 +68,9 @@ func (n *provisioningNetwork) run(ctx context.Context) error {
 		return nil
 	}
 	d := n.site.daemon
-	output, err := os.OpenFile(d.statePath(DnsmasqLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer output.Close()
 	config := d.currentConfig()
 	options := n.options(config)
-	options.Output = output
+	options.Output = d.childLog(DnsmasqLog)
 	service, err := dhcp.Start(ctx, options)
 	if err != nil {
 		return fmt.Errorf("serve the provisioning network: %w", err)

@@ -23,13 +23,6 @@ func (c *Client) PinDisk(ctx context.Context, nodeID string, disk host.Hints) er
 	return explain(nodes.Update(ctx, c.api, nodeID, patch).Err)
 }
 
-// AttachISO inserts the ISO at url, without a reboot.
-func (c *Client) AttachISO(ctx context.Context, nodeID, url string) error {
-	return explain(nodes.AttachVirtualMedia(ctx, c.api, nodeID, nodes.AttachVirtualMediaOpts{
-		DeviceType: nodes.VirtualMediaCD, ImageURL: url, ImageDownloadSource: nodes.ImageDownloadSourceHTTP,
-	}).Err)
-}
-
 // Provide makes the node available. It wipes every disk if the node was enrolled with WipeAllDisks.
 func (c *Client) Provide(ctx context.Context, nodeID string) error {
 	return c.moveTo(ctx, nodeID, nodes.TargetProvide)

@@ -33,6 +33,8 @@ type Boot struct {
 	KernelArguments string
 	// BMCAuthorityFile holds the certificates that BMCs are verified with, if they aren't the system's.
 	BMCAuthorityFile string
+	// standIn is a small file for Ironic to copy where it insists on copying an image.
+	standIn string
 }
 
 // Enroll creates a node. It sends nothing to the BMC.
@@ -140,6 +142,7 @@ func (r nodeRequest) driverInfo() map[string]any {
 		set("kernel_append_params", "%default% "+r.Boot.KernelArguments)
 	} else {
 		set("deploy_iso", r.Boot.ISO)
+		set("external_http_url", r.Boot.ISO)
 	}
 	if access.Address.Family == bmc.IPMI {
 		set("ipmi_address", access.Address.Host)

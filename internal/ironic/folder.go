@@ -24,7 +24,7 @@ const (
 	// schemaMark is made once the database's schema is whole.
 	schemaMark   = "schema-created"
 	bmcAuthority = "bmc-ca.crt"
-	// unusedBootFile is what Ironic copies for a PXE boot. Hosts follow the daemon's own iPXE scripts instead.
+	// unusedBootFile is what Ironic copies in place of an image. Hosts and BMCs get the daemon's own instead.
 	unusedBootFile = "boot/unused"
 )
 
@@ -90,8 +90,8 @@ func (s *Service) emptyDatabase() error {
 
 // Localize points boot at the files in this Ironic's own folder.
 func (s *Service) Localize(boot Boot) Boot {
-	boot.Kernel = "file://" + s.path(unusedBootFile)
-	boot.Initramfs = boot.Kernel
+	boot.standIn = "file://" + s.path(unusedBootFile)
+	boot.Kernel, boot.Initramfs = boot.standIn, boot.standIn
 	if s.settings.BMCAuthority != "" {
 		boot.BMCAuthorityFile = s.path(bmcAuthority)
 	}

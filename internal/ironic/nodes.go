@@ -18,7 +18,7 @@ const (
 
 // Nodes returns the install's nodes by boot MAC, from one request.
 func (c *Client) Nodes(ctx context.Context) (map[string]host.Node, error) {
-	pages, err := nodes.List(c.api, nodes.ListOpts{ResourceClass: c.class, Fields: []string{
+	pages, err := nodes.List(c.api, withChildren{ResourceClass: c.class, Fields: []string{
 		"uuid", "resource_class", "extra", "provision_state", "reservation", "power_state", "target_power_state",
 		"last_error", "maintenance", "maintenance_reason", "deploy_step", "driver_internal_info",
 		"instance_info", "inspection_finished_at", "parent_node",
@@ -38,6 +38,16 @@ func (c *Client) Nodes(ctx context.Context) (map[string]host.Node, error) {
 	}
 	return byMAC, nil
 }
+
+// withChildren lists a node that has become its own parent too, which Ironic otherwise hides.
+type withChildren nodes.ListOpts
+
+func (o withChildren) ToNodeListQuery() (string, error) {
+	query, err := nodes.ListOpts(o).ToNodeListQuery()
+	return query + "&include_children=true", err
+}
+
+func (o withChildren) ToNodeListDetailQuery() (string, error) { return o.ToNodeListQuery() }
 
 func readNode(node nodes.Node) host.Node {
 	attempt, _ := node.Extra[attemptKey].(float64)

@@ -67,7 +67,7 @@ func (r *runner) act(ctx context.Context, s *host.Situation, step host.Step, off
 	case host.PinDisk:
 		return r.ironic.PinDisk(ctx, s.Node.ID, s.Record.Target.Pin)
 	case host.AttachMedia:
-		return r.remember(&r.signs.MediaAttached, r.ironic.AttachISO(ctx, s.Node.ID, offer.Boot.ISO))
+		return r.remember(&r.signs.MediaAttached, r.ironic.AttachISO(ctx, s.Node.ID, offer.Boot))
 	case host.MakeAvailable, host.Clean:
 		return r.ironic.Provide(ctx, s.Node.ID)
 	case host.Install:
