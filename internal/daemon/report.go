@@ -58,6 +58,9 @@ func (d *Daemon) hostStatus(view provision.View, daemon status.Status) status.Ho
 	return h
 }
 
+// Journal is the journal's file as it stands.
+func (d *Daemon) Journal() ([]byte, error) { return d.journal.State().Encode() }
+
 // Healthy fails when a host's loop has stopped turning.
 func (d *Daemon) Healthy() error {
 	if name := d.fleet.Stuck(); name != "" {

@@ -27,6 +27,17 @@ type State struct {
 	// LetGo is recorded before the cluster is contacted. From then on no host is ours to install.
 	LetGo     bool `json:"letGo,omitempty"`
 	HandedOff bool `json:"handedOff,omitempty"`
+	// HeldBy names the bootstrap VM that went on from this journal, and so may have installed more than it says.
+	HeldBy string `json:"heldBy,omitempty"`
+}
+
+// CheckCurrent fails for a journal that must not be gone on from. Its error is a phrase, as Decode's.
+func (s State) CheckCurrent() error {
+	if s.HeldBy == "" {
+		return nil
+	}
+	return fmt.Errorf("is out of date: the bootstrap VM %s went on from it, and the VM's own was never saved, so any host may be installed. "+
+		"Put a copy of the VM's in its place, or pass --reinstall to install EVERY control-plane host again", s.HeldBy)
 }
 
 // Cluster tells one cluster's state from another's.

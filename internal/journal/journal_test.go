@@ -139,3 +139,16 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAJournalThatAVMWentOnFromIsRefused(t *testing.T) {
+	options := Options{Dir: t.TempDir()}
+	text, _ := State{HeldBy: "demo-bootstrap", Hosts: map[string]Entry{"52:54:00:20:00:01": {}}}.Encode()
+	store(t, options, text)
+	expectRefusal(t, options, "the bootstrap VM demo-bootstrap went on from it")
+	expectRefusal(t, Options{Dir: t.TempDir(), Cluster: options.Cluster, Seed: filepath.Join(options.Dir, FileName)}, "--reinstall")
+
+	options.Reinstall = true
+	if fresh := open(t, options).State(); fresh.HeldBy != "" || len(fresh.Hosts) > 0 {
+		t.Errorf("after a reinstall: %+v", fresh)
+	}
+}

@@ -77,6 +77,9 @@ func load(path string, lock *os.File, options Options) (State, error) {
 			return empty, nil
 		}
 	}
+	if stale := state.CheckCurrent(); stale != nil {
+		return State{}, fmt.Errorf("the journal %s %w", path, stale)
+	}
 	if err == nil && state.Cluster != options.Cluster {
 		return State{}, fmt.Errorf("the journal %s is that of another cluster, %s, and this is %s: "+
 			"choose another --state-dir, or pass --reinstall to install every control-plane host again", path, state.Cluster, options.Cluster)

@@ -72,6 +72,11 @@ func (e Endpoint) Bundle(ctx context.Context) ([]byte, error) {
 	return e.call(ctx, http.MethodGet, "/bundle", nil, true)
 }
 
+// Journal asks for the journal's file.
+func (e Endpoint) Journal(ctx context.Context) ([]byte, error) {
+	return e.call(ctx, http.MethodGet, "/journal", nil, true)
+}
+
 func (e Endpoint) call(ctx context.Context, method, path string, body []byte, withToken bool) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()

@@ -24,6 +24,8 @@ type Daemon interface {
 	Retry(RetryRequest) error
 	// WriteBundle writes the support bundle, a tar.gz.
 	WriteBundle(io.Writer) error
+	// Journal is the journal's file, for saving before the machine is removed.
+	Journal() ([]byte, error)
 }
 
 // RetryRequest is the body of POST /retry.
@@ -46,6 +48,7 @@ func NewHandler(daemon Daemon, token secret.String) http.Handler {
 	})
 	mux.Handle("POST /retry", RequireToken(token, retryHandler(daemon)))
 	mux.Handle("GET /bundle", RequireToken(token, bundleHandler(daemon)))
+	mux.Handle("GET /journal", RequireToken(token, journalHandler(daemon)))
 	mux.Handle("GET /metrics", metricsHandler(daemon))
 	addPage(mux)
 	return withBrowserRules(http.MaxBytesHandler(mux, largestRequest))
@@ -71,6 +74,18 @@ func retryHandler(daemon Daemon) http.Handler {
 		} else {
 			w.WriteHeader(http.StatusNoContent)
 		}
+	})
+}
+
+func journalHandler(daemon Daemon) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		text, err := daemon.Journal()
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(text)
 	})
 }
 

@@ -20,6 +20,7 @@ func (stuckDaemon) Healthy() error              { return errors.New("the work lo
 func (stuckDaemon) Ready() error                { return errors.New("waiting for the images") }
 func (stuckDaemon) Retry(RetryRequest) error    { return nil }
 func (stuckDaemon) WriteBundle(io.Writer) error { return nil }
+func (stuckDaemon) Journal() ([]byte, error)    { return nil, nil }
 
 func TestWhoMayDoWhat(t *testing.T) {
 	token := secret.New("right")
@@ -40,6 +41,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"GET /readyz", "Bearer right", 503, 503},
 		{"GET /bundle", "", 401, 401},
 		{"GET /bundle", "Bearer right", 200, 200},
+		{"GET /journal", "", 401, 401},
+		{"GET /journal", "Bearer right", 200, 200},
 		{"POST /retry", "", 401, 401},
 		{"POST /retry", "right", 401, 401},
 		{"POST /retry", basic("anyone:right"), 401, 401},
