@@ -21,7 +21,7 @@ func (d *Daemon) connectIronic(s *site) (err error) {
 		first := s.addresses.advertised[0]
 		s.service, err = ironic.NewService(ironic.Settings{
 			Dir: d.statePath(ironicDir), AgentLogs: d.statePath(AgentLogsDir), BMCAuthority: d.currentConfig().BMCVerifyCA,
-			PublicURL: baseURL("https", first, d.IronicPort), MediaURL: baseURL("http", first, d.MediaPort),
+			InstallID: d.journal.State().InstallID, PublicURL: baseURL("https", first, d.IronicPort), MediaURL: baseURL("http", first, d.MediaPort),
 		})
 		if err != nil {
 			return err

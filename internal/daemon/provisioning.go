@@ -16,6 +16,10 @@ import (
 // provisionHosts checks, fetches, serves and provisions, all at once. When it returns, its ports are
 // closed and its children have ended.
 func (d *Daemon) provisionHosts(parent context.Context) error {
+	// Records from before a --reinstall must not be there to be applied.
+	if err := os.RemoveAll(d.statePath(HandoffDir)); err != nil {
+		return err
+	}
 	s, err := d.newSite(parent)
 	if err != nil {
 		return err

@@ -57,6 +57,9 @@ func (s Situation) awaited() expectation {
 		return expectation{what: "Ironic"}
 	case !s.agentRuns():
 		return s.expectBoot()
+	case node.State == Cleaning && !s.Policy.WipeAllDisks:
+		// Every node passes through this state, with nothing to do there.
+		return expectation{what: "Ironic"}
 	case node.State == Cleaning, node.State == CleanWait:
 		return s.expectAgent("the agent to wipe the disks")
 	case node.State == Deploying, node.State == DeployWait:

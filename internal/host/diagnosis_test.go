@@ -61,3 +61,13 @@ func booting(seen ...Sighting) Situation {
 	}
 	return s
 }
+
+func TestAWipeIsNamedOnlyWhenThereIsOne(t *testing.T) {
+	for _, wipe := range []bool{false, true} {
+		s := ready()
+		s.Node.State, s.Policy.WipeAllDisks = Cleaning, wipe
+		if reason := Next(s).Reason; strings.Contains(reason, "wipe") != wipe || (s.Phase() == PhaseCleaning) != wipe {
+			t.Errorf("with wipe %t: %s, waiting for %s", wipe, s.Phase(), reason)
+		}
+	}
+}

@@ -21,7 +21,7 @@ var configTemplate string
 const (
 	configFile   = "ironic.conf"
 	databaseFile = "ironic.sqlite"
-	// schemaMark is made once the database's schema is whole.
+	// schemaMark is made once the database's schema is whole, and names the install that it is for.
 	schemaMark   = "schema-created"
 	bmcAuthority = "bmc-ca.crt"
 	// unusedBootFile is what Ironic copies in place of an image. Hosts and BMCs get the daemon's own instead.
@@ -74,9 +74,9 @@ func (s *Service) renderConfig() ([]byte, error) {
 }
 
 func (s *Service) hasDatabase() bool {
-	_, markErr := os.Stat(s.path(schemaMark))
+	mark, _ := os.ReadFile(s.path(schemaMark))
 	database, err := os.Stat(s.path(databaseFile))
-	return markErr == nil && err == nil && database.Size() > 0
+	return string(mark) == s.settings.InstallID && err == nil && database.Size() > 0
 }
 
 // emptyDatabase makes the file itself, so that it and SQLite's companions are private.

@@ -27,6 +27,7 @@ type Settings struct {
 	// Dir is Ironic's alone. Its database there holds the BMC passwords.
 	Dir       string
 	AgentLogs string
+	InstallID string
 	// PublicURL and MediaURL are the daemon's ports, as hosts reach them.
 	PublicURL    string
 	MediaURL     string
@@ -126,7 +127,7 @@ func (s *Service) ensureDatabase(ctx context.Context) error {
 	if !child.Succeeded() {
 		return child.Err()
 	}
-	return os.WriteFile(s.path(schemaMark), nil, 0o600)
+	return os.WriteFile(s.path(schemaMark), []byte(s.settings.InstallID), 0o600)
 }
 
 func (s *Service) awaitReady(ctx context.Context, child *process.Child) error {

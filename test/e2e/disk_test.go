@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
@@ -91,12 +92,13 @@ func TestTheDiskStaysPinnedWhenNamesMoveOnIronicAsDebianShipsIt(t *testing.T) {
 
 func TestWipeAllDisksWipesThemInTheSameBootAndOnlyOnceTheDiskIsKnown(t *testing.T) {
 	t.Parallel()
-	hosts, h := masters("reused", "no-hints")
+	hosts, h := masters("reused", "no-hints", "clean-fails")
 	h["reused"].Spec.Disks[0].OldCoreOS = true
 	h["no-hints"].Hints = nil
 	r := rig.ForTest(t, rig.Options{Hosts: hosts})
+	h["clean-fails"].SetFaults(lab.Faults{AgentUnreachable: true})
 
-	if code := r.ServeToEnd("--wipe-all-disks"); code != 1 {
+	if code := r.ServeToEnd("--wipe-all-disks", "--attempts=1", "--agent-timeout=1m"); code != 1 {
 		t.Errorf("exit code %d with a blocked host", code)
 	}
 	h["reused"].AwaitBoot()
@@ -109,4 +111,7 @@ func TestWipeAllDisksWipesThemInTheSameBootAndOnlyOnceTheDiskIsKnown(t *testing.
 	}
 	expectAgentBoots(t, h["reused"], 1)
 	expectNoDiskWrite(t, h["no-hints"])
+	if !strings.Contains(r.Log(), "clean-fails: Ironic can't call the agent back") {
+		t.Error("the failed wipe was not explained")
+	}
 }

@@ -54,6 +54,13 @@ func TestPromise2AFinishedHostIsNeverInstalledAgain(t *testing.T) {
 	if now := len(done.BMC.Writes()); now != writes {
 		t.Errorf("the finished host's BMC got %+v", done.BMC.Writes()[writes:])
 	}
+
+	// Only the user's word does it.
+	r.Hosts = []*rig.Host{late}
+	r.Must(r.WriteConfig())
+	if code, installs := r.ServeToEnd("--reinstall"), len(late.History().FinishedInstalls()); code != 0 || installs != 2 {
+		t.Errorf("--reinstall gave exit code %d and %d installs in all", code, installs)
+	}
 }
 
 func refuseDoubtfulState(t *testing.T, r *rig.Test, done *rig.Host) {
