@@ -30,8 +30,10 @@ func (r *Run) judgeInstalled(h *rig.Host) {
 		r.t.Errorf("%s is %s, after these installs: %+v", h.Name, history.State, installs)
 		return
 	}
-	if len(history.WritesTo(rig.HintedDisk)) != len(history.Writes) {
-		r.t.Errorf("%s had writes to another disk: %+v", h.Name, history.Writes)
+	for _, write := range history.Writes {
+		if asked := write.Kind == lab.Wipe && slices.Contains(r.Flags, "--wipe-all-disks"); write.Disk != rig.HintedDisk && !asked {
+			r.t.Errorf("%s had a write to another disk: %+v", h.Name, write)
+		}
 	}
 	if first := slices.IndexFunc(history.Boots, func(b lab.Boot) bool { return b.RanInstalled }); first != len(history.Boots)-1 {
 		r.t.Errorf("%s ran its installed system at %s, and was booted again", h.Name, history.Boots[first].Time)

@@ -28,6 +28,9 @@ func bmcRequest(h *rig.Host, r *http.Request) string {
 	if r.Method == http.MethodPost {
 		action = strings.TrimPrefix(path.Ext(r.URL.Path), ".")
 	}
+	if action == "InsertMedia" {
+		return "BMC: InsertMedia"
+	}
 	return words("BMC:", action, body.ResetType, body.Boot.BootSourceOverrideTarget, progress(h))
 }
 
@@ -60,7 +63,11 @@ func progress(h *rig.Host) string {
 	history := h.History()
 	if writes, boots := history.Writes, history.Boots; len(writes) > 0 {
 		last := writes[len(writes)-1]
-		if last.Finished && last.Time.After(boots[len(boots)-1].Time) {
+		switch {
+		case last.Time.Before(boots[len(boots)-1].Time):
+		case last.Kind == lab.Wipe && history.State == lab.InAgent:
+			return "(disks wiped)"
+		case last.Finished && (history.State == lab.InAgent || h.BMC.Inserted() == ""): // else it starts over
 			return "(disk written)"
 		}
 	}

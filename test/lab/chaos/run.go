@@ -12,13 +12,15 @@ import (
 
 // gathering is how long a held request waits for other hosts to reach points of
 // their own. Ironic takes seconds to start, so one kill had better serve several.
-const gathering = 1500 * time.Millisecond
+const gathering = 4 * time.Second
 
 // Run is one install under fire.
 type Run struct {
 	*rig.Test
 	// Flags are those of each `metalstrap serve`.
 	Flags []string
+	// Confirmed counts the hosts for which the user said --installed.
+	Confirmed int
 
 	t    testing.TB
 	trap *Trap
@@ -100,6 +102,8 @@ func (r *Run) Tend() (done bool) {
 		if h.AwaitBoot(); h.History().State != lab.Installed {
 			ruling = "--reinstall"
 			r.reinstalls[h.Name]++
+		} else {
+			r.Confirmed++
 		}
 		r.t.Logf("%s: retry %s %s, as %.70s", time.Now().Format(time.TimeOnly), h.Name, ruling, blocked.Error)
 		if result := r.Run("retry", h.Name, ruling); result.ExitCode != 0 {
