@@ -26,7 +26,7 @@ test-system: components ## Run the tests that need root and the packages in .ci/
 	$(GOTEST) -timeout 25m -tags system ./test/system/...
 
 test-crash: components ## Kill the daemon and Ironic around every change (SEED=N repeats a run)
-	METALSTRAP_LAB_SEED=$(SEED) go test -v -count=1 -timeout 40m -parallel 4 -tags crash ./test/crash
+	METALSTRAP_LAB_SEED=$(SEED) go test -v -count=1 -timeout 60m -parallel 10 -tags crash ./test/crash
 
 test-vm: ironic ## Install emulated servers that run the real agent (needs root; RUN=PATTERN picks tests)
 	test/vm/install-packages.sh
