@@ -8,7 +8,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// LastFile, in a state folder, is the status with which a daemon ended. The next daemon removes it.
+// LastFile is the status with which a daemon ended, in its state folder. The next daemon removes it.
 const LastFile = "last-status.json"
 
 // SaveLast leaves the status for those who ask after the daemon has ended.

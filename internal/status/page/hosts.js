@@ -69,7 +69,6 @@ const tile = (host) => html("i", { class: health(host), title: `${host.name}: ${
 /** @type {(host: Host, scale: Scale, open: boolean) => Element} */
 function row(host, scale, open) {
   const state = health(host);
-  const retry = html("p", "", "Put it right, then run ", html("code", "", `metalstrap retry ${host.name}`));
   return html(
     "li",
     { id: `host-${host.name}`, class: `host ${state}` },
@@ -81,9 +80,15 @@ function row(host, scale, open) {
       lane(host, scale),
       html("p", "doing", ...doing(host, scale.now)),
     ),
-    host.error ? note("blocked", host.error, host.error.includes("metalstrap retry") ? undefined : retry) : host.diagnosis && note("stuck", host.diagnosis),
+    host.error ? note("blocked", host.error, retryAdvice(host)) : host.diagnosis && note("stuck", host.diagnosis),
     open && details(host),
   );
+}
+
+/** @param {Host} host */
+function retryAdvice({ name, error }) {
+  if (error.includes("metalstrap retry")) return undefined;
+  return html("p", "", "Put it right, then run ", html("code", "", `metalstrap retry ${name}`));
 }
 
 /** @type {(host: Host, now: number) => Element[]} */
