@@ -44,7 +44,7 @@ func TestGatherHoldsEverythingButSecrets(t *testing.T) {
 		r.Must(os.WriteFile(filepath.Join(credentials, name), text, 0o600))
 		canaries = append(canaries, strings.TrimSpace(string(text)))
 	}
-	canaries = append(canaries, "PRIVATE KEY", base64.StdEncoding.EncodeToString([]byte("lab:"+rig.PullPassword)))
+	canaries = append(canaries, "PRIVATE KEY", "\x1b", base64.StdEncoding.EncodeToString([]byte("lab:"+rig.PullPassword)))
 	expectCommand(t, r, 0, "gather -o remote.tar.gz --remote "+remote+" --state-dir "+credentials)
 	expectCommand(t, r, 2, "gather -o remote.tar.gz", "file exists")
 	expectBundle(t, r, "remote.tar.gz", canaries, map[string]string{"status.json": `"phase": "blocked"`, "status.txt": "m0 is blocked"})
@@ -68,7 +68,7 @@ func expectBundle(t *testing.T, r *rig.Test, name string, canaries []string, par
 		text, _ := fs.ReadFile(files, path)
 		for _, canary := range canaries {
 			if strings.Contains(string(text), canary) {
-				t.Errorf("%s of %s holds %s", path, name, canary)
+				t.Errorf("%s of %s holds %q", path, name, canary)
 			}
 		}
 		return err

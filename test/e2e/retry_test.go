@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
@@ -75,5 +76,35 @@ func expectRetriesRefused(t *testing.T, r *rig.Test) {
 	expectCommand(t, r, 2, "retry m0 --install-config "+filepath.Join(r.Dir, "master.ign"), "is not valid")
 	if current, _ := r.Status(); current.Host("m0").Phase != "blocked" || r.BMCWrites() != before {
 		t.Error("a refused retry moved a host")
+	}
+}
+
+func TestRetryTakesAPersonsWordOnAnUncertainInstall(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(3, 0)})
+	for _, h := range r.Hosts {
+		h.SetFaults(lab.Faults{HoldsInstall: true})
+	}
+	daemon := r.Serve()
+	for _, h := range r.Hosts {
+		r.Await(h.Name+"'s install to begin", func() bool { return len(h.History().Writes) > 0 })
+	}
+	daemon.Stop()
+	r.Must(r.LoseIronicDatabase())
+	r.Serve()
+	expectCommand(t, r, 1, "status --wait", "may or may not have finished")
+	expectCommand(t, r, 2, "retry m0", "pass --installed or --reinstall")
+
+	vouchedFor := r.Host("m1")
+	writes := len(vouchedFor.BMC.Writes())
+	expectCommand(t, r, 0, "retry m1 --installed", "m1 now counts as installed")
+	expectCommand(t, r, 0, "retry m2 --installed")
+	expectCommand(t, r, 0, "retry m0 --reinstall")
+	r.Await("m0's second install to begin", func() bool { return len(r.Host("m0").History().Writes) > 1 })
+	r.Host("m0").SetFaults(lab.Faults{})
+	r.AwaitDone()
+	r.ExpectInstalled("m0")
+	if len(vouchedFor.BMC.Writes()) != writes {
+		t.Error("a host that was declared installed was touched")
 	}
 }
