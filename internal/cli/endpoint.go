@@ -11,10 +11,14 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
-const remoteStatusPort = "6191"
+const (
+	localStatusAddress = "127.0.0.1:6190"
+	remoteStatusPort   = "6191"
+)
 
 // endpointFlags find a running daemon.
 type endpointFlags struct {
@@ -23,11 +27,12 @@ type endpointFlags struct {
 	credentialsDir string
 	listen         string
 	remote         string
+	vm             *bootstrapvm.VM
 }
 
 func (f *endpointFlags) register(flags *pflag.FlagSet) {
 	f.directory.register(flags)
-	flags.StringVar(&f.listen, "status-listen", "127.0.0.1:6190", "the `address:port` of a daemon on this machine")
+	flags.StringVar(&f.listen, "status-listen", localStatusAddress, "the `address:port` of a daemon on this machine")
 	flags.StringVar(&f.remote, "remote", "", "the `address[:port]` of a daemon's HTTPS port on another machine (default port "+remoteStatusPort+")")
 	flags.StringVar(&f.givenStateDir, "state-dir", "", "the daemon's state `folder` (default $STATE_DIRECTORY, else DIR/.metalstrap)")
 	flags.StringVar(&f.credentialsDir, "credentials-dir", "", "the `folder` with the daemon's token and authority (default the state folder)")
@@ -37,10 +42,19 @@ func (f *endpointFlags) stateDir() (string, error) { return stateDir(f.givenStat
 
 // endpoint picks the daemon to ask. It is called before each request, and creates no file.
 // An error that wraps status.ErrAway is one that --wait rides out.
-func (f *endpointFlags) endpoint(context.Context) (status.Endpoint, error) {
+func (f *endpointFlags) endpoint(ctx context.Context) (status.Endpoint, error) {
 	state, err := f.stateDir()
 	if err != nil {
 		return status.Endpoint{}, err
+	}
+	if f.remote == "" && f.listen == localStatusAddress {
+		if vm, err := f.currentVM(state); err != nil {
+			return status.Endpoint{}, err
+		} else if vm != nil {
+			return vm.Endpoint(ctx)
+		} else if address := f.ignitedAddress(state); address.IsValid() {
+			return bootstrapvm.EndpointAt(address, state), nil
+		}
 	}
 	endpoint := status.Endpoint{Address: f.listen, CredentialsDir: cmp.Or(f.credentialsDir, state)}
 	if f.remote != "" {

@@ -51,7 +51,9 @@ func (c *statusCommand) run(cmd *cobra.Command) error {
 		return c.follow(ctx, view)
 	}
 	current, err := c.ask(ctx)
-	if errors.Is(err, status.ErrAway) {
+	if errors.Is(err, status.ErrAway) && c.vm != nil {
+		return fmt.Errorf("%w. A new VM takes some minutes to boot: wait with --wait, or look with 'metalstrap vm status' and 'metalstrap vm log'", err)
+	} else if errors.Is(err, status.ErrAway) {
 		if last, found := c.lastStatus(); found {
 			return errors.Join(view.finish(last), fmt.Errorf("%w. It ended at %s, with the status above", err, last.Now.Local().Format(time.DateTime)))
 		}

@@ -1,0 +1,119 @@
+package bootstrapvm
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/status"
+)
+
+// Destruction is a request to remove the VM.
+type Destruction struct {
+	StateDir string
+	// Force removes a VM whose work is unfinished, or whose journal can't be had.
+	Force bool
+	Say   func(string)
+}
+
+// testament is what the daemon leaves.
+type testament struct {
+	status  status.Status
+	journal journal.State
+}
+
+// Run saves the VM's journal, and removes all that Creation made. It returns the VM's name.
+func (d Destruction) Run(ctx context.Context) (string, error) {
+	if _, err := Open(d.StateDir); err != nil {
+		return "", err
+	}
+	held, err := lock(d.StateDir)
+	if err != nil {
+		return "", err
+	}
+	defer held.Close()
+	vm, err := Open(d.StateDir)
+	if err != nil {
+		return "", err
+	}
+	state, err := ask(ctx, vm.LibvirtURI, func(h hypervisor) (State, error) { return h.state(vm.Machine) })
+	if err != nil {
+		return "", err
+	}
+	if state.active() || vm.HoldsJournal() {
+		if err := d.retire(ctx, vm, state); err != nil {
+			return "", err
+		}
+	}
+	if err := tell(ctx, vm.LibvirtURI, func(h hypervisor) error { return h.remove(vm.Machine, d.Say) }); err != nil {
+		return "", err
+	}
+	return vm.Machine.Name, os.Remove(vm.recordPath())
+}
+
+// retire stops the VM, and brings its journal home. The mark stays until the VM has stopped,
+// so that a destroy that is interrupted leaves no journal that the VM has gone beyond.
+func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
+	if err := vm.markJournal(); err != nil {
+		return err
+	}
+	return tell(ctx, vm.LibvirtURI, func(h hypervisor) error {
+		left, askErr := vm.testament(ctx, state)
+		if err := d.objection(left, askErr); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := h.stop(vm.Machine); err != nil {
+			return err
+		}
+		if askErr != nil {
+			d.Say(fmt.Sprintf("warning: the journal was not saved: %v. Nothing knows now which hosts are installed, "+
+				"so 'vm create' and 'serve' will refuse to run here without --reinstall", askErr))
+			return nil
+		}
+		if err := left.journal.Write(vm.journalPath()); err != nil {
+			return fmt.Errorf("%w. The VM is stopped and whole: 'metalstrap vm create' starts it again", err)
+		}
+		d.Say("saved the journal as " + vm.journalPath())
+		return left.status.SaveLast(d.StateDir)
+	})
+}
+
+func (d Destruction) objection(left testament, askErr error) error {
+	switch {
+	case d.Force:
+		return nil
+	case askErr != nil:
+		return fmt.Errorf("the VM's journal, which alone says which hosts are installed, can't be saved: %w.\n"+
+			"'metalstrap vm create' starts a VM that has stopped, and 'metalstrap vm log' shows its console. "+
+			"--force removes it all the same, and then only --reinstall can go on", askErr)
+	case left.status.Phase != status.Done:
+		return fmt.Errorf("the hand-off is not finished: the daemon is %s. Wait with 'metalstrap status --wait'. "+
+			"--force saves the journal and removes the VM now, and a later 'vm create' goes on from there", left.status.Phase)
+	}
+	return nil
+}
+
+func (vm *VM) testament(ctx context.Context, state State) (left testament, err error) {
+	if state != Running {
+		return left, fmt.Errorf("the VM is %s", state)
+	}
+	endpoint, err := vm.Endpoint(ctx)
+	if err != nil {
+		return left, err
+	}
+	if left.status, err = endpoint.Status(ctx); err != nil {
+		return left, err
+	}
+	text, err := endpoint.Journal(ctx)
+	if err != nil {
+		return left, err
+	}
+	if left.journal, err = journal.Decode(text); err != nil {
+		return left, fmt.Errorf("what %s sent as its journal %w", endpoint, err)
+	}
+	return left, nil
+}
