@@ -81,7 +81,8 @@ func (vm *VM) Endpoint(ctx context.Context) (status.Endpoint, error) {
 	case condition.State != Running:
 		return status.Endpoint{}, fmt.Errorf("%w, as the VM %s is %s", status.ErrAway, vm.Machine.Name, condition.State)
 	case len(condition.Addresses) == 0:
-		return status.Endpoint{}, fmt.Errorf("%w, as libvirt knows no address of the VM %s yet; it needs DHCP on the bridge %s, or bootstrapExternalStaticIP",
+		return status.Endpoint{}, fmt.Errorf("%w, as libvirt knows no address of the VM %s yet. "+
+			"It needs DHCP on the bridge %s and a guest agent, or bootstrapExternalStaticIP; --remote takes an address that you know",
 			status.ErrAway, vm.Machine.Name, vm.Machine.NICs[0].Bridge)
 	}
 	if i := slices.IndexFunc(condition.Addresses, func(address netip.Addr) bool { return accepts(ctx, address) }); i >= 0 {

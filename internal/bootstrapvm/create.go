@@ -59,7 +59,7 @@ func (c Creation) keep(h hypervisor, former *VM) (kept bool, err error) {
 		return false, nil
 	case m.Name != c.VM.Machine.Name:
 		return false, refuse("this install directory has the VM %s, of an earlier cluster: remove it with 'metalstrap vm destroy' first", m.Name)
-	case c.Reinstall:
+	case c.Reinstall && !former.Reinstalls:
 		return false, refuse("the VM %s exists. Leave out --reinstall to go on with it, or remove it with 'metalstrap vm destroy' first", m.Name)
 	}
 	if !state.active() {
@@ -81,7 +81,7 @@ func (c Creation) keep(h hypervisor, former *VM) (kept bool, err error) {
 
 func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 	vm := &c.VM
-	vm.stateDir, vm.Machine.UUID = c.StateDir, uuid.New()
+	vm.stateDir, vm.Machine.UUID, vm.Reinstalls = c.StateDir, uuid.New(), c.Reinstall
 	var replaced Machine
 	if former != nil {
 		replaced = former.Machine

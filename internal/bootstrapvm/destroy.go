@@ -14,7 +14,9 @@ type Destruction struct {
 	StateDir string
 	// Force removes a VM whose work is unfinished, or whose journal can't be had.
 	Force bool
-	Say   func(string)
+	// Remote, if set, is the daemon's address and port, for a VM whose address libvirt doesn't know.
+	Remote string
+	Say    func(string)
 }
 
 // testament is what the daemon leaves.
@@ -59,7 +61,7 @@ func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
 		return err
 	}
 	return tell(ctx, vm.LibvirtURI, func(h hypervisor) error {
-		left, askErr := vm.testament(ctx, state)
+		left, askErr := d.testament(ctx, vm, state)
 		if err := d.objection(left, askErr); err != nil {
 			return err
 		}
@@ -97,13 +99,15 @@ func (d Destruction) objection(left testament, askErr error) error {
 	return nil
 }
 
-func (vm *VM) testament(ctx context.Context, state State) (left testament, err error) {
+func (d Destruction) testament(ctx context.Context, vm *VM, state State) (left testament, err error) {
 	if state != Running {
 		return left, fmt.Errorf("the VM is %s", state)
 	}
-	endpoint, err := vm.Endpoint(ctx)
-	if err != nil {
-		return left, err
+	endpoint := status.Endpoint{Address: d.Remote, Remote: true, CredentialsDir: d.StateDir}
+	if d.Remote == "" {
+		if endpoint, err = vm.Endpoint(ctx); err != nil {
+			return left, err
+		}
 	}
 	if left.status, err = endpoint.Status(ctx); err != nil {
 		return left, err

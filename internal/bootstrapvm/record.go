@@ -43,6 +43,8 @@ type VM struct {
 	StaticIP   netip.Addr `json:"staticIP,omitzero"`
 	// VIPs are addresses that the VM may hold for a while, and that are not its own.
 	VIPs []netip.Addr `json:"vips"`
+	// Reinstalls says that it was made with --reinstall, so that the same command can be repeated.
+	Reinstalls bool `json:"reinstalls,omitempty"`
 
 	stateDir string
 	// answeredAt is where the daemon was last found.

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/status"
@@ -103,6 +104,9 @@ func checkIgnitionOutput(output string, options ignition.Options) error {
 // checkSavedJournal fails if a daemon here has the hosts, or if the journal is lost or another cluster's.
 func checkSavedJournal(options ignition.Options) error {
 	directory := options.Directory
+	if err := bootstrapvm.CheckNoVM(localStateDir(directory.Path)); err != nil {
+		return err
+	}
 	return journal.Check(journal.Options{
 		Dir: localStateDir(directory.Path), Reinstall: options.Reinstall,
 		Cluster: journal.Cluster{Name: directory.Config.ClusterName, BaseDomain: directory.Config.BaseDomain, InfraID: directory.InfraID},

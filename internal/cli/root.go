@@ -51,5 +51,6 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 	root.AddCommand(newRetryCommand())
 	root.AddCommand(newGatherCommand())
 	root.AddCommand(newIgnitionCommand())
+	root.AddCommand(newVMCommand())
 	return root
 }

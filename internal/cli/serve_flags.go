@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/preflight"
@@ -68,6 +69,9 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 func (f *serveFlags) options(cmd *cobra.Command) (o daemon.Options, err error) {
 	o = f.given
 	if o.Directory, err = f.directory.load(cmd); err != nil {
+		return o, err
+	}
+	if err := bootstrapvm.CheckNoVM(localStateDir(o.Directory.Path)); err != nil {
 		return o, err
 	}
 	level, levelErr := zapcore.ParseLevel(f.logLevel)

@@ -48,7 +48,7 @@ and follow it until the VM stops. It needs only libvirt, and no network in the V
 
 func newVMDestroyCommand() *cobra.Command {
 	var dir vmDirFlag
-	var force bool
+	var destruction bootstrapvm.Destruction
 	cmd := &cobra.Command{
 		Use:   "destroy",
 		Short: "Save the VM's journal, and remove the VM",
@@ -64,7 +64,10 @@ doesn't answer, the journal is lost, and they refuse to run without --reinstall.
 			if err != nil {
 				return err
 			}
-			name, err := bootstrapvm.Destruction{StateDir: stateDir, Force: force, Say: sayer(cmd)}.Run(cmd.Context())
+			if destruction.StateDir, destruction.Say = stateDir, sayer(cmd); destruction.Remote != "" {
+				destruction.Remote = withRemotePort(destruction.Remote)
+			}
+			name, err := destruction.Run(cmd.Context())
 			switch {
 			case errors.Is(err, bootstrapvm.ErrNoVM):
 				fmt.Fprintf(cmd.OutOrStdout(), "There is nothing to remove: %v.\n", err)
@@ -77,7 +80,8 @@ doesn't answer, the journal is lost, and they refuse to run without --reinstall.
 		},
 	}
 	dir.register(cmd)
-	cmd.Flags().BoolVar(&force, "force", false, "remove it though the hand-off is unfinished, or the journal can't be saved")
+	cmd.Flags().BoolVar(&destruction.Force, "force", false, "remove it though the hand-off is unfinished, or the journal can't be saved")
+	cmd.Flags().StringVar(&destruction.Remote, "remote", "", "the VM's `address`, where libvirt doesn't know it")
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,9 @@ import (
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/release"
 )
+
+// slowIgnitionSize is where the time to read fw_cfg, which is quadratic, begins to tell.
+const slowIgnitionSize = 2 << 20
 
 // prepare fetches the images, and builds the VM's Ignition and read-only disk.
 func (c *vmCreateCommand) prepare(cmd *cobra.Command, options ignition.Options) (contents bootstrapvm.Contents, err error) {
@@ -43,7 +47,10 @@ func (c *vmCreateCommand) prepare(cmd *cobra.Command, options ignition.Options) 
 		return contents, err
 	}
 	reportIgnition(cmd.ErrOrStderr(), result)
-	contents.Ignition = result.Packed()
+	if contents.Ignition = result.Packed(); len(contents.Ignition) > slowIgnitionSize {
+		sayer(cmd)(fmt.Sprintf("warning: the Ignition is %s even when packed, and the VM may take many minutes to read it; move large files out of bootstrap.ign",
+			imagecache.FormatSize(int64(len(contents.Ignition)))))
+	}
 	return contents, nil
 }
 

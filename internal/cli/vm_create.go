@@ -55,7 +55,7 @@ func (c *vmCreateCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	directory := options.Directory
 	vm, err := c.describe(cmd.Context(), directory)
-	if err = errors.Join(err, c.images.sources(directory).Check()); err != nil {
+	if err != nil {
 		return badInput(err)
 	}
 	made, err := bootstrapvm.Creation{

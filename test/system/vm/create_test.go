@@ -103,14 +103,9 @@ func (s *site) checkVolumes() {
 }
 
 func (s *site) checkAddress() {
-	seen := func(address string) {
-		netns.IP(s.t, "neighbour add "+address+" lladdr "+externalMAC+" dev baremetal nud stale")
-	}
-	seen(s.VIP)
-	s.expect(1, []string{"status", "--status-listen=127.0.0.1:6190"}, "libvirt knows no address", "vm log")
-	seen("192.0.2.77")
-	s.expect(1, []string{"status", "--status-listen=127.0.0.1:6190"}, "https://192.0.2.77:6191")
-	s.expect(0, []string{"vm", "status", "--json"}, `"state":"running"`, `"addresses":["192.0.2.77"]`, externalMAC, `"bridge":"provisioning"`)
+	s.expect(1, statusOfVM(), "libvirt knows no address", "vm log")
+	s.expect(0, []string{"vm", "status", "--json"}, `"state":"running"`, `"addresses":[]`, externalMAC, `"bridge":"provisioning"`)
+	s.expect(1, destroy("--remote=127.0.0.2"), "https://127.0.0.2:6191")
 }
 
 func (s *site) foreignVolumeStays() {

@@ -3,6 +3,8 @@
 package vm
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,30 +29,34 @@ func TestAFailureAtAnyCallToLibvirtCanBeGoneOnFrom(t *testing.T) {
 			return line.Mend()
 		}
 
-		creates := 1
-		for ; breaks(creates, s.create("--reinstall")); creates++ {
-			// Only a VM that may have run needs force.
-			if result := s.Run(destroy()...); result.ExitCode != 0 {
-				if !strings.Contains(result.Stderr, "--force") {
-					t.Fatalf("destroy after call %d: %s", creates, result)
-				}
-				s.expect(0, destroy("--force"))
+		broken := 0
+		for call, more := 1, true; more; call++ {
+			if more = breaks(call, s.create("--reinstall")); more {
+				s.destroyHalfMade()
+				breaks(call, s.create("--reinstall"))
+				s.expect(0, s.create("--reinstall"))
+				broken++
 			}
-			s.expectNothingOfOurs()
-
-			if !breaks(creates, s.create("--reinstall")) {
-				t.Fatalf("call %d was made only once", creates)
-			}
-			s.expect(0, s.create())
 			s.expectRunning()
-			breaks(creates, destroy("--force"))
-			s.expect(0, destroy("--force"))
+			if breaks(call, destroy("--force")) {
+				s.expect(0, destroy("--force"))
+				more, broken = true, broken+1
+			}
 			s.expectNothingOfOurs()
 		}
-		s.expectRunning()
-		if breaks(creates, destroy("--force")) || creates < 20 {
-			t.Errorf("create made %d calls, which is too few to have broken each of destroy's", creates-1)
+		if broken < 40 {
+			t.Errorf("the line broke only %d times", broken)
 		}
-		t.Logf("broke each of %d calls", creates-1)
 	})
+}
+
+// destroyHalfMade uses force only on a VM that may have run.
+func (s *site) destroyHalfMade() {
+	journal, _ := os.ReadFile(filepath.Join(s.StateDir, "journal.json"))
+	if strings.Contains(string(journal), "heldBy") {
+		s.expect(0, destroy("--force"))
+	} else {
+		s.expect(0, destroy())
+	}
+	s.expectNothingOfOurs()
 }
