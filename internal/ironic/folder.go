@@ -30,8 +30,8 @@ const (
 
 // CheckStateDir refuses a path that Ironic's config, URLs or podman's volumes can't hold.
 func CheckStateDir(dir string) error {
-	if strings.ContainsAny(dir, "?#:,") || strings.ContainsFunc(dir, unicode.IsControl) {
-		return fmt.Errorf("Ironic can't work in %q, as the path has one of ? # : , or a control character; choose another --state-dir", dir)
+	if strings.ContainsAny(dir, "$?#:,") || strings.ContainsFunc(dir, unicode.IsControl) {
+		return fmt.Errorf("Ironic can't work in %q, as the path has one of $ ? # : , or a control character; choose another --state-dir", dir)
 	}
 	return nil
 }
@@ -60,11 +60,10 @@ func (s *Service) writeFolder() error {
 }
 
 func (s *Service) renderConfig() ([]byte, error) {
-	literal := strings.NewReplacer("$", "$$").Replace
 	var config bytes.Buffer
 	err := template.Must(template.New(configFile).Parse(configTemplate)).Execute(&config, map[string]any{
-		"Dir":       literal(s.settings.Dir),
-		"AgentLogs": literal(s.settings.AgentLogs),
+		"Dir":       s.settings.Dir,
+		"AgentLogs": s.settings.AgentLogs,
 		"Port":      s.endpoint.URL.Port(),
 		"PublicURL": s.settings.PublicURL,
 		"MediaURL":  s.settings.MediaURL,

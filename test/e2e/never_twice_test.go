@@ -98,6 +98,7 @@ func TestServeRefusesBadInputBeforeItTouchesAnything(t *testing.T) {
 	expectRefusal(t, r, 2, "can never be skipped", "--skip-check", "disk")
 	expectRefusal(t, r, 2, "still in the config", "--forget", strings.ToUpper(r.Hosts[0].BootMAC()))
 	expectRefusal(t, r, 2, "choose another --state-dir", "--state-dir", "a\nb")
+	expectRefusal(t, r, 2, "choose another --state-dir", "--state-dir", "$HOME")
 	expectRefusal(t, r, 2, "--stream", "--stream=")
 
 	for variable, words := range map[string]string{

@@ -54,7 +54,7 @@ func TestPromise5SecretsStaySecret(t *testing.T) {
 	r := rig.ForTest(t, rig.Options{
 		Hosts: hosts,
 		// The path shows too that Ironic's config takes it as text.
-		Root: filepath.Join(t.TempDir(), `a $b %c 'd'`),
+		Root: filepath.Join(t.TempDir(), `a %b 'c' "d"`),
 		Edit: func(config rig.Object) {
 			proxy := url.URL{Scheme: "http", User: url.UserPassword("lab", proxyPassword), Host: "127.0.0.1:1"}
 			config["proxy"] = rig.Object{"httpProxy": proxy.String(), "noProxy": "127.0.0.0/8"}
