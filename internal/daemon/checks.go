@@ -55,7 +55,10 @@ func (s *site) Check(ctx context.Context, h host.Host) provision.Verdict {
 		}
 	}
 	failure, _ := report.Failure()
-	verdict := provision.Verdict{Problem: failure.Message, Lasting: failure.Lasting, IPMICipherSuite: report.IPMICipherSuite}
+	verdict := provision.Verdict{
+		Problem: failure.Message, Lasting: failure.Lasting, RefusedLogin: failure.Cause == preflight.Credentials,
+		IPMICipherSuite: report.IPMICipherSuite,
+	}
 	if !slices.Contains(s.daemon.SkipChecks, preflight.CheckIdentity) {
 		verdict.SystemID = report.SystemID
 	}
@@ -75,4 +78,7 @@ func (s *site) checkWorkers(ctx context.Context) {
 		}
 	}
 	_ = group.Wait()
+	if err := s.daemon.fleet.StoreWorkers(); err != nil {
+		s.daemon.Log.Warn(err.Error())
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/ironic"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/provision"
 )
 
@@ -68,7 +69,7 @@ func (d *Daemon) awaitSiteIronic(ctx context.Context, client *ironic.Client) err
 	for ctx.Err() == nil {
 		err := client.Ready(ctx)
 		if err == nil {
-			return nil
+			return d.journal.Update(func(state *journal.State) { state.SiteIronic = d.SiteIronic.URL.String() })
 		} else if errors.Is(err, ironic.ErrRefused) {
 			return fmt.Errorf("--ironic-url: %w", err)
 		}
@@ -76,6 +77,15 @@ func (d *Daemon) awaitSiteIronic(ctx context.Context, client *ironic.Client) err
 		time.Sleep(time.Second)
 	}
 	return nil
+}
+
+// checkSameIronic keeps a site's Ironic from being left with hosts that then go to the cluster.
+func (d *Daemon) checkSameIronic() error {
+	state := d.journal.State()
+	if state.SiteIronic == "" || state.LetGo || d.SiteIronic != nil && d.SiteIronic.URL.String() == state.SiteIronic {
+		return nil
+	}
+	return fmt.Errorf("this install's nodes are in the Ironic at %s, which must let go of them: pass --ironic-url %[1]s", state.SiteIronic)
 }
 
 // leaveIronic makes sure that no Ironic knows the hosts any more.

@@ -62,6 +62,9 @@ func (d *Daemon) takeUpHosts() (err error) {
 	if err := d.applyStoredCorrections(); err != nil {
 		return err
 	}
+	if err := d.checkSameIronic(); err != nil {
+		return err
+	}
 	if err := d.forgetHosts(); err != nil {
 		return err
 	}
@@ -73,6 +76,8 @@ func (d *Daemon) takeUpHosts() (err error) {
 	d.config = withHosts(d.config, planned)
 	d.fleet = provision.NewFleet(provision.Options{
 		Hosts: planned, Policy: d.Policy, Journal: d.journal, Log: d.Log, Redactor: d.redactor, Key: d.key,
+		// A person starts such a run, and has no daemon to send a retry to.
+		RetryLogins: d.ExitWhenDone,
 	})
 	return nil
 }

@@ -70,6 +70,10 @@ func (s Situation) awaited() expectation {
 }
 
 func (s Situation) expectAgent(what string) expectation {
+	if s.Signs.AgentBeats && s.Node.Busy {
+		return expectation{what, s.Policy.AgentTimeout * 2 / 3, "runs the agent, but Ironic has been held up for %s",
+			"It may be unable to call the agent back: check that this machine can reach port 9999 of the host."}
+	}
 	return expectation{what, s.Policy.AgentTimeout * 2 / 3, "ran the agent, which has been silent for %s",
 		"It may have crashed, or the host may have lost power or its network. Look at the host's console."}
 }
@@ -88,7 +92,8 @@ func (s Situation) expectBoot() expectation {
 		return expectation{"the host to pull the agent's image", soon, "fetched its root %s ago, but has never pulled the agent's image",
 			"The live system may have lost its network, or be in emergency mode. Check its networkConfig, and look at its console."}
 	case seen.Boots() > 0:
-		return expectation{"the live system to come up", soon, "loaded its kernel %s ago, but has fetched neither its root nor the agent's image",
+		// A BMC that copies the ISO reads the kernel too, before the firmware has started.
+		return expectation{"the live system to come up", s.firmwareTime(), "loaded its kernel %s ago, but has fetched neither its root nor the agent's image",
 			"Check that it gets an address, by DHCP or from its networkConfig, and can reach " + s.Signs.MediaURL + "."}
 	case s.Host.BMC.Address.BootPath == bmc.PXE:
 		return s.expectNetworkBoot()

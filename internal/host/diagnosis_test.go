@@ -19,7 +19,7 @@ func TestEachSilenceHasItsOwnDiagnosisAndASlowHostHasNone(t *testing.T) {
 	}{
 		{bmc.VirtualMedia, nil, nil, 5 * time.Minute, "m0 was powered on 6 min ago, but its BMC has never asked for the ISO. Check that the BMC's network can reach http://192.0.2.5:6180."},
 		{bmc.VirtualMedia, []Sighting{{Milestone: ImageRead}}, nil, 11 * time.Minute, "has not booted from it"},
-		{bmc.VirtualMedia, []Sighting{kernel}, nil, 5 * time.Minute, "neither its root nor"},
+		{bmc.VirtualMedia, []Sighting{kernel}, nil, 11 * time.Minute, "neither its root nor"},
 		{bmc.VirtualMedia, []Sighting{kernel, {Milestone: RootFetched}}, nil, 5 * time.Minute, "never pulled the agent's image"},
 		{bmc.VirtualMedia, []Sighting{kernel, {Milestone: AgentImagePulled}}, nil, 5 * time.Minute, "the agent has never called"},
 		{bmc.VirtualMedia, []Sighting{kernel, {Milestone: AgentCalled}}, nil, 5 * time.Minute, "no inventory"},
@@ -68,6 +68,22 @@ func TestAWipeIsNamedOnlyWhenThereIsOne(t *testing.T) {
 		s.Node.State, s.Policy.WipeAllDisks = Cleaning, wipe
 		if reason := Next(s).Reason; strings.Contains(reason, "wipe") != wipe || (s.Phase() == PhaseCleaning) != wipe {
 			t.Errorf("with wipe %t: %s, waiting for %s", wipe, s.Phase(), reason)
+		}
+	}
+}
+
+func TestRepeatsAreNoProgress(t *testing.T) {
+	timeline := Timeline{{Milestone: ImageRead, Bytes: 100}, {Milestone: DHCPLease}, {Milestone: AgentImagePulled, Bytes: 5 << 30}}
+	for seen, want := range map[Sighting]bool{
+		{Milestone: RootFetched}:                      true,
+		{Milestone: ImageRead, Boot: true}:            true,
+		{Milestone: ImageRead, Bytes: 1 << 20}:        true,
+		{Milestone: ImageRead, Bytes: 2048}:           false,
+		{Milestone: DHCPLease}:                        false,
+		{Milestone: AgentImagePulled, Bytes: 1 << 20}: false,
+	} {
+		if timeline.IsProgress(seen) != want {
+			t.Errorf("%+v: want %t", seen, want)
 		}
 	}
 }

@@ -120,6 +120,7 @@ func (w *world) act(step Step) {
 		w.Node.PoweredOn, w.diskBoot, w.Signs.DiskBootPrepared = false, true, true
 	case PowerOn:
 		w.powerOn()
+		w.Signs.PoweredOnByHand = true
 	case Freeze:
 		w.Node.Frozen, w.Node.FrozenReason = true, step.Reason
 	case Remove:
@@ -159,7 +160,8 @@ func (w *world) advance() {
 		node.Step = WritingDisk
 		w.enter(DeployWait)
 	case node.Step == SettingBoot:
-		w.diskBoot, node.PoweredOn, node.AgentKnown, node.Step = true, false, false, PoweringOn
+		// Ironic goes on reporting the power as on, and the agent as known.
+		w.diskBoot, node.Step = true, PoweringOn
 	default:
 		w.powerOn()
 	}

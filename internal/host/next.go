@@ -2,6 +2,8 @@ package host
 
 import "fmt"
 
+const refusedLogin = "the BMC refused the login. Correct bmc.username or bmc.password"
+
 // Next picks a host's next step. It is pure: the same situation gives the same step.
 func Next(s Situation) Step {
 	switch {
@@ -19,8 +21,9 @@ func (s Situation) fail(kind FailureKind, reason string) Step {
 	record := s.Record.startAgain()
 	switch kind {
 	case RefusedCredentials:
-		return note(record.Block("the BMC refused the login. Correct bmc.username or bmc.password: " + reason))
-	case AgentFailure:
+		record.RefusedWith = s.Fingerprint
+		return note(record.Block(refusedLogin + ": " + reason))
+	case LastingFailure:
 		return note(record.Block(reason))
 	case BMCFailure:
 		return note(record.Delay(reason, s.Now, s.Policy.BMCTimeout))
@@ -50,18 +53,20 @@ func (s Situation) awaitAgent() Step {
 }
 
 func (s Situation) overdue() string {
-	const mostBoots, mostRefusedBeats = 4, 3
+	const mostBoots, mostRefusedBeats, longestBoot = 4, 3, 6
 	limit := s.Policy.BootTimeout
 	if s.agentRuns() || s.Node.AgentKnown {
 		limit = s.Policy.AgentTimeout
 	}
 	switch working := s.Now.Sub(s.Signs.StateSince); {
-	case s.Now.Sub(s.Signs.LastProgress) >= limit, s.Signs.Timeline.Boots() > mostBoots:
+	case s.Now.Sub(s.Signs.LastProgress) >= limit, s.looping() && s.Signs.Timeline.Boots() > mostBoots:
 		return s.explain()
 	case s.Signs.RefusedBeats >= mostRefusedBeats:
 		return "Ironic refuses the agent's token, so the agent or the server must have restarted"
 	case s.Node.AgentKnown && working >= s.Policy.InstallTimeout:
 		return fmt.Sprintf("waited %s for %s. Look at the host's console, or raise --install-timeout", roughly(working), s.awaited().what)
+	case working >= longestBoot*s.Policy.BootTimeout && !s.Node.AgentKnown:
+		return fmt.Sprintf("the host has gone on reading its images for %s, but its agent has not come up. Look at its console", roughly(working))
 	default:
 		return ""
 	}

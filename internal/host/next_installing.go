@@ -26,8 +26,8 @@ func (s Situation) nextWhileInstalling() Step {
 		return s.awaitAgent()
 	case node.State != DeployFailed:
 		return s.uncertain(fmt.Sprintf("its node went to the state %q during the install", node.State))
-	case node.ErrorKind == Interrupted && node.Step == UnknownStep && !node.AgentKnown:
-		// Ironic names no step at the very start and the very end. At the start, it knows the agent.
+	case node.ErrorKind == Interrupted && node.Step == UnknownStep:
+		// The very start and the very end look the same.
 		return s.uncertain("Ironic was restarted during the install")
 	case node.Frozen:
 		return s.fail(OtherFailure, node.FrozenReason)
@@ -40,7 +40,8 @@ func (s Situation) stageShown() Stage {
 	switch node, stage := s.Node, s.Record.Stage; {
 	case node.State == Active:
 		return Deployed
-	case stage == Bootable && node.State == DeployFailed && node.PoweredOn && !node.Busy:
+	case stage == Bootable && s.Signs.PoweredOnByHand:
+		// Ironic's own word won't do: it doesn't note that the agent has powered the host off.
 		return Deployed
 	case stage == Bootable, node.Step == PoweringOn, s.Signs.DiskBootPrepared:
 		return Bootable
@@ -72,9 +73,9 @@ func (s Situation) nextOnceWritten() Step {
 }
 
 func (s Situation) uncertain(cause string) Step {
-	record := s.Record.Block(fmt.Sprintf("%s, so the install may or may not have finished. Look at the host's console. "+
-		"If it runs the installed CoreOS: metalstrap retry %s --installed. If not: metalstrap retry %s --reinstall",
-		cause, s.Host.Name, s.Host.Name))
+	record := s.Record.Recovered()
+	record.Blocked = fmt.Sprintf("%s, so the install may or may not have finished. Look at the host's console. "+
+		"If it runs the installed CoreOS: metalstrap retry %s --installed. If not: metalstrap retry %[2]s --reinstall", cause, s.Host.Name)
 	record.Uncertain = true
 	if !record.Begun() {
 		record.Stage = Installing

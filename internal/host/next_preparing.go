@@ -13,6 +13,8 @@ func (s Situation) nextWhilePreparing() Step {
 		return s.uncertain("Ironic has a deployment that the journal doesn't know of")
 	case s.Objection != "":
 		return note(s.Record.Block(s.Objection))
+	case s.Record.RefusedWith == s.Fingerprint:
+		return note(s.Record.Block(refusedLogin + ". A restart doesn't try the same one again, as that could lock the account"))
 	case s.Now.Before(s.Record.RetryAt):
 		return s.waitFor("the next try")
 	case node != nil && node.Busy:

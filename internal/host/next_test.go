@@ -53,6 +53,9 @@ func TestNext(t *testing.T) {
 		{"own parent", []change{func(s *Situation) { s.Node.OwnParent = true }}, Freeze, Preparing, 0, ""},
 		{"old attempt, frozen", []change{frozen, func(s *Situation) { s.Record.Attempt = 1 }}, Remove, Preparing, 1, ""},
 		{"wrong password", []change{failure(Enrolled, RefusedCredentials, 0)}, Wait, Preparing, 1, "refused the login"},
+		{"the same password after a restart", []change{func(s *Situation) { s.Record.RefusedWith = "f" }}, Wait, Preparing, 0, "refused the login"},
+		{"ISO read again in mid-install", []change{stage(Installing), state(DeployWait), func(s *Situation) { s.Signs.Timeline = Timeline{{Boots: 9}} }}, Wait, Installing, 0, ""},
+		{"reading for ever", []change{state(InspectWait), fresh, func(s *Situation) { s.Signs.StateSince = s.Now.Add(-3 * time.Hour) }}, Freeze, Preparing, 0, ""},
 		{"BMC away", []change{failure(Enrolled, BMCFailure, 0)}, Wait, Preparing, 1, ""},
 		{"inspect failed", []change{failure(InspectFailed, OtherFailure, 0)}, Wait, Preparing, 1, ""},
 		{"node in error", []change{failure(NodeError, OtherFailure, 0)}, Wait, Preparing, 1, ""},
@@ -68,14 +71,15 @@ func TestNext(t *testing.T) {
 		{"agent died, frozen", []change{stage(Installing), state(DeployWait), frozen}, Wait, Preparing, 1, ""},
 		{"finished while being frozen", []change{stage(Installing), state(Active), frozen}, Wait, Deployed, 0, ""},
 		{"database lost", []change{stage(Installing), noNode}, Wait, Installing, 0, "--installed"},
-		{"install step failed", []change{stage(Installing), failure(DeployFailed, AgentFailure, WritingDisk)}, Wait, Preparing, 1, "the error"},
+		{"install step failed", []change{stage(Installing), failure(DeployFailed, LastingFailure, WritingDisk)}, Wait, Preparing, 1, "the error"},
 		{"restart while writing", []change{stage(Installing), failure(DeployFailed, Interrupted, WritingDisk)}, Wait, Preparing, 1, ""},
-		{"restart at the start", []change{stage(Installing), failure(DeployFailed, Interrupted, UnknownStep)}, Wait, Preparing, 1, ""},
-		{"restart at either end", []change{stage(Installing), noAgent, failure(DeployFailed, Interrupted, UnknownStep)}, Wait, Installing, 0, "may or may not"},
+		{"restart at the start", []change{stage(Installing), failure(DeployFailed, Interrupted, StartingAgent)}, Wait, Preparing, 1, ""},
+		{"restart at either end", []change{stage(Installing), failure(DeployFailed, Interrupted, UnknownStep)}, Wait, Installing, 0, "may or may not"},
 		{"restart once written", []change{stage(Installing), failure(DeployFailed, Interrupted, SettingBoot)}, PrepareDiskBoot, Written, 0, ""},
-		{"restart at power-on", []change{stage(Installing), failure(DeployFailed, Interrupted, PoweringOn), func(s *Situation) { s.Node.PoweredOn = false }}, PowerOn, Bootable, 0, ""},
+		{"restart at power-on", []change{stage(Installing), failure(DeployFailed, Interrupted, PoweringOn)}, PowerOn, Bootable, 0, ""},
 		{"restart at the end", []change{stage(Written), failure(DeployFailed, Interrupted, UnknownStep)}, PowerOn, Bootable, 0, ""},
-		{"powered on by hand", []change{stage(Bootable), state(DeployFailed)}, Wait, Deployed, 0, ""},
+		{"only Ironic says that it is on", []change{stage(Bootable), state(DeployFailed)}, PowerOn, Bootable, 0, ""},
+		{"powered on by hand", []change{stage(Bootable), state(DeployFailed), func(s *Situation) { s.Signs.PoweredOnByHand = true }}, Wait, Deployed, 0, ""},
 		{"active", []change{stage(Installing), state(Active)}, Wait, Deployed, 0, ""},
 		{"finished, database lost", []change{stage(Deployed), noNode}, Wait, Deployed, 0, ""},
 	} {
@@ -118,5 +122,8 @@ func TestUnblock(t *testing.T) {
 	}
 	if got := (Record{Stage: Installing, Blocked: "lost", Uncertain: true}).Unblock(right); got.Blocked == "" {
 		t.Error("an uncertain host was unblocked")
+	}
+	if got := (Record{Stage: Written}).Block("the BMC fails").Unblock(right); !strings.Contains(got.Blocked, "--installed") {
+		t.Errorf("a written host, which the user may have booted since, was unblocked: %+v", got)
 	}
 }

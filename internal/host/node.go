@@ -46,8 +46,8 @@ const (
 	RefusedCredentials
 	// BMCFailure came before a boot was spent.
 	BMCFailure
-	// AgentFailure is the agent's own report that a step failed.
-	AgentFailure
+	// LastingFailure would only come again, such as the agent's own report that a step failed.
+	LastingFailure
 	// AgentUnreachable means that Ironic could not call the agent back.
 	AgentUnreachable
 	// Interrupted means that Ironic was restarted, or had no worker free.

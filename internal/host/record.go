@@ -52,6 +52,8 @@ type Record struct {
 	Blocked string `json:"blocked,omitempty"`
 	// BlockedHints is the hints that named no single disk. New ones need no new boot.
 	BlockedHints *Hints `json:"blockedHints,omitempty"`
+	// RefusedWith is the fingerprint of the settings whose login the BMC refused.
+	RefusedWith string `json:"refusedWith,omitempty"`
 	// Uncertain means that only a person can tell whether the install finished.
 	Uncertain bool `json:"uncertain,omitempty"`
 
@@ -73,6 +75,12 @@ func (r Record) Finished() bool { return r.Stage == Deployed || r.Stage == Adopt
 func (r Record) Block(reason string) Record {
 	r = r.Recovered()
 	r.Blocked = reason
+	if r.Stage == Written || r.Stage == Bootable {
+		// The user may now boot the host by hand, after which we must not power it off.
+		r.Uncertain = true
+		r.Blocked += fmt.Sprintf(". CoreOS is on the disk. Once the host runs from it: metalstrap retry %s --installed. "+
+			"To start again instead: metalstrap retry %[1]s --reinstall", r.Name)
+	}
 	return r
 }
 
@@ -102,8 +110,12 @@ func (r Record) Unblock(hints Hints) Record {
 	if r.Blocked == "" || r.Uncertain {
 		return r
 	}
+	if r.Begun() {
+		r.Blocked = ""
+		return r
+	}
 	onlyHintsWereWrong := r.BlockedHints != nil && !r.BlockedHints.Equal(hints)
-	if !r.Begun() && !onlyHintsWereWrong {
+	if !onlyHintsWereWrong {
 		r = r.Reinstall()
 	}
 	r.Blocked, r.BlockedHints, r.Failures = "", nil, 0

@@ -48,6 +48,9 @@ type Signs struct {
 	DroppedBeat      bool
 	MediaAttached    bool
 	DiskBootPrepared bool
+	PoweredOnByHand  bool
+	// AgentBeats means that heartbeats reach the daemon, whether or not Ironic takes them up.
+	AgentBeats bool
 
 	// ISOServer, MediaURL and IronicURL are where the BMC and the host were told to go.
 	ISOServer string

@@ -36,6 +36,18 @@ func (t Timeline) With(seen Sighting, now time.Time) Timeline {
 	return t
 }
 
+// IsProgress tells a host that is getting on from one that repeats itself: a lease renewed,
+// a BMC that polls the ISO, or an agent that is started and pulled again and again.
+func (t Timeline) IsProgress(seen Sighting) bool {
+	const step, largestImage = 1 << 20, 4 << 30
+	i := t.index(seen.Milestone)
+	if i < 0 || seen.Boot {
+		return true
+	}
+	before := t[i].Bytes
+	return (before+seen.Bytes)/step > before/step && before < largestImage*int64(max(1, t.Boots()))
+}
+
 // Has reports whether the host has passed the milestone.
 func (t Timeline) Has(milestone Milestone) bool { return t.index(milestone) >= 0 }
 

@@ -44,7 +44,8 @@ func (c *Client) PowerOn(ctx context.Context, nodeID string) error {
 
 func (c *Client) setPower(ctx context.Context, nodeID string, target nodes.TargetPowerState) error {
 	node, err := c.settle(ctx, nodeID, nodes.ChangePowerState(ctx, c.api, nodeID, nodes.PowerStateOpts{Target: target}).Err)
-	if err == nil && node.PowerState != string(target) {
+	// The request clears last_error, while power_state may be stale.
+	if err == nil && node.LastError != "" {
 		return errors.New(node.LastError)
 	}
 	return err
@@ -52,7 +53,6 @@ func (c *Client) setPower(ctx context.Context, nodeID string, target nodes.Targe
 
 type settledNode struct {
 	Reservation string `json:"reservation"`
-	PowerState  string `json:"power_state"`
 	SecureBoot  *bool  `json:"secure_boot"`
 	LastError   string `json:"last_error"`
 }

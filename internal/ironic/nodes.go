@@ -68,7 +68,7 @@ func readNode(node nodes.Node) host.Node {
 		AgentKnown:   agentURL != "",
 		LastBeat:     lastBeat,
 		RootDevice:   readRootDevice(rootDevice),
-		Step:         readStep(node.DeployStep, kind, node.LastError),
+		Step:         readStep(node, kind),
 		Frozen:       node.Maintenance,
 		FrozenReason: node.MaintenanceReason,
 		OwnParent:    node.ParentNode == node.UUID,

@@ -24,6 +24,10 @@ type State struct {
 	InstallID string `json:"installID"`
 	// Hosts is keyed by boot MAC.
 	Hosts map[string]Entry `json:"hosts"`
+	// WorkerSystems holds the workers' BMC addresses, by the ID of the system that each controls.
+	WorkerSystems map[string]string `json:"workerSystems,omitempty"`
+	// SiteIronic is the URL of the running Ironic that has our nodes, if we don't start our own.
+	SiteIronic string `json:"siteIronic,omitempty"`
 	// LetGo is recorded before the cluster is contacted. From then on no host is ours to install.
 	LetGo     bool `json:"letGo,omitempty"`
 	HandedOff bool `json:"handedOff,omitempty"`

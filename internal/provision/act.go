@@ -12,7 +12,11 @@ import (
 	"github.com/metalstrap/metalstrap/internal/ironic"
 )
 
-const actionTimeout = 4 * time.Minute
+const (
+	actionTimeout = 4 * time.Minute
+	// mostQuickTries is how often in a row Ironic may turn a request away before that counts as trouble.
+	mostQuickTries = 50
+)
 
 // lastingError is a failed action that would only fail again.
 type lastingError struct{ error }
@@ -27,12 +31,15 @@ func (r *runner) actAndRecord(ctx context.Context, s host.Situation, step host.S
 	defer cancel()
 	err := r.act(bounded, &s, step, offer)
 	_, lasting := errors.AsType[lastingError](err)
+	if r.turnedAway++; !errors.Is(err, ironic.ErrTryAgain) {
+		r.turnedAway = 0
+	}
 	switch {
 	case err == nil:
-	case ctx.Err() != nil, errors.Is(err, ironic.ErrTryAgain):
+	case ctx.Err() != nil, r.turnedAway > 0 && r.turnedAway < mostQuickTries:
 		r.log().Debug("looking again", zap.String("cause", r.describe(step.Action, err)))
 		return 2 * quickLook
-	case lasting, errors.Is(err, ironic.ErrRefused) && !s.Record.Begun():
+	case lasting, ironic.IsRefusedLogin(err), errors.Is(err, ironic.ErrRefused) && !s.Record.Begun():
 		s.Record = s.Record.Block(r.describe(step.Action, err))
 	default:
 		s.Record = s.Record.Delay(r.describe(step.Action, err), time.Now(), s.Policy.BMCTimeout)
@@ -77,7 +84,7 @@ func (r *runner) act(ctx context.Context, s *host.Situation, step host.Step, off
 	case host.PrepareDiskBoot:
 		return r.remember(&r.signs.DiskBootPrepared, r.ironic.PrepareDiskBoot(ctx, s.Node.ID, s.Host))
 	case host.PowerOn:
-		return r.ironic.PowerOn(ctx, s.Node.ID)
+		return r.remember(&r.signs.PoweredOnByHand, r.ironic.PowerOn(ctx, s.Node.ID))
 	case host.Freeze:
 		return r.ironic.Freeze(ctx, s.Node.ID, step.Reason)
 	case host.Remove:
@@ -102,6 +109,9 @@ func (r *runner) check(ctx context.Context, s *host.Situation) error {
 		s.Record = s.Record.Recovered()
 		s.Record.CheckedWith, s.Record.IPMICipherSuite, s.Record.SystemID = s.Fingerprint, verdict.IPMICipherSuite, verdict.SystemID
 		return nil
+	case verdict.RefusedLogin:
+		s.Record.RefusedWith = s.Fingerprint
+		return lastingError{errors.New(verdict.Problem)}
 	case verdict.Lasting:
 		return lastingError{errors.New(verdict.Problem)}
 	default:

@@ -3,6 +3,7 @@ package provision
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type Options struct {
 	Redactor *secret.Redactor
 	// Key keeps the fingerprints of passwords from being guessed.
 	Key secret.String
+	// RetryLogins lets this run try a login that the BMC refused in an earlier one.
+	RetryLogins bool
 }
 
 // Fleet is the control-plane hosts of one install.
@@ -38,20 +41,27 @@ type Fleet struct {
 	runners []*runner
 	// listed holds the name of every host in the plan, by boot MAC.
 	listed map[string]string
-	// workerSystems holds the name of each worker, by the ID that its BMC gives the system.
+	// workerSystems holds the workers' BMC addresses by system ID, and workerNames their names by BMC address.
 	workerSystems map[string]string
+	workerNames   map[string]string
 }
 
 // NewFleet takes up the hosts where the journal left them. Blocked ones get another chance.
 func NewFleet(options Options) *Fleet {
 	f := &Fleet{Options: options, changed: make(chan struct{}, 1), listed: map[string]string{}, workerSystems: map[string]string{}}
-	stored := options.Journal.State().Hosts
+	stored := options.Journal.State()
 	for _, h := range options.Hosts {
 		f.listed[h.BootMAC] = h.Name
 		if h.IsControlPlane() {
-			f.runners = append(f.runners, newRunner(f, h, stored[h.BootMAC]))
+			entry := stored.Hosts[h.BootMAC]
+			if options.RetryLogins {
+				entry.RefusedWith = ""
+			}
+			f.runners = append(f.runners, newRunner(f, h, entry))
 		}
 	}
+	maps.Copy(f.workerSystems, stored.WorkerSystems)
+	f.nameWorkers(options.Hosts)
 	return f
 }
 

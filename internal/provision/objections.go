@@ -50,43 +50,6 @@ func (r *runner) identityProblem(nics []host.NIC) string {
 	return ""
 }
 
-// claimSystem catches, before any power change, a BMC address that leads to another entry's server.
-func (r *runner) claimSystem(systemID string) (problem string) {
-	r.share(func() {
-		other := r.fleet.workerSystems[systemID]
-		for _, candidate := range r.fleet.runners {
-			if candidate != r && candidate.systemID == systemID {
-				other = candidate.host.Name
-			}
-		}
-		if systemID != "" && other != "" {
-			problem = sameSystem(r.host.Name, other, systemID)
-		} else {
-			r.systemID = systemID
-		}
-	})
-	return problem
-}
-
-// SawWorker notes the system that a worker's BMC controls, which no control-plane entry may lead to.
-func (f *Fleet) SawWorker(worker host.Host, systemID string) {
-	if systemID == "" {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.workerSystems[systemID] = worker.Name
-	for _, r := range f.runners {
-		if r.systemID == systemID {
-			r.objection = sameSystem(r.host.Name, worker.Name, systemID)
-		}
-	}
-}
-
-func sameSystem(name, other, systemID string) string {
-	return fmt.Sprintf("%s and %s are one server: their BMC addresses lead to the same system, %s. Correct one bmc.address", name, other, systemID)
-}
-
 // behindBond reports whether the boot NIC is there as a bond's port, showing the bond's MAC for its own.
 func behindBond(h host.Host, nics []host.NIC) bool {
 	if h.NetworkConfig == nil {

@@ -43,6 +43,7 @@ func (r *runner) observe(ctx context.Context) (host.Situation, Offer, error) {
 	}
 	r.noteNode(s.Node, s.Now)
 	s.Signs = r.signs
+	s.Signs.AgentBeats = r.beat != nil && time.Since(r.beat.Received) < time.Minute
 	s.Signs.DroppedBeat = r.beatWasDropped(news.began)
 	s.Signs.ISOServer, s.Signs.MediaURL, s.Signs.IronicURL = offer.ISOServer, offer.MediaURL, offer.IronicURL
 	s.Signs.TLSFailure, s.Signs.StrangeMACs = offer.TLSFailure, offer.StrangeMACs

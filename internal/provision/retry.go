@@ -39,6 +39,7 @@ func (f *Fleet) Retry(name string, plan []host.Host, ruling Ruling, accepted fun
 		return err
 	}
 	entry := r.entry
+	entry.RefusedWith = ""
 	switch {
 	case corrected.BootMAC != r.host.BootMAC:
 		entry = f.Journal.Entry(corrected.BootMAC)
@@ -48,8 +49,7 @@ func (f *Fleet) Retry(name string, plan []host.Host, ruling Ruling, accepted fun
 		entry.Record = entry.Reinstall()
 	}
 	r.share(func() {
-		// The correction may have been to the entry of the worker that this host was taken for.
-		clear(f.workerSystems)
+		f.nameWorkers(plan)
 		delete(f.listed, r.host.BootMAC)
 		f.listed[corrected.BootMAC] = corrected.Name
 		r.adopt(corrected, entry)

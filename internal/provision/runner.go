@@ -26,6 +26,8 @@ type runner struct {
 	wake   chan struct{}
 	// turn is held through each round of the loop, and by whoever changes host or entry from outside.
 	turn sync.Mutex
+	// turnedAway counts the requests in a row that Ironic was not ready for.
+	turnedAway int
 
 	// The fields below are shared, under fleet.mu.
 	host       host.Host

@@ -25,6 +25,7 @@ type Verdict struct {
 	Problem string
 	// Lasting means that trying again won't help.
 	Lasting         bool
+	RefusedLogin    bool
 	IPMICipherSuite string
 	SystemID        string
 }

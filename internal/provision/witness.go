@@ -13,8 +13,7 @@ func (f *Fleet) Saw(seen host.Sighting) {
 	defer f.mu.Unlock()
 	if r := f.find(seen.BootMAC); r != nil {
 		now := time.Now()
-		// A lease is renewed by a host that is stuck, too.
-		if seen.Milestone != host.DHCPLease || !r.signs.Timeline.Has(host.DHCPLease) {
+		if r.signs.Timeline.IsProgress(seen) {
 			r.signs.LastProgress = now
 		}
 		r.signs.Timeline = r.signs.Timeline.With(seen, now)

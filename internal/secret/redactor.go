@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,9 @@ import (
 // shortest is the length below which a secret isn't searched for: masking
 // every "a" would ruin the text, and show what the secret is.
 const shortest = 4
+
+// tokenInURL finds the secrets that we are never told, such as the agent's token in Ironic's errors.
+var tokenInURL = regexp.MustCompile(`(token=)[^&\s'"]+`)
 
 // Redactor masks known secrets in text that others wrote, such as Ironic's log or a BMC's reply.
 // The zero value knows none. It is safe for concurrent use.
@@ -62,7 +66,7 @@ func (r *Redactor) Redact(text string) string {
 	}
 	replacer := r.replacer
 	r.mu.Unlock()
-	return replacer.Replace(text)
+	return tokenInURL.ReplaceAllString(replacer.Replace(text), "${1}"+Mask)
 }
 
 // Writer returns a writer that passes whole lines on to w, redacted.

@@ -28,8 +28,8 @@ func TestStringNeverPrints(t *testing.T) {
 func TestRedactorMasksEveryEncoding(t *testing.T) {
 	var r Redactor
 	r.Add(New(`p"w d/1`), New(`p"w d/1 and more`), New("a"))
-	got := r.Redact(`a p"w d/1 p\"w d/1 p%22w+d%2F1 p%22w%20d%2F1 cCJ3IGQvMQ== p"w d/1 and more`)
-	if want := "a [redacted] [redacted] [redacted] [redacted] [redacted]== [redacted]"; got != want {
+	got := r.Redact(`a p"w d/1 p\"w d/1 p%22w+d%2F1 p%22w%20d%2F1 cCJ3IGQvMQ== p"w d/1 and more ?agent_token=T&x`)
+	if want := "a [redacted] [redacted] [redacted] [redacted] [redacted]== [redacted] ?agent_token=[redacted]&x"; got != want {
 		t.Fatal(got)
 	}
 }

@@ -70,6 +70,25 @@ func TestTwoEntriesForOneServerWriteNothing(t *testing.T) {
 	expectNoDiskWrite(t, h["first"])
 }
 
+func TestAWorkersServerIsNeverPoweredThroughAnotherAddress(t *testing.T) {
+	t.Parallel()
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 1)})
+	master, worker := r.Hosts[0], r.Hosts[1]
+	alias, err := worker.AddPort("127.0.0.1:0")
+	r.Must(err)
+	master.Address, master.Password = alias.Address(master.Driver), worker.Spec.BMC.Password
+	r.Must(r.WriteConfig())
+
+	for range 2 {
+		daemon := r.Serve()
+		expectBlocked(t, r.AwaitHost("m0", "blocked"), "m0 and w0 are one server")
+		r.Run("retry", "m0")
+		expectBlocked(t, r.AwaitHost("m0", "blocked"), "m0 and w0 are one server")
+		daemon.Stop()
+	}
+	r.Must(worker.CheckUntouched())
+}
+
 // Debian's Ironic breaks a node that is edited, so pinning costs a second boot there, in which the names have moved.
 func TestTheDiskStaysPinnedWhenNamesMoveOnIronicAsDebianShipsIt(t *testing.T) {
 	t.Parallel()

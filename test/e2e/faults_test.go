@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,13 +17,21 @@ import (
 
 func TestPassingTroubleIsSurvived(t *testing.T) {
 	t.Parallel()
-	hosts, h := masters("away", "slow", "erring", "old-media", "agent-dies", "fails-last-step")
+	hosts, h := masters("away", "slow", "erring", "old-media", "agent-dies", "fails-last-step", "fails-power-on")
 	h["old-media"].Spec.BMC.Inserted = "http://127.0.0.1:1/old.iso"
 	// Ironic tries a failed request again by itself, so it takes several to fail its work.
 	h["erring"].Spec.BMC.Middleware = failing(12, redfish.IsWrite)
 	h["fails-last-step"].Spec.BMC.Middleware = failing(6, func(r *http.Request) bool {
 		return r.Method == http.MethodPatch && hasStartedInstall(h["fails-last-step"])()
 	})
+	h["fails-power-on"].Spec.BMC.Middleware = failing(6, func(r *http.Request) bool {
+		return strings.HasSuffix(r.URL.Path, ".Reset") && hasStartedInstall(h["fails-power-on"])()
+	})
+	// Some BMCs give every server a USB NIC with one and the same MAC.
+	for _, host := range hosts {
+		host.Spec.BMC.MACs = []string{host.Spec.NICs[0].MAC}
+		host.Spec.NICs = append(host.Spec.NICs, lab.NIC{Name: "usb0", MAC: "be:3a:f2:b6:05:9f", IPv4: "192.0.2.250"})
+	}
 	r := rig.ForTest(t, rig.Options{Hosts: hosts, IronicMiddleware: oftenBusy})
 	h["away"].BMC.SetFaults(redfish.Faults{Away: true})
 	h["slow"].BMC.SetFaults(redfish.Faults{Delay: 200 * time.Millisecond})
@@ -39,6 +48,7 @@ func TestPassingTroubleIsSurvived(t *testing.T) {
 	r.ExpectInstalled()
 	expectAgentBoots(t, h["agent-dies"], 2)
 	expectAgentBoots(t, h["fails-last-step"], 1)
+	expectAgentBoots(t, h["fails-power-on"], 1)
 }
 
 // failing answers the first count chosen requests with 500.
@@ -96,6 +106,13 @@ func TestLastingTroubleBlocksThatHostAlone(t *testing.T) {
 	expectBlocked(t, status.Host("wrong-clock"), "the host's clock is wrong")
 	r.ExpectInstalled("healthy")
 	expectAgentBoots(t, h["install-fails"], 1)
+	if regexp.MustCompile(`agent_token=\w`).MatchString(status.JSON + r.Log()) {
+		t.Error("Ironic's error gave away the token of a live agent")
+	}
+
+	r.Daemon().Stop()
+	r.Serve()
+	expectBlocked(t, r.AwaitHost("wrong-password", "blocked"), "A restart doesn't try the same one again")
 	// Five wrong passwords in a row lock many a BMC's account.
 	if first, later := h["wrong-password"].BMC.Logins().Refused, h["password-changed"].BMC.Logins().Refused; first != 1 || later > 4 {
 		t.Errorf("a wrong password was tried %d times, and a changed one %d times", first, later)

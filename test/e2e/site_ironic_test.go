@@ -40,6 +40,7 @@ func TestARunningIronicIsUsedAndItsOtherNodesAreLeftAlone(t *testing.T) {
 	}
 	daemon.Stop()
 
+	expectRefusal(t, r, 2, "must let go of them")
 	writes := r.BMCWrites()
 	r.Hosts = hosts[:1]
 	r.Must(r.WriteConfig())
