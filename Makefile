@@ -5,7 +5,7 @@ TAGS := system,vm,crash,bench
 GOTEST := go run ./test/gotest -count=1
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: help build demo demo-fault test test-system test-crash test-vm lint lint-page components ironic clean
+.PHONY: help build demo demo-fault test test-system test-crash test-vm bench lint lint-page components ironic clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,6 +31,9 @@ test-crash: components ## Kill the daemon and Ironic around every change (SEED=N
 test-vm: ironic ## Install emulated servers that run the real agent (needs root; RUN=PATTERN picks tests)
 	test/vm/install-packages.sh
 	go test -v -count=1 -timeout 60m -p 1 -tags vm -run '$(RUN)' ./test/vm/...
+
+bench: ironic ## Measure the daemon beside its baselines (needs nginx, curl and openssl; RUN=PATTERN picks some)
+	go test -v -count=1 -timeout 90m -tags bench -run '$(RUN)' ./test/bench
 
 lint: lint-page ## Run go vet, golangci-lint, shellcheck, flake8 and mypy
 	go vet -tags $(TAGS) ./...

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/netip"
@@ -29,6 +31,8 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, con
 		IdleTimeout:    patience,
 		MaxHeaderBytes: 16 << 10,
 		ConnContext:    rememberConn,
+		// Failed handshakes go to handshakeFailed, and the rest is clients that hang up.
+		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	listener = tunedListener{listener}
 	if config != nil {

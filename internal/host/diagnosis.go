@@ -113,13 +113,29 @@ func (s Situation) expectISOBoot() expectation {
 			"Look at its console, and check its bootMode, its boot order and that the BMC's licence includes virtual media."}
 	case s.Signs.TLSFailure != "":
 		return expectation{what, time.Nanosecond, "was powered on %s ago, but its BMC fails the TLS handshake with the image server",
-			"Make the BMC trust ca.crt in the state folder, or leave out --virtual-media-https. The failure: " + s.Signs.TLSFailure}
+			s.adviseOnTLS()}
 	case s.Host.BMC.Address.BootPath == bmc.UEFIHTTP:
 		return expectation{"the firmware to fetch the boot ISO", s.firmwareTime(), "was powered on %s ago, but has never asked for the ISO",
 			"Check that HTTP boot is on, that the host gets a DHCP lease, and that it can reach " + s.Signs.ISOServer + "."}
 	default:
 		return expectation{what, s.Policy.BootTimeout / 5, "was powered on %s ago, but its BMC has never asked for the ISO",
 			"Check that the BMC's network can reach " + s.Signs.ISOServer + "."}
+	}
+}
+
+func (s Situation) adviseOnTLS() string {
+	return "Make the BMC trust ca.crt in the state folder, or leave out --virtual-media-https (" + s.Signs.TLSFailure + ")."
+}
+
+func (s Situation) explainRefusedMedia() string {
+	switch {
+	case s.Signs.TLSFailure != "":
+		return "the BMC fails the TLS handshake with the image server. " + s.adviseOnTLS()
+	case !s.Signs.Timeline.Has(ImageRead):
+		return "the BMC won't take the ISO, and has never asked for it. Check that its network can reach " + s.Signs.ISOServer +
+			", or try --virtual-media-https."
+	default:
+		return "the BMC reached the ISO, but won't take it."
 	}
 }
 

@@ -27,6 +27,8 @@ func (s Situation) fail(kind FailureKind, reason string) Step {
 		return note(record.Block(reason))
 	case BMCFailure:
 		return note(record.Delay(reason, s.Now, s.Policy.BMCTimeout))
+	case MediaRefused:
+		return note(record.Delay(s.explainRefusedMedia()+" The BMC said: "+reason, s.Now, s.Policy.BMCTimeout))
 	case Interrupted:
 		return note(record)
 	case AgentUnreachable:

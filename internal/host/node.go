@@ -46,6 +46,8 @@ const (
 	RefusedCredentials
 	// BMCFailure came before a boot was spent.
 	BMCFailure
+	// MediaRefused is a BMCFailure in which the BMC would not take the ISO.
+	MediaRefused
 	// LastingFailure would only come again, such as the agent's own report that a step failed.
 	LastingFailure
 	// AgentUnreachable means that Ironic could not call the agent back.

@@ -33,8 +33,6 @@ type Boot struct {
 	KernelArguments string
 	// BMCAuthorityFile holds the certificates that BMCs are verified with, if they aren't the system's.
 	BMCAuthorityFile string
-	// standIn is a small file for Ironic to copy where it insists on copying an image.
-	standIn string
 }
 
 // Enroll creates a node. It sends nothing to the BMC.

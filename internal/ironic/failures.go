@@ -15,9 +15,11 @@ var (
 	unauthorized   = regexp.MustCompile(`(?i)returned code 401\b|\bunauthori[sz]ed\b|Invalid credentials`)
 	interrupted    = regexp.MustCompile(`can't be resumed by conductor|No free conductor workers|offline conductor`)
 	agentAway      = regexp.MustCompile(`Connection to agent failed|Failed to connect to the agent`)
-	beforeBoot     = regexp.MustCompile(`unable to start inspection|^Failed to inspect hardware|Failed to (get power state|verify)`)
-	settingBoot    = regexp.MustCompile(`prepare_instance_boot|tear_down_agent|Failed to prepare instance for booting|Error rebooting node`)
-	poweringOn     = regexp.MustCompile(`switch_to_tenant_network|boot_instance|to tenant networks|Error booting node`)
+	// RAC0720 is an iDRAC's "Unable to mount remote share".
+	mediaRefused = regexp.MustCompile(`RAC0720|All virtual media mount attempts failed`)
+	beforeBoot   = regexp.MustCompile(`unable to start inspection|^Failed to inspect hardware|Failed to (get power state|verify)`)
+	settingBoot  = regexp.MustCompile(`prepare_instance_boot|tear_down_agent|Failed to prepare instance for booting|Error rebooting node`)
+	poweringOn   = regexp.MustCompile(`switch_to_tenant_network|boot_instance|to tenant networks|Error booting node`)
 )
 
 // readFailure sorts a node's last_error, and strips Ironic's wrapping from an agent's.
@@ -35,8 +37,8 @@ func readFailure(lastError string) (host.FailureKind, string) {
 		return host.LastingFailure, "the BMC's account lacks a privilege, or the BMC a licence: " + lastError
 	case unauthorized.MatchString(lastError):
 		return host.RefusedCredentials, lastError
-	case strings.Contains(lastError, "RAC0720"):
-		return host.BMCFailure, "the iDRAC can't fetch the ISO: it has no route to the image server, or distrusts its certificate: " + lastError
+	case mediaRefused.MatchString(lastError):
+		return host.MediaRefused, lastError
 	case beforeBoot.MatchString(lastError):
 		return host.BMCFailure, lastError
 	default:

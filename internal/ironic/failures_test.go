@@ -22,7 +22,7 @@ func TestFailuresAreSortedByWhatToDo(t *testing.T) {
 		{nodes.Node{LastError: "Failed to get power state for node 401. Error: HTTP GET returned code 401."}, host.RefusedCredentials, host.UnknownStep},
 		{nodes.Node{LastError: "Failed to get power state for node 401. Error: no route"}, host.BMCFailure, host.UnknownStep},
 		{nodes.Node{LastError: "unable to start inspection: HTTP POST returned code 403."}, host.LastingFailure, host.UnknownStep},
-		{nodes.Node{LastError: "HTTP POST returned code 400. RAC0720"}, host.BMCFailure, host.UnknownStep},
+		{nodes.Node{LastError: "HTTP POST returned code 400. RAC0720"}, host.MediaRefused, host.UnknownStep},
 		{nodes.Node{LastError: "Deploy step deploy.install_coreos failed on node 1. no boot_instance here"}, host.LastingFailure, host.WritingDisk},
 		{nodes.Node{LastError: "Failed to prepare instance for booting"}, host.OtherFailure, host.SettingBoot},
 		{nodes.Node{LastError: "Error booting node 1 after deploy."}, host.OtherFailure, host.PoweringOn},

@@ -24,7 +24,7 @@ const (
 	// schemaMark is made once the database's schema is whole, and names the install that it is for.
 	schemaMark   = "schema-created"
 	bmcAuthority = "bmc-ca.crt"
-	// unusedBootFile is what Ironic copies in place of an image. Hosts and BMCs get the daemon's own instead.
+	// unusedBootFile is what Ironic copies for a PXE boot. Hosts follow the daemon's own iPXE scripts instead.
 	unusedBootFile = "boot/unused"
 )
 
@@ -52,7 +52,7 @@ func (s *Service) writeFolder() error {
 		configFile:     config,
 		"htpasswd":     fmt.Appendf(nil, "%s:%s\n", s.endpoint.Username, hash),
 		bmcAuthority:   []byte(s.settings.BMCAuthority),
-		unusedBootFile: bytes.Repeat([]byte("unused\n"), 1024),
+		unusedBootFile: []byte(standIn()),
 	} {
 		err = errors.Join(err, os.WriteFile(s.path(name), content, 0o600))
 	}
@@ -89,8 +89,8 @@ func (s *Service) emptyDatabase() error {
 
 // Localize points boot at the files in this Ironic's own folder.
 func (s *Service) Localize(boot Boot) Boot {
-	boot.standIn = "file://" + s.path(unusedBootFile)
-	boot.Kernel, boot.Initramfs = boot.standIn, boot.standIn
+	boot.Kernel = "file://" + s.path(unusedBootFile)
+	boot.Initramfs = boot.Kernel
 	if s.settings.BMCAuthority != "" {
 		boot.BMCAuthorityFile = s.path(bmcAuthority)
 	}

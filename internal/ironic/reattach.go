@@ -1,29 +1,39 @@
 package ironic
 
 import (
-	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
 )
 
-// When it attaches an ISO on request, Ironic 29 ignores image_download_source. It copies the image, and gives
-// the BMC the node's external_http_url with this after it. So that URL is the ISO's own, and the rest is dropped.
-const republishedSuffix = "/redfish/cdrom-"
+// Asked to attach an ISO, Ironic 29 always copies it, and gives the BMC the node's external_http_url with
+// republishedSuffix after it. So it gets a few bytes to copy, and that URL is the real ISO's.
+const (
+	standInPath       = "/stand-in.img"
+	republishedSuffix = "/redfish/cdrom-"
+)
 
-// AttachISO inserts the host's ISO, without a reboot.
-func (c *Client) AttachISO(ctx context.Context, nodeID string, boot Boot) error {
+// AttachISO inserts the host's ISO, without a reboot. mediaURL is the image server's HTTP port.
+func (c *Client) AttachISO(ctx context.Context, nodeID, mediaURL string) error {
 	return explain(nodes.AttachVirtualMedia(ctx, c.api, nodeID, nodes.AttachVirtualMediaOpts{
-		DeviceType: nodes.VirtualMediaCD, ImageURL: cmp.Or(boot.standIn, boot.ISO), ImageDownloadSource: nodes.ImageDownloadSourceHTTP,
+		DeviceType: nodes.VirtualMediaCD, ImageURL: mediaURL + standInPath, ImageDownloadSource: nodes.ImageDownloadSourceLocal,
 	}).Err)
 }
 
-// WithAttachedISOs makes the image server answer the URLs that Ironic gives BMCs for AttachISO.
+// WithAttachedISOs makes the image server answer the requests that AttachISO leads to.
 func WithAttachedISOs(images http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == standInPath {
+			_, _ = io.WriteString(w, standIn())
+			return
+		}
 		r.URL.Path, _, _ = strings.Cut(r.URL.Path, republishedSuffix)
 		images.ServeHTTP(w, r)
 	})
 }
+
+// standIn is what Ironic gets where it insists on copying an image that no server will read.
+func standIn() string { return strings.Repeat("unused\n", 256) }

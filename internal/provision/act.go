@@ -74,7 +74,7 @@ func (r *runner) act(ctx context.Context, s *host.Situation, step host.Step, off
 	case host.PinDisk:
 		return r.ironic.PinDisk(ctx, s.Node.ID, s.Record.Target.Pin)
 	case host.AttachMedia:
-		return r.remember(&r.signs.MediaAttached, r.ironic.AttachISO(ctx, s.Node.ID, offer.Boot))
+		return r.attachMedia(ctx, s.Node.ID, offer)
 	case host.MakeAvailable, host.Clean:
 		return r.ironic.Provide(ctx, s.Node.ID)
 	case host.Install:
@@ -97,6 +97,16 @@ func (r *runner) act(ctx context.Context, s *host.Situation, step host.Step, off
 func (r *runner) remember(done *bool, err error) error {
 	r.share(func() { *done = err == nil })
 	return err
+}
+
+// attachMedia only saves a boot, so a refusal is no reason to stop.
+func (r *runner) attachMedia(ctx context.Context, nodeID string, offer Offer) error {
+	err := r.ironic.AttachISO(ctx, nodeID, offer.MediaURL)
+	if errors.Is(err, ironic.ErrRefused) {
+		r.log().Warn("the wipe will need a second boot: " + r.describe(host.AttachMedia, err))
+		err = nil
+	}
+	return r.remember(&r.signs.MediaAttached, err)
 }
 
 func (r *runner) check(ctx context.Context, s *host.Situation) error {

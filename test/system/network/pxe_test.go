@@ -52,6 +52,21 @@ func TestInstallOverIPMIAndPXE(t *testing.T) {
 	})
 }
 
+func TestAWipeOverPXENeedsNoSecondBoot(t *testing.T) {
+	inRack(t, func(t *testing.T) {
+		s := newSite(t, "Managed", provisioningV4(), machineV4())
+		s.takeVIPs()
+		h := s.add("m0", "redfish")
+		r := s.rig()
+		r.Serve("--wipe-all-disks")
+		r.AwaitDone()
+		h.AwaitBoot()
+		if history := h.History(); history.State != lab.Installed || history.LiveBoots() != 1 || len(history.WritesTo(0)) == 0 {
+			t.Errorf("the host is %s after %d boots of the agent, with the writes %+v", history.State, history.LiveBoots(), history.Writes)
+		}
+	})
+}
+
 func TestInstallOverIPv6Only(t *testing.T) {
 	inRack(t, func(t *testing.T) {
 		s := newSite(t, "Managed", provisioningV6(), machineV6())
