@@ -13,9 +13,6 @@ import (
 	"strings"
 )
 
-// bufferSize is large enough to make system calls rare, and small enough to stay in the CPU's cache.
-const bufferSize = 256 << 10
-
 // ErrDamaged says that a cached file no longer has the bytes that it is named for.
 var ErrDamaged = errors.New("damaged")
 
@@ -100,20 +97,4 @@ func sumOf(ctx context.Context, content io.Reader) (sum string, size int64, err 
 	hash := sha256.New()
 	size, err = copyUntilDone(ctx, hash, content)
 	return hex.EncodeToString(hash.Sum(nil)), size, err
-}
-
-func copyUntilDone(ctx context.Context, to io.Writer, from io.Reader) (int64, error) {
-	return io.CopyBuffer(to, contextReader{ctx, from}, make([]byte, bufferSize))
-}
-
-type contextReader struct {
-	ctx    context.Context
-	reader io.Reader
-}
-
-func (r contextReader) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.reader.Read(p)
 }

@@ -50,12 +50,7 @@ func (p packing) extract(ctx context.Context, to io.Writer, from io.Reader, memb
 			return err
 		}
 	}
-	// gzip hands out only 32 KiB at a time.
-	buffered := bufio.NewWriterSize(to, bufferSize)
-	if _, err = io.Copy(buffered, content); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return copyAhead(ctx, to, content)
 }
 
 func (p packing) open(packed io.Reader) (io.ReadCloser, error) {

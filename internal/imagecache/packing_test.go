@@ -2,6 +2,7 @@ package imagecache
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"testing"
 
@@ -49,6 +50,27 @@ func TestPackedFilesResumeAndAreKeptUnpacked(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAnInterruptionWhileUnpackingKeepsTheDownload(t *testing.T) {
+	f := newFixture(t)
+	disk := make([]byte, 32<<20)
+	packed := depot.Gzip(disk)
+	d := f.offer(packed)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	d.Report = func(bytes, total int64) {
+		if bytes == total {
+			interrupt()
+		}
+	}
+	if _, err := f.Fetch(ctx, d); err != nil && !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	f.fetch(d, disk)
+	if sent := f.sent(); sent >= 2*int64(len(packed)) {
+		t.Errorf("the mirror sent %d bytes of a file of %d", sent, len(packed))
 	}
 }
 

@@ -1,6 +1,7 @@
 package imagecache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func (r *reception) run(ctx context.Context, fill filler) error {
 	return err
 }
 
-// unpack fails only for the disk's faults. One in the data waits for the checksum, which says more.
+// unpack fails only for the disk's faults, or when cancelled. A fault in the data waits for the checksum, which says more.
 func (r *reception) unpack(ctx context.Context, packing packing) error {
 	path := r.arrived.file.Name() + ".unpacked"
 	_ = os.Remove(path)
@@ -105,7 +106,7 @@ func (r *reception) unpack(ctx context.Context, packing packing) error {
 	r.unpackErr = packing.extract(ctx, kept, &follower{growingFile: r.arrived}, r.Member)
 	_ = kept.finish(nil)
 	if err := hashing.Wait(); !IsLocal(r.unpackErr) {
-		return err
+		return cmp.Or(err, ctx.Err())
 	}
 	return r.unpackErr
 }
