@@ -18,38 +18,38 @@ import (
 func TestImagesFetchListVerifyAndPrune(t *testing.T) {
 	r := releaseRig(t, 1)
 	release, mirror := " --release-image "+r.Depot.ReleaseImage, r.Depot.Mirror
-	runImages(t, r, 2, "fetch", "pass --release-image")
-	runImages(t, r, 2, "fetch --only kernel"+release, "iso, agent and bootstrap")
-	runImages(t, r, 2, "verify", "there is no image cache")
-	runImages(t, r, 2, "fetsh", "unknown command")
-	runImages(t, r, 2, "import cluster/install-config.yaml", "not an image")
-	runImages(t, r, 0, "fetch"+release, mirror.ISO.SHA256, mirror.Bootstrap.UnpackedSHA256, "rhcos-live.iso: all ")
+	expectCommand(t, r, 2, "images fetch", "pass --release-image")
+	expectCommand(t, r, 2, "images fetch --only kernel"+release, "iso, agent and bootstrap")
+	expectCommand(t, r, 2, "images verify", "there is no image cache")
+	expectCommand(t, r, 2, "images fetsh", "unknown command")
+	expectCommand(t, r, 2, "images import cluster/install-config.yaml", "not an image")
+	expectCommand(t, r, 0, "images fetch"+release, mirror.ISO.SHA256, mirror.Bootstrap.UnpackedSHA256, "rhcos-live.iso: all ")
 	r.Must(os.WriteFile(filepath.Join(r.Root, "old.iso"), depot.Noise(1, 5000), 0o644))
-	runImages(t, r, 0, "import old.iso")
+	expectCommand(t, r, 0, "images import old.iso")
 
 	wantNames := func(want string) {
 		t.Helper()
 		var entries []struct{ Name string }
-		r.Must(json.Unmarshal([]byte(runImages(t, r, 0, "list --json").Stdout), &entries))
+		r.Must(json.Unmarshal([]byte(expectCommand(t, r, 0, "images list --json").Stdout), &entries))
 		if got := fmt.Sprint(entries); got != want {
 			t.Fatalf("the cache holds %s, want %s", got, want)
 		}
 	}
 	r.Depot.SwitchOff()
-	runImages(t, r, 0, "list", mirror.ISO.URL, "5.0 kB")
-	runImages(t, r, 0, "prune")
-	runImages(t, r, 1, "prune"+release+"-typo", "nothing was removed")
-	runImages(t, r, 0, "prune --dry-run"+release, "Would remove old.iso")
+	expectCommand(t, r, 0, "images list", mirror.ISO.URL, "5.0 kB")
+	expectCommand(t, r, 0, "images prune")
+	expectCommand(t, r, 1, "images prune"+release+"-typo", "nothing was removed")
+	expectCommand(t, r, 0, "images prune --dry-run"+release, "Would remove old.iso")
 	wantNames("[{bootstrap-vm.qcow2} {ironic-agent} {old.iso} {release} {rhcos-live.iso}]")
-	runImages(t, r, 0, "prune"+release, "Removed old.iso")
+	expectCommand(t, r, 0, "images prune"+release, "Removed old.iso")
 	wantNames("[{bootstrap-vm.qcow2} {ironic-agent} {release} {rhcos-live.iso}]")
 
 	rotCachedFile(r, mirror.ISO.SHA256)
-	runImages(t, r, 1, "verify", "is damaged")
-	runImages(t, r, 0, "import live.iso", mirror.ISO.SHA256)
-	runImages(t, r, 0, "verify")
-	runImages(t, r, 0, "fetch"+release)
-	runImages(t, r, 0, "prune --all")
+	expectCommand(t, r, 1, "images verify", "is damaged")
+	expectCommand(t, r, 0, "images import live.iso", mirror.ISO.SHA256)
+	expectCommand(t, r, 0, "images verify")
+	expectCommand(t, r, 0, "images fetch"+release)
+	expectCommand(t, r, 0, "images prune --all")
 	wantNames("[]")
 }
 
@@ -58,13 +58,13 @@ func TestImagesFetchExplainsABadMirror(t *testing.T) {
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
 	mirror := r.Depot.Mirror
 	mirror.Always(depot.Fault{Corrupt: true})
-	result := runImages(t, r, 1, "fetch", mirror.ISO.URL, "expected SHA-256 "+mirror.ISO.SHA256, "received have ")
+	result := expectCommand(t, r, 1, "images fetch", mirror.ISO.URL, "expected SHA-256 "+mirror.ISO.SHA256, "received have ")
 	if !strings.HasPrefix(result.Stdout, "ironic-agent ") {
 		t.Errorf("the agent should have been fetched regardless: %s", result)
 	}
 	mirror.Always(depot.Fault{})
 	mirror.Inject(depot.Fault{StallAfter: 1000})
-	runImages(t, r, 0, "fetch --only iso --stall-timeout 3s", "stalled: nothing came for 3s", mirror.ISO.SHA256)
+	expectCommand(t, r, 0, "images fetch --only iso --stall-timeout 3s", "stalled: nothing came for 3s", mirror.ISO.SHA256)
 }
 
 func TestASecondProcessWaitsAndResumesWhenTheFirstIsKilled(t *testing.T) {
@@ -80,7 +80,7 @@ func TestASecondProcessWaitsAndResumesWhenTheFirstIsKilled(t *testing.T) {
 		partial, err := os.Stat(filepath.Join(r.CacheDir, "partial", mirror.ISO.SHA256))
 		return err == nil && partial.Size() == iso.Size()/2
 	})
-	runImages(t, r, 1, "prune --all", "another metalstrap is using")
+	expectCommand(t, r, 1, "images prune --all", "another metalstrap is using")
 
 	second := r.Command(t.Context(), "images", "fetch", "--only", "iso")
 	log, err := os.Create(filepath.Join(r.Root, "second.log"))
@@ -96,7 +96,7 @@ func TestASecondProcessWaitsAndResumesWhenTheFirstIsKilled(t *testing.T) {
 	_ = first.Wait()
 	r.Must(second.Wait())
 
-	runImages(t, r, 0, "verify", "Sound files: 2")
+	expectCommand(t, r, 0, "images verify", "Sound files: 2")
 	if mirror.Close(); mirror.Bytes() != iso.Size() {
 		t.Errorf("the mirror sent %d bytes of an ISO of %d", mirror.Bytes(), iso.Size())
 	}

@@ -19,21 +19,6 @@ func releaseRig(t *testing.T, masters int) *rig.Test {
 	return rig.ForTest(t, rig.Options{Hosts: rig.Hosts(masters, 0), Env: []string{"METALSTRAP_STREAM=", "METALSTRAP_AGENT_IMAGE="}})
 }
 
-// runImages runs an images command, and checks its exit code and that it says all of parts.
-func runImages(t *testing.T, r *rig.Test, code int, arguments string, parts ...string) rig.Result {
-	t.Helper()
-	result := r.Run(append([]string{"images"}, strings.Fields(arguments)...)...)
-	if result.ExitCode != code {
-		t.Fatalf("images %s: want exit code %d, got %s", arguments, code, result)
-	}
-	for _, part := range parts {
-		if !strings.Contains(result.Stdout+result.Stderr, part) {
-			t.Fatalf("images %s: want %q, got %s", arguments, part, result)
-		}
-	}
-	return result
-}
-
 // rotCachedFile changes one bit, and leaves the size and the date as they were.
 func rotCachedFile(r *rig.Test, sum string) {
 	path := filepath.Join(r.CacheDir, "blobs", strings.TrimPrefix(sum, "sha256:"))
@@ -81,11 +66,11 @@ func TestInstallFromTheReleaseImageAlone(t *testing.T) {
 func TestInstallFromACarriedCacheWithTheMirrorAndRegistryOff(t *testing.T) {
 	r := releaseRig(t, 1)
 	r.Must(r.WriteFile("bootstrap.ign", string(depot.BootstrapIgnition(r.Depot.ReleaseImage))))
-	runImages(t, r, 0, "fetch --cache-dir carried")
+	expectCommand(t, r, 0, "images fetch --cache-dir carried")
 	r.Depot.SwitchOff()
 	before := r.Depot.Requests()
 
-	runImages(t, r, 0, "import carried", r.Depot.Mirror.ISO.SHA256)
+	expectCommand(t, r, 0, "images import carried", r.Depot.Mirror.ISO.SHA256)
 	r.Must(os.RemoveAll(filepath.Join(r.Root, "carried")))
 	if code := r.ServeToEnd(); code != 0 {
 		t.Fatalf("serve exited with %d", code)
@@ -100,12 +85,12 @@ func TestPromise4OnlyVerifiedBytesAreServed(t *testing.T) {
 	r := releaseRig(t, 1)
 	r.Env = append(r.Env, "METALSTRAP_RELEASE_IMAGE="+r.Depot.ReleaseImage)
 	mirror, agent := r.Depot.Mirror, r.Depot.Release["ironic-agent"]
-	runImages(t, r, 0, "fetch")
+	expectCommand(t, r, 0, "images fetch")
 	rotCachedFile(r, mirror.ISO.SHA256)
 	for digest := range agent.Blobs {
 		rotCachedFile(r, digest)
 	}
-	runImages(t, r, 1, "verify", "rhcos-live.iso: ", "ironic-agent: ", "is damaged")
+	expectCommand(t, r, 1, "images verify", "rhcos-live.iso: ", "ironic-agent: ", "is damaged")
 
 	// While the mirror holds the new copy back, there is nothing to serve.
 	mirror.Inject(depot.Fault{StallAfter: 1000})
@@ -126,7 +111,7 @@ func TestPromise4OnlyVerifiedBytesAreServed(t *testing.T) {
 	r.Serve()
 	r.AwaitDone()
 	r.ExpectInstalled()
-	runImages(t, r, 0, "verify")
+	expectCommand(t, r, 0, "images verify")
 }
 
 func isoUnderWay(s rig.Status) bool {
