@@ -95,6 +95,9 @@ func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 		return refuseUnlessBusy(err)
 	}
 	defer local.Close()
+	if err := checkNotBehind(local.State(), serviceJournal); err != nil && !c.Reinstall {
+		return err
+	}
 	contents, err := c.Prepare(ctx)
 	if err != nil {
 		return err

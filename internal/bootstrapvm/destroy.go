@@ -1,7 +1,9 @@
 package bootstrapvm
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -54,34 +56,39 @@ func (d Destruction) Run(ctx context.Context) (string, error) {
 	return vm.Machine.Name, os.Remove(vm.recordPath())
 }
 
-// retire stops the VM, and brings its journal home. The mark stays until the VM has stopped,
-// so that a destroy that is interrupted leaves no journal that the VM has gone beyond.
+// retire stops the VM, and brings its journal home.
 func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
 	if err := vm.markJournal(); err != nil {
 		return err
 	}
+	// The connection is made first, so that the VM stops at once after it has answered.
 	return tell(ctx, vm.LibvirtURI, func(h hypervisor) error {
 		left, askErr := d.testament(ctx, vm, state)
-		if err := d.objection(left, askErr); err != nil {
+		if err := cmp.Or(context.Cause(ctx), d.objection(left, askErr)); err != nil {
 			return err
 		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if askErr == nil {
+			return d.stopAndSave(h, vm, left)
 		}
-		if err := h.stop(vm.Machine); err != nil {
-			return err
-		}
-		if askErr != nil {
-			d.Say(fmt.Sprintf("warning: the journal was not saved: %v. Nothing knows now which hosts are installed, "+
-				"so 'vm create' and 'serve' will refuse to run here without --reinstall", askErr))
-			return nil
-		}
-		if err := left.journal.Write(vm.journalPath()); err != nil {
-			return fmt.Errorf("%w. The VM is stopped and whole: 'metalstrap vm create' starts it again", err)
-		}
-		d.Say("saved the journal as " + vm.journalPath())
-		return left.status.SaveLast(d.StateDir)
+		d.Say(fmt.Sprintf("warning: the journal was not saved: %v. Nothing knows now which hosts are installed, "+
+			"so 'vm create' and 'serve' will refuse to run here without --reinstall", askErr))
+		return h.stop(vm.Machine)
 	})
+}
+
+// stopAndSave saves first a journal after which no host is installed. Any other replaces the mark
+// only once the VM has stopped, so that an interruption leaves none that the VM has gone beyond.
+func (d Destruction) stopAndSave(h hypervisor, vm *VM, left testament) error {
+	if !left.journal.LetGo {
+		if err := h.stop(vm.Machine); err != nil {
+			return fmt.Errorf("%w. If it has stopped, start it with 'metalstrap vm create' before you try again, or its journal is lost", err)
+		}
+	}
+	if err := left.journal.Write(vm.journalPath()); err != nil {
+		return fmt.Errorf("%w. The VM is whole, and 'metalstrap vm create' starts it if it has stopped", err)
+	}
+	d.Say("saved the journal as " + vm.journalPath())
+	return errors.Join(left.status.SaveLast(d.StateDir), h.stop(vm.Machine))
 }
 
 func (d Destruction) objection(left testament, askErr error) error {

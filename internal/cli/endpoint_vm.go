@@ -6,8 +6,8 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
-	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -29,7 +29,7 @@ func (f *endpointFlags) currentVM(state string) (*bootstrapvm.VM, error) {
 // ignitedAddress is the static address of a machine that something else booted with the output of
 // 'metalstrap ignition'. That leaves a token in a state folder where no daemon has run.
 func (f *endpointFlags) ignitedAddress(state string) netip.Addr {
-	if !holdsAny(state, status.TokenFile) || holdsAny(state, daemon.OwnLog, status.LastFile) {
+	if !holdsAny(state, status.TokenFile) || holdsAny(state, journal.FileName) {
 		return netip.Addr{}
 	}
 	directory, err := installconfig.Load(f.directory.dir, f.directory.configPath)
