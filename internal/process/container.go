@@ -34,7 +34,7 @@ func (c Container) Spec() Spec {
 
 func (c Container) name() string { return "metalstrap-" + c.Name }
 
-func (c Container) podman() []string {
+func (c Container) podman(options ...string) []string {
 	podman := []string{
 		"podman", "run", "--rm", "--replace", "--name", c.name(), "--network", "host", "--user", "0",
 		// Relabelling the mounts instead would lock the daemon's own unit out of them.
@@ -50,7 +50,7 @@ func (c Container) podman() []string {
 	for _, folder := range c.Mounts {
 		podman = append(podman, "--volume", folder+":"+folder)
 	}
-	return slices.Concat(podman, []string{"--", c.Image}, c.Command[1:])
+	return slices.Concat(podman, options, []string{"--", c.Image}, c.Command[1:])
 }
 
 // inOwnUnit is for rootful podman, which can't run inside our unit's sandbox. Its output comes back through
@@ -64,9 +64,12 @@ func (c Container) inOwnUnit() Spec {
 	pipe := c.Mounts[0] + ".pipe"
 	spec.Args = []string{
 		"-c", relayScript, "relay", pipe,
-		"systemd-run", "--unit", unit, "--collect", "--quiet", "--wait", "--property", "Delegate=yes", "--property", "KillMode=mixed", "--",
+		"systemd-run", "--unit", unit, "--collect", "--quiet", "--wait",
+		"--property", "Delegate=yes", "--property", "KillMode=mixed", "--property", "TimeoutStopSec=10", "--",
 	}
-	for _, word := range slices.Concat([]string{"/bin/sh", "-c", `exec "$@" >"$0" 2>&1`, pipe}, c.podman()) {
+	// With split, the container stays in the unit's cgroup, and so can't outlive it.
+	podman := c.podman("--cgroups", "split")
+	for _, word := range slices.Concat([]string{"/bin/sh", "-c", `exec "$@" 1<>"$0" 2>&1`, pipe}, podman) {
 		// systemd would expand variables.
 		spec.Args = append(spec.Args, strings.ReplaceAll(word, "$", "$$"))
 	}

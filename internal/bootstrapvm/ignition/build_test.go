@@ -1,0 +1,123 @@
+package ignition
+
+import (
+	"debug/elf"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/test/lab/stock"
+)
+
+func TestOnlyWhatServeReadsGoesAlongAndPrivately(t *testing.T) {
+	o := options(t, "")
+	write(t, o.Directory.Path+"/auth/kubeconfig", "kind: Config")
+	_, output := build(t, o)
+	var names []string
+	for _, file := range output.files() {
+		if name, inside := strings.CutPrefix(file.path(), InstallDir+"/"); inside && file["mode"] == float64(0o600) {
+			names = append(names, name)
+		} else if inside {
+			t.Errorf("%s has the mode %v", name, file["mode"])
+		}
+	}
+	want := []string{"serve.env", ".metalstrap/status-authority.pem", ".metalstrap/status-token", "auth/kubeconfig", "install-config.yaml", "master.ign"}
+	if diff := cmp.Diff(want, names); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestASavedJournalGoesAlongUnlessReinstalling(t *testing.T) {
+	const inVM = InstallDir + "/.metalstrap/journal.json"
+	o := options(t, "")
+	path := o.Directory.Path + "/.metalstrap/journal.json"
+	saved, err := journal.State{Hosts: map[string]journal.Entry{masterMAC: {}}, LetGo: true}.Encode()
+	must(t, err)
+	write(t, path, string(saved))
+	if result, output := build(t, o); !result.HasJournal || output.read(t, inVM) != string(saved) {
+		t.Errorf("the VM's journal is %q", output.read(t, inVM))
+	}
+
+	write(t, path, strings.Replace(string(saved), "true", "false", 1))
+	_, err = Build(o)
+	wantError(t, err, "is damaged")
+
+	o.Reinstall = true
+	if result, output := build(t, o); result.HasJournal || output.file(inVM) != nil || strings.Contains(output.read(t, settingsFile), "REINSTALL") {
+		t.Error("with Reinstall, want neither the journal nor the flag in the VM")
+	}
+}
+
+func TestSettings(t *testing.T) {
+	o := options(t, stockIgnition(stock.Options{StaticAddress: "127.1.0.9/20", Files: map[string]string{stockKubeconfig: ""}}), "loadBalancer: {type: UserManaged}")
+	_, output := build(t, o)
+	wantText(t, output.read(t, settingsFile), `METALSTRAP_KUBECONFIG="`+stockKubeconfig, `METALSTRAP_ADVERTISE_ADDRESS="127.1.0.9"`,
+		`METALSTRAP_PROVISIONING_MAC="`+stock.ProvisioningMAC, `METALSTRAP_REMOTE_STATUS_LISTEN=":6191"`)
+
+	for want, flags := range map[string]map[string]string{
+		"at every restart":  {"reinstall": "true"},
+		"fixed in the VM":   {"state-dir": "/run"},
+		"control character": {"stream": "x\nMETALSTRAP_WIPE_ALL_DISKS=true"},
+	} {
+		o.Flags = flags
+		_, err := Build(o)
+		wantError(t, err, want)
+	}
+	o.Flags, o.Files = nil, map[string][]byte{KubeconfigFile: []byte("user:\n  client-key: /home/me/key")}
+	_, err := Build(o)
+	wantError(t, err, "client-key names a file")
+	_, err = Build(options(t, "", "loadBalancer: {type: UserManaged}"))
+	wantError(t, err, "--advertise-address")
+}
+
+func TestNetwork(t *testing.T) {
+	static := stockIgnition(stock.Options{StaticAddress: "127.1.0.9/20"})
+	t.Run("from bootstrap.ign", func(t *testing.T) {
+		result, output := build(t, options(t, static))
+		if want := (Network{stock.ExternalMAC, stock.ProvisioningMAC, netip.MustParseAddr("127.1.0.9")}); result.Network != want || output.file(ourKeyfile) != nil {
+			t.Errorf("got %v, want %v and no second keyfile", result.Network, want)
+		}
+		wantText(t, output.read(t, unmanagedConf), "match-device=mac:"+stock.ProvisioningMAC+"\nmanaged=0")
+	})
+	t.Run("from the config", func(t *testing.T) {
+		result, output := build(t, options(t, "", "bootstrapExternalStaticIP: 127.1.0.9", "bootstrapExternalStaticGateway: 127.1.0.1"))
+		wantText(t, output.read(t, ourKeyfile), "mac-address="+result.Network.ExternalMAC, "address1=127.1.0.9/20\ngateway=127.1.0.1\n")
+	})
+	t.Run("with no provisioning network, the stock MAC is the external NIC's, which must stay managed", func(t *testing.T) {
+		result, output := build(t, options(t, static, "provisioningNetwork: Disabled"))
+		if result.Network.ProvisioningMAC != "" || output.file(unmanagedConf) != nil {
+			t.Errorf("got %v", result.Network)
+		}
+	})
+	t.Run("a config that disagrees", func(t *testing.T) {
+		for _, line := range []string{"externalMACAddress: 52:54:00:00:00:07", "provisioningMACAddress: 52:54:00:00:00:07"} {
+			_, err := Expected(options(t, static, line).Directory)
+			wantError(t, err, "52:54:00:00:00:07 in the config")
+		}
+	})
+}
+
+func TestBinary(t *testing.T) {
+	_, err := ReadBinary(writeProgram(t, elf.EM_X86_64, elf.PT_LOAD), "aarch64")
+	wantError(t, err, "another architecture")
+	_, err = ReadBinary(writeProgram(t, elf.EM_AARCH64, elf.PT_INTERP), "aarch64")
+	wantError(t, err, "CGO_ENABLED=0")
+	_, err = ReadBinary("build_test.go", "x86_64")
+	wantError(t, err, "not a Linux program")
+
+	o := options(t, "")
+	program, err := os.ReadFile(o.Binary.Path)
+	must(t, err)
+	if _, output := build(t, o); output.read(t, BinaryPath) != string(program) {
+		t.Error("the embedded binary differs")
+	}
+	for address, want := range map[string]string{"files.test/metalstrap": "must start with", "http://u:p@files.test/": "can't hold a password"} {
+		o.Binary.URL = address
+		_, err := Build(o)
+		wantError(t, err, want)
+	}
+}
