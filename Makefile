@@ -5,13 +5,19 @@ TAGS := system,vm,crash,bench
 GOTEST := go run ./test/gotest -count=1
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: help build demo demo-fault test test-system test-crash test-vm bench lint lint-page components ironic clean
+.PHONY: help build dist image demo demo-fault test test-system test-crash test-vm bench lint lint-page components ironic clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/metalstrap
-	go build -o bin/metalstrap ./cmd/metalstrap
+	go build -ldflags "$$(packaging/stamp.sh ldflags)" -o bin/metalstrap ./cmd/metalstrap
+
+dist: ## Build the binaries, debs, rpms and checksums into dist/ (ARCHES="amd64 arm64")
+	packaging/dist.sh $(or $(ARCHES),amd64 arm64)
+
+image: ## Build the container image localhost/metalstrap (BUILDER="podman build")
+	$(or $(BUILDER),podman build) --file Containerfile --tag localhost/metalstrap --build-arg LDFLAGS="$$(packaging/stamp.sh ldflags)" .
 
 demo: ironic ## Install three simulated servers with real Ironic
 	@go run ./test/demo $(ARGS)

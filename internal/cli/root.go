@@ -51,6 +51,7 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 	root.AddCommand(newRetryCommand())
 	root.AddCommand(newGatherCommand())
 	root.AddCommand(newIgnitionCommand())
+	root.AddCommand(newManualCommand())
 	root.AddCommand(newVMCommand())
 	return root
 }

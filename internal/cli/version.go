@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
+
+// The linker sets these for the Makefile's builds. Go's own stamp is missing in a worktree or a container, or when turned off.
+var stampedVersion, stampedCommit string
 
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -13,21 +18,20 @@ func newVersionCommand() *cobra.Command {
 		Short: "Print the version and the commit",
 		Args:  cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintln(cmd.OutOrStdout(), "metalstrap", version())
+			version, commit := buildVersion()
+			fmt.Fprintf(cmd.OutOrStdout(), "metalstrap %s, commit %s, %s %s\n", version, commit, runtime.Version(), runtime.GOARCH)
 		},
 	}
 }
 
-func version() string {
-	build, ok := debug.ReadBuildInfo()
-	if !ok {
-		return "unknown"
-	}
-	commit := "unknown"
-	for _, setting := range build.Settings {
-		if setting.Key == "vcs.revision" {
-			commit = setting.Value
+func buildVersion() (version, commit string) {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		version = build.Main.Version
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.revision" {
+				commit = setting.Value
+			}
 		}
 	}
-	return fmt.Sprintf("%s, commit %s, %s", build.Main.Version, commit, build.GoVersion)
+	return cmp.Or(stampedVersion, version, "unknown"), cmp.Or(stampedCommit, commit, "unknown")
 }

@@ -89,6 +89,9 @@ func readJournal(o Options, files map[string][]byte) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
+	if err := state.CheckCurrent(); err != nil {
+		return false, fmt.Errorf("the saved journal %w", err)
+	}
 	files[path.Join(stateFolder, journal.FileName)], err = state.Encode()
 	return len(state.Hosts) > 0, err
 }
