@@ -73,6 +73,7 @@ func TestUnknownSecretsAreMaskedByTheirShape(t *testing.T) {
 		`via http://me:CAN@CANARY@proxy:3128/ failed`:            `via http://[redacted]@proxy:3128/ failed`,
 		`GET /live.iso?X-Amz-Signature=CANARY&part=1`:            `GET /live.iso?X-Amz-Signature=[redacted]&part=1`,
 		`args {'ignition': {'files': 'CANARY'}}`:                 `args {'ignition': [redacted]`,
+		`Will use ignition {'storage': 'data:,CANARY'}`:          `Will use ignition [redacted]`,
 		`source data:text/plain;base64,CANARY== written`:         `source data:text/plain;base64,[redacted] written`,
 		`GET /hosts/0123456789abcdef0123456789abcdef/v1`:         `GET /hosts/[redacted]/v1`,
 		"-----BEGIN EC PRIVATE KEY-----\nCANARY\nand then a cut": `[redacted]`,

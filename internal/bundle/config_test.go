@@ -64,6 +64,14 @@ func TestConfigShowsOnlyHarmlessValues(t *testing.T) {
 	}
 }
 
+func TestAURLsQueryIsSecretWhateverItsKeys(t *testing.T) {
+	files := build(t, func(b *Bundle) {
+		b.AddConfig("config", secret.New("bootstrapOSImage: https://mirror/os.gz?sig=CANARY%2F1&sha256=0a1b&CANARY-bare\n"))
+		b.AddText("log", "GET /os.gz?sig=CANARY%2F1")
+	})
+	expectIn(t, files["config"], "https://mirror/os.gz?[redacted]&sha256=0a1b&[redacted]")
+}
+
 func TestUnreadableConfigIsLeftOutButStillGuardsTheLogs(t *testing.T) {
 	for why, config := range map[string]string{
 		"not a YAML mapping": "bmc:\n\tpassword: 'CANARY one' # note\r\n",

@@ -30,6 +30,7 @@ func (b *Bundle) learn(key, value string) {
 			b.learnLogin(found[2])
 		}
 	}
+	b.learnQuery(value)
 	if !secretKey.MatchString(key) {
 		return
 	}
@@ -42,6 +43,19 @@ func (b *Bundle) learn(key, value string) {
 		b.known.Add(secret.New(registry.Auth), secret.New(registry.Password), secret.New(registry.IdentityToken))
 		login, _ := base64.StdEncoding.DecodeString(registry.Auth)
 		b.learnLogin(string(login))
+	}
+}
+
+// learnQuery takes all of a URL's query but the checksum for secret, as each mirror has its own name for its token.
+func (b *Bundle) learnQuery(value string) {
+	address, query, _ := strings.Cut(value, "?")
+	if !strings.Contains(address, "://") {
+		return
+	}
+	for pair := range strings.SplitSeq(query, "&") {
+		if !strings.HasPrefix(pair, "sha256=") {
+			b.known.Add(secret.New(pair))
+		}
 	}
 }
 

@@ -30,6 +30,8 @@ var (
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
 	shapes     = []shape{
 		{[]string{"ignition", "configdrive", "user_data"}, regexp.MustCompile(`(?i)((?:ignition|configdrive|user_data)\\*["']` + assignment + `).*`), ""},
+		// OpenShift's agent logs the whole of the config that it installs.
+		{[]string{"will use ignition"}, regexp.MustCompile(`(Will use ignition ).*`), ""},
 		{[]string{"authorization", "auth-token", "cookie"}, regexp.MustCompile(`(?i)((?:authorization|auth-token|cookie)` + assignment + `).*`), ""},
 		{[]string{";base64,"}, regexp.MustCompile(`(;base64,)[\w+/=%-]+`), ""},
 		{[]string{"@"}, regexp.MustCompile(`(://)[^\s/"]+@`), "@"},
