@@ -12,9 +12,11 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/bootmedia"
+	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
 )
@@ -104,6 +106,15 @@ func TestNothingIsServedUntilBothImagesAreWhole(t *testing.T) {
 	f.wantStatus(http.StatusServiceUnavailable, http.MethodGet, "/images/rhcos-live.iso")
 	must(t, f.Publish(f.iso, f.agent))
 	f.wantStatus(http.StatusOK, http.MethodGet, "/images/rhcos-live.iso")
+}
+
+func TestAHostThatAsksForItsRootDuringARestartWaitsLongEnough(t *testing.T) {
+	const triesOfCoreOS = 5
+	f := unpublished(t, coreos.Options{}, false)
+	response, _ := f.request(http.MethodHead, f.Paths(newHost(0, bmc.PXE)).Rootfs)
+	if wait := triesOfCoreOS * imagecache.NewStatusError(response).RetryAfter; wait < 2*time.Minute {
+		t.Errorf("%s, and the host gives up after %s", response.Status, wait)
+	}
 }
 
 func TestAFileThatShrinksEndsTheDownloadWithAnError(t *testing.T) {

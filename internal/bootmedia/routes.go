@@ -29,7 +29,9 @@ func (s *Server) newRoutes() *http.ServeMux {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.published.Load() == nil {
-		w.Header().Set("Retry-After", "5")
+		// CoreOS waits this long five times for its root, and then stops booting. That must outlast
+		// a restart, in which the whole cache is hashed again.
+		w.Header().Set("Retry-After", "30")
 		http.Error(w, "the images are still being fetched", http.StatusServiceUnavailable)
 		return
 	}
