@@ -3,6 +3,7 @@
 package ignition_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/firstboot"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
@@ -64,7 +66,7 @@ func TestRealIgnitionAppliesTheOutput(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	wantText(t, run(t, "systemd-analyze", "security", "--offline=true", "--threshold=35", "--root", root, "metalstrap.service"), "exposure level")
+	wantText(t, run(t, "systemd-analyze", "security", "--offline=true", "--threshold=30", "--root", root, "metalstrap.service"), "exposure level")
 }
 
 func TestABinaryFromAURLIsCheckedByItsHash(t *testing.T) {
@@ -83,8 +85,7 @@ func TestABinaryFromAURLIsCheckedByItsHash(t *testing.T) {
 		t.Error("the binary differs")
 	}
 	tampered.Store(true)
-	output, _ := apply(t, config, newRoot(t))
-	wantText(t, output, "hash verification failed")
+	wantText(t, fmt.Sprint(firstboot.Apply(t, config, newRoot(t), true)), "hash verification failed")
 }
 
 func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {

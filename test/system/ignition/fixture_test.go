@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/firstboot"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
@@ -35,28 +36,10 @@ func newRoot(t *testing.T) string {
 	return root
 }
 
-// apply gives Ignition a folder for everything that it writes, and never runs its disks stage.
-func apply(t *testing.T, config, root string) (output string, err error) {
-	scratch := t.TempDir()
-	write(t, scratch+"/setfiles", "#!/bin/sh\ncat >/dev/null\n") // there is no SELinux to relabel for
-	for _, stage := range []string{"fetch", "files"} {
-		command := exec.CommandContext(t.Context(), "/usr/lib/dracut/modules.d/30ignition/ignition",
-			"-root", root, "-platform", "file", "-stage", stage, "-log-to-stdout",
-			"-config-cache", scratch+"/cache", "-state-file", scratch+"/state", "-neednet", scratch+"/neednet")
-		command.Env = []string{"IGNITION_CONFIG_FILE=" + config, "PATH=" + scratch + ":/usr/sbin:/usr/bin"}
-		if text, err := command.CombinedOutput(); err != nil {
-			return string(text[:min(len(text), 20000)]), err
-		}
-	}
-	return "", nil
-}
-
 func applied(t *testing.T, config string) (root string) {
 	t.Helper()
 	root = newRoot(t)
-	if output, err := apply(t, config, root); err != nil {
-		t.Fatalf("Ignition: %v\n%s", err, output)
-	}
+	must(t, firstboot.Apply(t, config, root, true))
 	return root
 }
 

@@ -4,11 +4,11 @@ package media_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/firstboot"
 )
 
 // liveRoot is as much of a live system as Ignition needs.
@@ -35,21 +35,9 @@ func liveRoot(t *testing.T) string {
 	return root
 }
 
-// applyIgnition gives Ignition a folder for everything that it writes, and never runs its disks stage.
 func applyIgnition(t *testing.T, config, root string) {
 	t.Helper()
-	scratch := t.TempDir()
-	write(t, scratch+"/setfiles", "#!/bin/sh\ncat >/dev/null\n") // there is no SELinux to relabel for
-	for _, stage := range []string{"fetch-offline", "files"} {
-		command := exec.CommandContext(t.Context(), "/usr/lib/dracut/modules.d/30ignition/ignition",
-			"-root", root, "-platform", "file", "-stage", stage, "-log-to-stdout",
-			"-config-cache", scratch+"/cache", "-state-file", scratch+"/state", "-neednet", scratch+"/neednet")
-		command.Env = []string{"IGNITION_CONFIG_FILE=" + config, "PATH=" + scratch + ":/usr/sbin:/usr/bin"}
-		runCommand(t, command)
-	}
-	if _, err := os.Stat(scratch + "/neednet"); err == nil {
-		t.Error("the config needs the network")
-	}
+	must(t, firstboot.Apply(t, config, root, false))
 }
 
 func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
