@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/digitalocean/go-libvirt"
 )
 
@@ -18,7 +19,7 @@ func (vm *VM) Console(ctx context.Context, out io.Writer, follow bool) error {
 			// The state is read first, so that the last words of a VM that stops are not missed.
 			var state State
 			if state, err = h.state(vm.Machine); err == nil {
-				offset, err = h.copyFrom(log, offset, out)
+				offset, err = vm.copyConsole(ctx, h, log, offset, out)
 			}
 			if !follow || !state.active() {
 				break
@@ -46,17 +47,35 @@ func (h hypervisor) consoleLog(m Machine) (log libvirt.StorageVol, err error) {
 	return log, err
 }
 
-// copyFrom returns where the next copy begins.
-func (h hypervisor) copyFrom(log libvirt.StorageVol, offset uint64, out io.Writer) (uint64, error) {
+// copyConsole copies what is new since offset, and returns where the next copy begins.
+func (vm *VM) copyConsole(ctx context.Context, h hypervisor, log libvirt.StorageVol, offset uint64, out io.Writer) (uint64, error) {
 	_, size, _, err := h.StorageVolGetInfo(log)
-	if err == nil && size < offset {
-		offset = 0 // libvirt has rotated the log
-	}
-	if err == nil && size > offset {
-		err = h.StorageVolDownload(log, out, offset, size-offset, 0)
-	}
 	if err != nil {
 		return offset, fmt.Errorf("read the VM's console: %w", err)
 	}
-	return size, nil
+	if size < offset {
+		offset = 0 // libvirt has rotated the log
+	}
+	if size == offset {
+		return offset, nil
+	}
+	text, err := backoff.Retry(ctx, func() ([]byte, error) { return download(ctx, vm.LibvirtURI, log, offset, size-offset) }, backoff.WithMaxTries(3))
+	if err != nil {
+		return offset, fmt.Errorf("read the VM's console: %w", err)
+	}
+	_, err = out.Write(text)
+	return offset + uint64(len(text)), err
+}
+
+// download has a connection of its own, and counts the bytes itself: go-libvirt never
+// closes the stream of a download, and deadlocks when libvirt marks its end twice.
+func download(ctx context.Context, uri string, volume libvirt.StorageVol, offset, length uint64) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return ask(ctx, uri, func(h hypervisor) ([]byte, error) {
+		reader, writer := io.Pipe()
+		defer reader.Close()
+		go func() { writer.CloseWithError(h.StorageVolDownload(volume, writer, offset, length, 0)) }()
+		return io.ReadAll(io.LimitReader(reader, int64(length)))
+	})
 }
