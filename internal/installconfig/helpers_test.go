@@ -86,8 +86,8 @@ platform:
 		if networks {
 			text = fmt.Appendf(text, `      networkConfig:
         interfaces:
-        - {name: eno1, type: ethernet, state: up, mac-address: "52:54:00:00:%02[1]x:%02[2]x"}
-        - {name: eno2, type: ethernet, state: up, mac-address: "52:54:00:01:%02[1]x:%02[2]x"}
+        - {name: eno1, type: ethernet, identifier: mac-address, mac-address: "52:54:00:00:%02[1]x:%02[2]x"}
+        - {name: eno2, type: ethernet, identifier: mac-address, mac-address: "52:54:00:01:%02[1]x:%02[2]x"}
         - name: bond0
           type: bond
           state: up

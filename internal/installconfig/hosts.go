@@ -40,6 +40,9 @@ func (r *reader) readHosts(f field, p pools) {
 	}
 	r.checkDistinct(entries)
 	for _, e := range assignRoles(f, entries, p) {
+		if e.BootMode == host.Legacy && e.Architecture == "aarch64" {
+			e.at.get("bootMode").errorf("arm64 servers have no BIOS; use bootMode: UEFI")
+		}
 		r.readNetworkConfig(&e)
 		r.Hosts = append(r.Hosts, e.Host)
 	}
@@ -112,5 +115,7 @@ func (r *reader) checkBootPath(e entry) {
 		mode.errorf("IPMI cannot turn on secure boot; use a Redfish address, or bootMode: UEFI")
 	case e.BootMode == host.Legacy && address.BootPath == bmc.UEFIHTTP:
 		mode.errorf("redfish-uefihttp boots only in UEFI mode; use redfish-virtualmedia, or bootMode: UEFI")
+	case e.BootMode == host.Legacy && address.NeedsProvisioningNetwork() && r.Provisioning.CIDR.Addr().Is6():
+		mode.errorf("a BIOS cannot boot by PXE over IPv6; use bootMode: UEFI, virtual media, or an IPv4 provisioningNetworkCIDR")
 	}
 }

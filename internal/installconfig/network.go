@@ -41,6 +41,39 @@ func (r *reader) readNetworkConfig(e *entry) {
 	if network == nil {
 		return
 	}
+	r.checkAddresses(f, network)
+	if e.IsControlPlane() {
+		r.checkOnMachineNetwork(f, network)
+	} else if !e.at.get("role").failed() {
+		checkWorkerMACs(f, network)
+	}
+}
+
+func checkWorkerMACs(f field, network *netconfig.Network) {
+	for _, path := range network.UnidentifiedMACs() {
+		f.descend(path).warnf("the cluster installs this worker with plain nmstate, which finds the NIC by its name and overwrites its MAC with this one; add identifier: mac-address")
+	}
+}
+
+// checkOnMachineNetwork only warns, since a NIC that the document leaves out may get there by DHCP.
+func (r *reader) checkOnMachineNetwork(f field, network *netconfig.Network) {
+	var strays []netconfig.StaticAddress
+	for _, address := range network.StaticAddresses() {
+		ip := address.Prefix.Addr()
+		if ip.IsLoopback() || r.machineNetworkOf(ip).IsValid() {
+			return
+		}
+		if slices.ContainsFunc(r.MachineNetworks, func(n netip.Prefix) bool { return n.Addr().Is4() == ip.Is4() }) {
+			strays = append(strays, address)
+		}
+	}
+	if len(strays) > 0 && !network.HasDynamicAddress() {
+		f.descend(strays[0].Path).warnf("%s is outside the machine networks %v, and the host is given no address in them; correct it, unless another NIC gets one by DHCP",
+			strays[0].Prefix.Addr(), r.MachineNetworks)
+	}
+}
+
+func (r *reader) checkAddresses(f field, network *netconfig.Network) {
 	for _, address := range network.StaticAddresses() {
 		if ip := address.Prefix.Addr(); !ip.IsLinkLocalUnicast() {
 			r.claim(f.descend(address.Path), ip)

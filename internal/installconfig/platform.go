@@ -57,10 +57,7 @@ func (r *reader) readPlatform(f field, p pools) {
 	for _, server := range s.get("additionalNTPServers").list() {
 		r.NTPServers = append(r.NTPServers, server.require("a server").matching("an IP address or a domain name", isIPOrDomain))
 	}
-	clusterImage := s.get("clusterOSImage")
-	if r.ClusterOSImage = readImageURL(clusterImage); r.ClusterOSImage != "" {
-		clusterImage.warnf("no longer needed: hosts are installed from the live ISO; remove it")
-	}
+	r.readClusterImage(s.get("clusterOSImage"))
 	r.readHosts(s.get("hosts"), p)
 	r.checkProvisioningFits(s)
 }
@@ -68,6 +65,18 @@ func (r *reader) readPlatform(f field, p pools) {
 func isIPOrDomain(s string) bool {
 	_, ok := parseIP(s)
 	return ok || isDomain(strings.ToLower(s))
+}
+
+// readClusterImage holds the URL to the rule of the Provisioning record, which would else be refused at the hand-off.
+func (r *reader) readClusterImage(f field) {
+	r.ClusterOSImage = readImageURL(f)
+	switch path, _, _ := strings.Cut(r.ClusterOSImage, "?"); {
+	case path == "":
+	case !strings.HasSuffix(path, ".qcow2.gz") && !strings.HasSuffix(path, ".qcow2.xz"):
+		f.errorf("the cluster refuses an image whose name doesn't end in .qcow2.gz or .qcow2.xz; remove it, as hosts are installed from the live ISO")
+	default:
+		f.warnf("no longer needed: hosts are installed from the live ISO; remove it")
+	}
 }
 
 func readImageURL(f field) string {
@@ -118,7 +127,10 @@ func (r *reader) readBootstrapAddress(s section) {
 	b := &r.Bootstrap
 	ip, gateway, dns := s.get("bootstrapExternalStaticIP"), s.get("bootstrapExternalStaticGateway"), s.get("bootstrapExternalStaticDNS")
 	b.StaticIP, b.StaticGateway, b.StaticDNS = ip.ip(), gateway.ip(), dns.ip()
-	r.claim(ip, b.StaticIP)
+	// With no provisioning network the VM has one NIC, and both fields may give its address.
+	if r.Provisioning.Mode != Disabled || b.StaticIP != r.Provisioning.BootstrapIP {
+		r.claim(ip, b.StaticIP)
+	}
 	switch {
 	case !ip.isSet() && gateway.or(dns).isSet():
 		gateway.or(dns).warnf("ignored without bootstrapExternalStaticIP; set that too, or remove this")

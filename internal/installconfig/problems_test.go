@@ -82,6 +82,8 @@ func TestMistakesInAHost(t *testing.T) {
 		{47, "hosts[1].networkConfig.interfaces[0].ipv4.address[0].ip", "also given by platform.baremetal.hosts[0]", change("hardwareProfile: dell-raid", network)},
 		{38, "address[0].ip", "apiVIPs[0] on line 17", change("192.0.2.10", "192.0.2.5")},
 		{33, "networkConfig.interfaces[0].mtu", "quote", change("state: up", `mtu: "9000"`)},
+		{50, "bootMode", "over IPv6", append(platformLines("provisioningNetworkCIDR: fd00::/64"), "name: m2", "name: m2\n      bootMode: legacy")},
+		{57, "hosts[3].bootMode", "arm64 servers have no BIOS", change("replicas: 1", "replicas: 1\n  architecture: arm64", "name: w0", "name: w0\n      bootMode: legacy")},
 		{47, "networkConfig", "nmstate mapping", change("hardwareProfile: dell-raid", "networkConfig: dhcp")},
 	})
 }
@@ -120,7 +122,7 @@ func TestMistakesElsewhere(t *testing.T) {
 		{1, "apiVersion", "v1", change("v1\n", "v2\n")},
 		{4, "metadata.name", "must begin with #", change("demo", "demo <== the cluster")},
 		{10, "controlPlane.name", "must be master", change("name: master", "name: demo")},
-		{11, "controlPlane.replicas", "at least 1", change("replicas: 3", "replicas: 0", "role: master", "role: worker", "role: master", "role: worker", "role: master", "role: worker")},
+		{11, "controlPlane.replicas", "at least 1", change("replicas: 3", "replicas: 0", "state: up", "identifier: mac-address", "role: master", "role: worker", "role: master", "role: worker", "role: master", "role: worker")},
 		{11, "controlPlane.replicas", "wants 5 of role master", change("replicas: 3", "replicas: 5")},
 		{14, "compute[0].replicas", "wants 2 of role worker", change("replicas: 1", "replicas: 2")},
 		{12, "fencing.credentials", "2 control-plane replicas", change("replicas: 3", "replicas: 3\n  fencing: {credentials: [a, b]}")},
@@ -128,6 +130,12 @@ func TestMistakesElsewhere(t *testing.T) {
 		{63, "arbiter.replicas", "at least 1", topLines("arbiter: {name: arbiter}")},
 		{15, "platform.baremetal", "installs no other", change("baremetal:", "none:")},
 		{17, "bootstrapOSImage", "sha256", platformLines("bootstrapOSImage: http://mirror.example.com/os.qcow2.gz")},
+		{17, "clusterOSImage", ".qcow2.gz or .qcow2.xz", platformLines("clusterOSImage: http://mirror.example.com/os.iso?sha256=" + strings.Repeat("0", 64))},
+		{16, "platform.provisioningNetwork", "belongs under platform.baremetal", change("  baremetal:", "  provisioningNetwork: Unmanaged\n  baremetal:")},
+		{63, "bmcVerifyCA", "belongs under platform.baremetal", topLines("bmcVerifyCA: x")},
+		{16, "platform.sshKey", "belongs at the top level", change("  baremetal:", "  sshKey: x\n  baremetal:")},
+		{16, "platform.proxy", "belongs at the top level", change("  baremetal:", "  proxy: {httpProxy: 'http://proxy'}\n  baremetal:")},
+		{63, "replicas", "belongs in a pool", topLines("replicas: 1")},
 		{17, "bmcVerifyCA", "PEM", platformLines("bmcVerifyCA: /etc/pki/ca.pem")},
 		{17, "libvirtURI", "not a URI", platformLines("libvirtURI: localhost")},
 		{62, "pullSecret", `"auths"`, change(`{"auths"`, `{auths`)},
@@ -157,8 +165,27 @@ func TestWarnings(t *testing.T) {
 		{17, "dnsVIP", "no longer needed", platformLines("dnsVIP: 192.0.2.7")},
 		{29, "networkConfig", "same IP family as the API VIP", change("ipv4:", "ipv6:", "192.0.2.10", "2001:db8::10")},
 		{62, "hosts[3].networkConfig.ovs-db", "not checked", change("canary3", "canary3\n      networkConfig: {ovs-db: {external_ids: {a: b}}}")},
+		{62, "hosts[3].networkConfig.interfaces[0].mac-address", "add identifier: mac-address", change("canary3", "canary3\n      networkConfig: {interfaces: [{name: eno1, mac-address: '52:54:00:aa:00:04', ipv4: {enabled: true, dhcp: true}}]}")},
+		{38, "address[0].ip", "outside the machine networks", change("192.0.2.10", "192.0.3.10")},
 		{16, "provisioningNetwork", "no host boots by PXE", change("idrac-redfish", "idrac-virtualmedia", "ipmi", "redfish-virtualmedia", "ipmi", "redfish-virtualmedia")},
 	})
+}
+
+func TestWhatLooksOddButIsRight(t *testing.T) {
+	withoutPXE := change("idrac-redfish", "idrac-virtualmedia", "ipmi", "redfish-virtualmedia", "ipmi", "redfish-virtualmedia")
+	for name, edits := range map[string][]string{
+		"the bootstrap VM's one address, given twice": append(withoutPXE, platformLines("provisioningNetwork: Disabled",
+			"bootstrapProvisioningIP: 192.0.2.7", "bootstrapExternalStaticIP: 192.0.2.7", "bootstrapExternalStaticGateway: 192.0.2.1")...),
+		"an anchor kept at the top level":         topLines("bmc: &bmc {username: admin}"),
+		"a BIOS on virtual media beside IPv6 PXE": append(platformLines("provisioningNetworkCIDR: fd00::/64"), "name: m0", "name: m0\n      bootMode: legacy"),
+		"a second address on another network":     change("length: 24", "length: 24\n            - {ip: 203.0.113.9, prefix-length: 24}"),
+		"a worker's NIC that nmstate finds by MAC": change("canary3", "canary3\n      networkConfig: {interfaces: [{name: eno1, identifier: mac-address, "+
+			"mac-address: '52:54:00:aa:00:04', ipv4: {enabled: true, address: [{ip: 203.0.113.9, prefix-length: 24}]}}]}"),
+	} {
+		if _, problems := Parse([]byte(edited(t, edits...))); len(problems) > 0 {
+			t.Errorf("%s: %q", name, problems)
+		}
+	}
 }
 
 func TestEveryProblemIsReportedAtOnceInLineOrder(t *testing.T) {

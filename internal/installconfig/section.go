@@ -35,7 +35,7 @@ func (f field) section(keys []string, closed bool) section {
 		key, value := pair[0], pair[1]
 		i := slices.IndexFunc(keys, func(k string) bool { return strings.EqualFold(k, key.Value) })
 		if i < 0 {
-			s.unknown(key, keys, closed)
+			s.unknown(key, value, keys, closed)
 			continue
 		}
 		child := field{f.report, resolve(value), s.pathTo(keys[i]), key.Line}
@@ -48,7 +48,7 @@ func (f field) section(keys []string, closed bool) section {
 	return s
 }
 
-func (s section) unknown(key *yaml.Node, keys []string, closed bool) {
+func (s section) unknown(key, value *yaml.Node, keys []string, closed bool) {
 	at := field{s.report, key, s.pathTo(key.Value), key.Line}
 	meant, distance := nearest(key.Value, keys)
 	home := homeOf(key.Value)
@@ -59,7 +59,7 @@ func (s section) unknown(key *yaml.Node, keys []string, closed bool) {
 			at.add(Error, "has an unknown key; it takes "+listed(keys)+
 				". Put a space after each colon, and a value that holds punctuation in single quotes")
 		}
-	case home != "" && (closed || key.Value == "rootDeviceHints"):
+	case home != "" && (closed || s.catchesStray(value) || key.Value == "rootDeviceHints"):
 		at.errorf("belongs %s; correct its indentation", home)
 	case meant != "" && (closed || distance <= len(meant)/5):
 		at.errorf("unknown key; did you mean %s?", meant)
@@ -67,6 +67,11 @@ func (s section) unknown(key *yaml.Node, keys []string, closed bool) {
 	case closed:
 		at.errorf("unknown key; remove it, or use one of %s", listed(keys))
 	}
+}
+
+// catchesStray reports whether a line that lost its indentation lands here. People also keep anchors at the top level.
+func (s section) catchesStray(value *yaml.Node) bool {
+	return s.path == "platform" || s.path == "" && value.Anchor == ""
 }
 
 func listed(keys []string) string {
@@ -89,7 +94,11 @@ func homeOf(key string) string {
 		return "under a host's rootDeviceHints"
 	case slices.Contains([]string{"interfaces", "routes", "dns-resolver"}, key):
 		return "under a host's networkConfig"
-	case slices.Contains([]string{"pullSecret", "sshKey", "additionalTrustBundle"}, key):
+	case slices.Contains(platformKeys(), key):
+		return "under platform.baremetal"
+	case key == "replicas":
+		return "in a pool, level with its name"
+	case slices.Contains([]string{"pullSecret", "sshKey", "additionalTrustBundle", "proxy", "fips", "imageDigestSources", "imageContentSources"}, key):
 		return "at the top level"
 	}
 	return ""

@@ -72,7 +72,9 @@ func (l *link) readIdentity(m *mapping) {
 	}
 	l.mac = mac.mac()
 	identifier := m.get("identifier")
-	switch by := identifier.oneOf("name", "mac-address"); {
+	by := identifier.oneOf("name", "mac-address")
+	l.hasIdentifier = by == "mac-address"
+	switch {
 	case by == "mac-address" && l.kind != ethernet:
 		identifier.errorf("only an ethernet NIC can be found by its MAC; remove this line")
 	case by == "mac-address" && !mac.isSet():

@@ -2,7 +2,10 @@
 // NetworkManager keyfiles in which a NIC is known by its MAC wherever the document gives one.
 package netconfig
 
-import "net/netip"
+import (
+	"net/netip"
+	"slices"
+)
 
 // Network is a networkConfig that has no errors.
 type Network struct {
@@ -49,6 +52,22 @@ func (n *Network) HasFamilyOf(addr netip.Addr) bool {
 	return false
 }
 
+// HasDynamicAddress reports whether some interface gets an address by DHCP or from a router.
+func (n *Network) HasDynamicAddress() bool {
+	return slices.ContainsFunc(n.links, func(l *link) bool { return !l.down && (l.ipv4.isDynamic() || l.ipv6.isDynamic()) })
+}
+
+// UnidentifiedMACs returns the paths of the MACs by which we find a NIC, and which plain nmstate would write to one.
+func (n *Network) UnidentifiedMACs() []string {
+	var paths []string
+	for _, l := range n.links {
+		if l.matchedByMAC() && !l.hasIdentifier {
+			paths = append(paths, l.path+".mac-address")
+		}
+	}
+	return paths
+}
+
 // KeepVisible makes the bond that holds the NIC with this MAC wear that MAC, unless it is given
 // another. A bond hides the MACs of all its ports but one, and Ironic knows a host by its boot MAC.
 func (n *Network) KeepVisible(mac string) {
@@ -76,10 +95,12 @@ type link struct {
 	name string
 	kind kind
 	// mac finds an ethernet NIC. Any other kind of link is given it.
-	mac        string
-	down       bool
-	mtu        int
-	ipv4, ipv6 ipStack
+	mac string
+	// hasIdentifier is set where the document itself says to find the NIC by its MAC.
+	hasIdentifier bool
+	down          bool
+	mtu           int
+	ipv4, ipv6    ipStack
 	// settings go into the keyfile as they are.
 	settings []setting
 
