@@ -144,6 +144,11 @@ func (a Address) Controller() string {
 	return net.JoinHostPort(name, port)
 }
 
+// MayBe reports whether both addresses can lead to one server. No system path counts as every path.
+func (a Address) MayBe(b Address) bool {
+	return a.Controller() == b.Controller() && (a.System() == b.System() || a.System() == "" || b.System() == "")
+}
+
 // System is the same for every spelling of one system of a controller. It is empty for "the only one".
 func (a Address) System() string {
 	if a.SystemPath == "" {

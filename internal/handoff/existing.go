@@ -9,12 +9,15 @@ import (
 
 	metal3 "github.com/metal3-io/baremetal-operator/apis/metal3.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
 )
 
 // existingHost is what matters of a BareMetalHost that is in the cluster.
 type existingHost struct {
-	name, version       string
-	bootMAC, bmcAddress string
+	name, version, bootMAC string
+	// bmc is zero if the record's address can't be read.
+	bmc bmc.Address
 	// machine is the Machine that consumerRef names, if all four of its fields would match one.
 	machine                    string
 	paused, detached, deleting bool
@@ -36,14 +39,14 @@ func readHost(record *object) existingHost {
 	}
 	h := existingHost{
 		name: record.GetName(), version: record.GetResourceVersion(),
-		bootMAC:    strings.ToLower(strings.TrimSpace(text(record, "spec", "bootMACAddress"))),
-		bmcAddress: text(record, "spec", "bmc", "address"),
-		deleting:   record.GetDeletionTimestamp() != nil,
-		labelled:   record.GetLabels()[roleLabel] == controlPlaneRole,
-		online:     flag("online"), external: flag("externallyProvisioned"),
+		bootMAC:  strings.ToLower(strings.TrimSpace(text(record, "spec", "bootMACAddress"))),
+		deleting: record.GetDeletionTimestamp() != nil,
+		labelled: record.GetLabels()[roleLabel] == controlPlaneRole,
+		online:   flag("online"), external: flag("externallyProvisioned"),
 		wanted:    readInstallation(record, "spec"),
 		installed: readInstallation(record, "status", "provisioning"),
 	}
+	h.bmc, _ = bmc.ParseAddress(text(record, "spec", "bmc", "address"))
 	for key, value := range record.GetAnnotations() {
 		if key == metal3.StatusAnnotation {
 			h.brokenAnnotation = json.Unmarshal([]byte(value), &metal3.BareMetalHostStatus{}) != nil

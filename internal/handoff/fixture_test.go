@@ -41,14 +41,12 @@ func newSite(masters, arbiters, workers int) *site {
 func (s *site) add(role host.Role, count int) {
 	for index := range count {
 		n := len(s.Hosts)
+		address, _ := bmc.ParseAddress(fmt.Sprintf("redfish-virtualmedia://127.0.0.1/redfish/v1/Systems/%d", n))
 		h := host.Host{
 			Name: fmt.Sprintf("%c%d", role[0], index), Role: role, MachineIndex: index,
 			BootMAC: fmt.Sprintf("52:54:00:ab:%02x:%02x", n>>8, n&255), BootMode: host.UEFI,
 			Architecture: "x86_64", HardwareProfile: "unknown",
-			BMC: bmc.Access{
-				Address:  bmc.Address{Text: fmt.Sprintf("redfish-virtualmedia://127.0.0.1/redfish/v1/Systems/%d", n)},
-				Username: "admin", Password: secret.New(password),
-			},
+			BMC: bmc.Access{Address: address, Username: "admin", Password: secret.New(password)},
 		}
 		s.Hosts = append(s.Hosts, h)
 		if h.IsControlPlane() {

@@ -81,6 +81,28 @@ func TestPromise2TheInstallersRecordsAreMadeSafe(t *testing.T) {
 	equal(t, "a2VwdA==", cluster.Text(secret, "data", "note"))
 }
 
+// The installer's worker keeps the address that it was made with, whatever has been corrected in the config since.
+func TestPromise2AWorkerWithAnotherBMCAddressStaysPaused(t *testing.T) {
+	for address, stops := range map[string]string{
+		"redfish+https://127.0.0.1:443/redfish/v1/Systems/0/":   "the BMC address of the config's host m0",
+		"redfish-virtualmedia://localhost/redfish/v1/Systems/0": "would send the cluster to another server",
+		"redfish://127.0.0.1/redfish/v1/Systems/1/":             "",
+	} {
+		t.Run(address, func(t *testing.T) {
+			r := newRig(t, newSite(1, 0, 1))
+			stale := r.Hosts[1]
+			stale.BMC.Address.Text = address
+			r.create(cluster.Hosts, r.installersHost(stale))
+			if err := r.apply(); stops != "" {
+				failsWith(t, err, stops)
+			} else {
+				must(t, err)
+			}
+			equal(t, stops != "", cluster.IsPaused(r.get(cluster.Hosts, "w0")))
+		})
+	}
+}
+
 func TestHostsReorderedSinceTheInstallerRanGetOneMachineEach(t *testing.T) {
 	r := newRig(t, newSite(2, 0, 0))
 	r.runInstaller()

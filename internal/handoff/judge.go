@@ -7,6 +7,7 @@ import (
 
 	metal3 "github.com/metal3-io/baremetal-operator/apis/metal3.io/v1alpha1"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
@@ -31,7 +32,10 @@ func (r *Records) judgeHosts(existing map[string]existingHost) verdict {
 	var v verdict
 	for _, name := range slices.Sorted(maps.Keys(existing)) {
 		found := existing[name]
-		named, sameMAC, sameBMC := byName[name], byMAC[found.bootMAC], byBMC[found.bmcAddress]
+		named, sameMAC, sameBMC := byName[name], byMAC[found.bootMAC], byBMC[found.bmc.Text]
+		if i := slices.IndexFunc(r.controlPlane, func(h installedHost) bool { return found.mayControl(h.Host) }); i >= 0 {
+			sameBMC = r.controlPlane[i].Host
+		}
 		// Under whatever name, a record that leads to one of our installed servers can reinstall it.
 		ours := slices.ContainsFunc([]host.Host{named, sameMAC, sameBMC}, func(h host.Host) bool {
 			return h.Name != "" && h.IsControlPlane()
@@ -50,9 +54,16 @@ func (r *Records) judgeHosts(existing map[string]existingHost) verdict {
 			v.judgeInstalled(found)
 		case named.Name != "" && found.labelled:
 			v.stop("BareMetalHost %s is a control-plane host, but the config makes it a worker: use the config that the installer was given", name)
+		case named.Name != "" && found.paused && !found.mayControl(named):
+			v.stop("BareMetalHost %s has another BMC address than the config's, so unpausing it would send the cluster to another server: remove the record, finalizers first, or correct the config", name)
 		}
 	}
 	return v
+}
+
+// mayControl reports whether the record's BMC address, however it is spelt, can be that of the host.
+func (h existingHost) mayControl(server host.Host) bool {
+	return h.bmc != bmc.Address{} && h.bmc.MayBe(server.BMC.Address)
 }
 
 // judgeInstalled looks at the record of a server that we installed. Whatever it doesn't stop at can be completed.
