@@ -10,30 +10,31 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/release"
 )
 
 type preflightFlags struct {
-	directory directoryFlags
-	images    imageFlags
-	skip      skipFlag
-	asJSON    bool
-
-	// The rest are serve's, so that the same values are checked.
-	stateDir, ironicURL   string
-	mediaPort, ironicPort uint16
+	serve  serveFlags
+	skip   skipFlag
+	asJSON bool
 }
 
+// register borrows each of serve's flags that changes what is checked, so that the two can't drift apart.
 func (f *preflightFlags) register(flags *pflag.FlagSet) {
-	f.directory.register(flags)
-	f.images.register(flags)
+	all := pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	f.serve.register(all)
+	for _, name := range []string{
+		"state-dir", "advertise-address", "media-address", "virtual-media-https", "media-port", "media-tls-port", "ironic-port",
+	} {
+		flags.AddFlag(all.Lookup(name))
+	}
+	f.serve.directory.register(flags)
+	f.serve.images.register(flags)
+	f.serve.ironic.register(flags)
 	f.skip.register(flags)
 	flags.BoolVar(&f.asJSON, "json", false, "print the findings as JSON")
-	flags.StringVar(&f.stateDir, "state-dir", "", "serve's state `folder` (default $STATE_DIRECTORY, else DIR/.metalstrap)")
-	flags.StringVar(&f.ironicURL, "ironic-url", "", "serve will use the running Ironic at this `URL`, and start none")
-	flags.Uint16Var(&f.mediaPort, "media-port", 6180, "serve's `port` for images")
-	flags.Uint16Var(&f.ironicPort, "ironic-port", 6385, "serve's `port` for agents")
 }
 
 func newPreflightCommand() *cobra.Command {
@@ -41,7 +42,8 @@ func newPreflightCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "preflight",
 		Short: "Check the BMCs, the mirror and this machine, and change nothing",
-		Long: `Log in to every BMC at once and read it, then check the images, ports and disk space.
+		Long: `Log in to every BMC at once and read it, then check the images, ports, disk space and Ironic.
+Give it the flags that serve will get.
 No server is powered or changed, and each password is tried once. It takes 15 s at most.
 Exits with 1 if a control-plane host or the site has an error. A worker's problem is a warning.`,
 		Args: cobra.NoArgs,
@@ -62,43 +64,54 @@ func (f *preflightFlags) run(cmd *cobra.Command) ([]preflight.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := f.directory.load(cmd)
+	d, err := f.serve.directory.load(cmd)
 	if err != nil {
 		return nil, err
 	}
 	if err := d.IgnitionProblems().Err(); err != nil {
 		return nil, badInput(err)
 	}
-	site, err := f.site(d)
+	site, err := f.serve.site(d)
 	if err != nil {
 		return nil, badInput(err)
 	}
-	findings := preflight.Checker{Config: d.Config, Skip: skip}.All(cmd.Context(), site, f.mediaPort, f.ironicPort)
+	findings := preflight.Checker{Config: d.Config, Skip: skip}.All(cmd.Context(), site)
 	if cmd.Context().Err() != nil {
 		return nil, errors.New("interrupted before the checks ended")
 	}
 	return findings, nil
 }
 
-func (f *preflightFlags) site(d *installconfig.Directory) (preflight.Site, error) {
-	cacheDir, err := f.images.cacheDir()
-	if err != nil {
-		return preflight.Site{}, err
-	}
-	state, err := stateDir(f.stateDir, d.Path)
-	if err != nil {
-		return preflight.Site{}, err
-	}
+func (f *serveFlags) site(d *installconfig.Directory) (preflight.Site, error) {
 	sources := f.images.sources(d)
-	transport, err := release.NewTransport(sources)
-	return preflight.Site{
+	cacheDir, cacheErr := f.images.cacheDir()
+	state, stateErr := stateDir(f.given.StateDir, d.Path)
+	transport, transportErr := release.NewTransport(sources)
+	ports, portsErr := f.ports()
+	running, ironicErr := f.ironic.endpoint()
+	site := preflight.Site{
 		Images:          func(ctx context.Context) error { return imagesReachable(ctx, cacheDir, sources) },
 		Transport:       transport,
 		CacheDir:        cacheDir,
 		StateDir:        state,
-		StartsIronic:    f.ironicURL == "",
+		Ports:           ports,
+		StartsIronic:    running == nil,
 		MayRunElsewhere: d.BootstrapIgnition != "",
-	}, err
+	}
+	if running != nil {
+		site.RunningIronic = ironic.NewClient(*running, d.InfraID).Ready
+	}
+	return site, errors.Join(cacheErr, stateErr, transportErr, portsErr, ironicErr)
+}
+
+func (f *serveFlags) ports() (*preflight.Ports, error) {
+	o := f.given
+	err := errors.Join(f.readAddresses(&o), checkLimits(o))
+	ports := &preflight.Ports{Advertise: o.Advertise, MediaAddress: o.MediaAddress, Ironic: o.IronicPort, Media: []uint16{o.MediaPort}}
+	if o.MediaHTTPS {
+		ports.Media = append(ports.Media, o.MediaTLSPort)
+	}
+	return ports, err
 }
 
 func imagesReachable(ctx context.Context, cacheDir string, sources release.Sources) error {

@@ -2,13 +2,12 @@ package preflight
 
 import (
 	"context"
-	"net/netip"
 	"sync"
 )
 
 // All runs every check within 15 s: the hosts' findings come first, then the site's.
-// The ports are checked at the API VIPs, which it looks up if the config leaves them to DNS.
-func (c Checker) All(ctx context.Context, site Site, ports ...uint16) []Finding {
+// It looks up the VIPs that the config leaves to DNS, before it checks their ports.
+func (c Checker) All(ctx context.Context, site Site) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var reports []HostReport
@@ -16,11 +15,6 @@ func (c Checker) All(ctx context.Context, site Site, ports ...uint16) []Finding 
 	hosts.Go(func() { reports = c.Hosts(ctx) })
 
 	ofSite := c.checkDNS(ctx)
-	for _, vip := range c.Config.APIVIPs {
-		for _, port := range ports {
-			site.Listen = append(site.Listen, netip.AddrPortFrom(vip, port))
-		}
-	}
 	ofSite = append(ofSite, c.Site(ctx, site)...)
 
 	hosts.Wait()

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -72,34 +69,20 @@ func bytesIn(dir string) (total int64) {
 	return total
 }
 
-// checkPorts binds each address for a moment, as the daemon would: even before the address is this machine's.
-func checkPorts(ctx context.Context, addresses []netip.AddrPort) []Finding {
-	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
-		// If this fails, so does the bind that needed it.
-		return socket.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_FREEBIND, 1) })
-	}}
-	var findings []Finding
-	for _, address := range addresses {
-		listener, err := config.Listen(ctx, "tcp", address.String())
-		switch {
-		case err == nil:
-			listener.Close()
-		case errors.Is(err, syscall.EADDRINUSE):
-			findings = append(findings, one(Error, "%s is in use; find by what with 'ss -ltnp sport = :%d', and stop it", address, address.Port())...)
-		default:
-			findings = append(findings, one(Error, "%v", err)...)
-		}
-	}
-	if len(findings) == 0 && len(addresses) > 0 {
-		return one(OK, "free: %v", addresses)
-	}
-	return findings
-}
-
-func (c Checker) checkIronic(started bool) []Finding {
-	if !started {
+func (c Checker) checkIronic(ctx context.Context, s Site) []Finding {
+	switch {
+	case s.StartsIronic:
+		return s.onThisMachine(c.checkLauncher())
+	case s.RunningIronic == nil:
 		return nil
 	}
+	if err := s.RunningIronic(ctx); err != nil {
+		return one(Error, "--ironic-url: %s", printable(err.Error()))
+	}
+	return one(OK, "the Ironic at --ironic-url accepts us, and has a conductor")
+}
+
+func (c Checker) checkLauncher() []Finding {
 	launcher, err := ironic.FindLauncher()
 	if err != nil {
 		return one(Error, "%v", err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"slices"
 	"sync"
 
@@ -18,10 +17,10 @@ type Site struct {
 	// Transport reaches bootstrapOSImage and clusterOSImage.
 	Transport          http.RoundTripper
 	CacheDir, StateDir string
-	// Listen has the TCP addresses that the daemon will bind. They need not be this machine's yet.
-	Listen []netip.AddrPort
-	// StartsIronic is false where a running Ironic is used.
-	StartsIronic bool
+	Ports              *Ports
+	// StartsIronic is false where a running Ironic is used. RunningIronic says whether that one is ready.
+	StartsIronic  bool
+	RunningIronic func(context.Context) error
 	// MayRunElsewhere is set where the daemon may run in the bootstrap VM,
 	// so that this machine's ports and programs are only warned about.
 	MayRunElsewhere bool
@@ -42,8 +41,8 @@ func (c Checker) Site(ctx context.Context, s Site) []Finding {
 		{CheckImageURLs, func() []Finding { return checkImageURL(ctx, s.Transport, "clusterOSImage", c.Config.ClusterOSImage) }},
 		{CheckFreeSpace, func() []Finding { return checkSpace(s.CacheDir, cacheNeeds()) }},
 		{CheckFreeSpace, func() []Finding { return checkSpace(s.StateDir, stateNeeds()) }},
-		{CheckPorts, func() []Finding { return s.onThisMachine(checkPorts(ctx, s.Listen)) }},
-		{CheckIronic, func() []Finding { return s.onThisMachine(c.checkIronic(s.StartsIronic)) }},
+		{CheckPorts, func() []Finding { return s.onThisMachine(c.checkPorts(ctx, s.Ports)) }},
+		{CheckIronic, func() []Finding { return c.checkIronic(ctx, s) }},
 	}
 	found := make([][]Finding, len(checks))
 	var all sync.WaitGroup

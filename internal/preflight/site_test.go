@@ -54,11 +54,30 @@ func TestImageURLs(t *testing.T) {
 	}
 }
 
+func TestPortsAreThoseThatServeBinds(t *testing.T) {
+	address := func(last byte) netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 77, last}) }
+	config := &installconfig.Config{
+		APIVIPs:      []netip.Addr{address(1)},
+		Provisioning: installconfig.Provisioning{Mode: installconfig.Managed, BootstrapIP: address(2)},
+	}
+	ports := &Ports{Ironic: 2, Media: []uint16{1}}
+	if got := fmt.Sprint(ports.endpoints(config)); got != "[127.0.0.1:2 127.0.77.1:1 127.0.77.1:2 127.0.77.2:1 127.0.77.2:2]" {
+		t.Error(got)
+	}
+	config.Provisioning.Mode, ports.Advertise, ports.MediaAddress = installconfig.Disabled, []netip.Addr{address(3)}, address(4)
+	if got := fmt.Sprint(ports.endpoints(config)); got != "[127.0.0.1:2 127.0.77.3:1 127.0.77.3:2 127.0.77.4:1 127.0.77.4:2]" {
+		t.Error(got)
+	}
+}
+
 func TestPorts(t *testing.T) {
-	c := Checker{Config: &installconfig.Config{}}
-	expect(t, c.Site(t.Context(), Site{Listen: []netip.AddrPort{netip.MustParseAddrPort("127.0.0.1:0")}}), Finding{})
+	c := Checker{Config: &installconfig.Config{UserManagedLoadBalancer: true}}
+	site := Site{Ports: &Ports{}}
+	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Error, Message: "pass --advertise-address"})
+	site.Ports.Advertise = []netip.Addr{netip.MustParseAddr("127.0.77.1")}
+	expect(t, c.Site(t.Context(), site), Finding{})
 	taken, _ := silentPorts(t)
-	site := Site{Listen: []netip.AddrPort{netip.MustParseAddrPort(taken)}}
+	site.Ports.Ironic = netip.MustParseAddrPort(taken).Port()
 	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Error, Message: taken + " is in use"})
 	site.MayRunElsewhere = true
 	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Warning, Message: "only if serve runs here"})
