@@ -55,6 +55,9 @@ func parseURL(text string) (*url.URL, error) {
 		}
 	}
 	_, rest, _ := strings.Cut(text, "://")
+	if strings.Contains(rest, "://") {
+		return nil, errors.New("the address has two schemes; remove the second, which may have come from a browser")
+	}
 	if authority, _, _ := strings.Cut(rest, "/"); strings.Count(authority, ":") > 1 && !strings.Contains(authority, "[") {
 		return nil, errors.New("the host has more than one colon; an IPv6 address needs brackets, as in ipmi://[fd00::1]")
 	}

@@ -1,5 +1,10 @@
 package installconfig
 
+import (
+	"net/netip"
+	"strings"
+)
+
 // checkDistinct reports two entries that may be one server: installing either could wipe the other.
 func (r *reader) checkDistinct(entries []entry) {
 	names, macs, disks := map[string]*entry{}, map[string]*entry{}, map[string]*entry{}
@@ -22,6 +27,16 @@ func (r *reader) checkDistinct(entries []entry) {
 		hints := e.DiskHints()
 		if first := seen(disks, hints.WWN+hints.WWNWithExtension+hints.SerialNumber, e); first != nil && first.DiskHints().String() == hints.String() {
 			e.at.get("rootDeviceHints").warnf("names the same disk as those of %s, though a WWN or serial number belongs to one disk; were they copied?", first.label())
+		}
+	}
+}
+
+// checkBMCsAreNotHosts leaves the platform's own addresses alone: a lab's virtual BMCs may share the machine that serves them.
+func (r *reader) checkBMCsAreNotHosts(hosts field, entries []entry) {
+	for _, e := range entries {
+		ip, _ := netip.ParseAddr(e.BMC.Address.Host)
+		if given, taken := r.claimed[ip]; taken && !ip.IsLoopback() && strings.HasPrefix(given.path, hosts.path) {
+			given.errorf("%s is also the BMC address of %s; a server and a BMC each need their own", ip, e.label())
 		}
 	}
 }

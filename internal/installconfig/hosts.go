@@ -46,6 +46,7 @@ func (r *reader) readHosts(f field, p pools) {
 		r.readNetworkConfig(&e)
 		r.Hosts = append(r.Hosts, e.Host)
 	}
+	r.checkBMCsAreNotHosts(f, entries)
 }
 
 func (r *reader) readHost(f field) entry {

@@ -72,6 +72,8 @@ func TestMistakesInAHost(t *testing.T) {
 		{20, "hosts[0].bootMACAddress", "missing", change("      bootMACAddress: 52:54:00:aa:00:01\n", "")},
 		{22, "bootMACAddress", "not a MAC address", change("aa:00:01", "aa:00")},
 		{24, "address", "removed from Metal3; use idrac-virtualmedia", change("redfish-virtualmedia:", "idrac:")},
+		{24, "address", "two schemes", change("//198.51.100.1", "//https://198.51.100.1")},
+		{38, "address[0].ip", "also the BMC address of m2", change("198.51.100.3", "192.0.2.10")},
 		{23, "bmc.username", "missing", change("        username: admin\n", "")},
 		{26, "password", "single quotes", change("canary0", "null")},
 		{26, "password", "typographic", change("canary0", "“canary0”")},
@@ -200,6 +202,7 @@ func TestEveryProblemIsReportedAtOnceInLineOrder(t *testing.T) {
 }
 
 func TestNoMessageQuotesASecret(t *testing.T) {
+	t.Setenv("PATH", "") // or nmstatectl makes an unknown type a warning
 	var cases [][]string
 	for _, typed := range []string{
 		"*canary", "!canary", "!canary canary", "&canary", "#canary", "@canary", "%canary", "`canary", "'canary", `"canary\q"`,
@@ -212,6 +215,9 @@ func TestNoMessageQuotesASecret(t *testing.T) {
 		change("username: admin\n        password: canary0", "  password:canary0"),
 		change("bmc:\n        address: ipmi://198.51.100.3\n        username: admin\n        password: canary2", "bmc: {address: 198.51.100.3, username: a, password: x,canary}"),
 		change("role: master", "role: master\n        password:canary"),
+		change("state: up", "state: up\n            password:canary"),
+		change("type: ethernet", "type: ethernet\n            password:canary"),
+		change("192.0.2.10", "192.0.2.10\n                password:canary"),
 		change("ipmi://", "ipmi://admin:canary@"),
 		change(`canary4"}}}`, `canary4`),
 		change("pullSecret: '", "pullSecret: ", "}}}'", "}}}"),

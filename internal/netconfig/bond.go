@@ -61,14 +61,14 @@ func asDelivery(v value) string {
 
 func asARPTargets(v value) string {
 	text, _ := v.text()
-	text = strings.ReplaceAll(text, " ", "")
-	for target := range strings.SplitSeq(text, ",") {
+	targets := strings.ReplaceAll(text, " ", "")
+	for target := range strings.SplitSeq(targets, ",") {
 		if addr, err := netip.ParseAddr(target); err != nil || !addr.Is4() {
-			v.errorf("%q is not a list of IPv4 addresses with commas between them", text)
+			v.errorf("%q is not a list of IPv4 addresses with commas between them", firstWord(text))
 			return ""
 		}
 	}
-	return text
+	return targets
 }
 
 // checkBondOptions finds the combinations for which NetworkManager refuses the whole profile.

@@ -49,7 +49,7 @@ func readKind(m *mapping) kind {
 	if text, ok := v.text(); ok {
 		k := kind(strings.ToLower(text))
 		if !slices.Contains([]kind{ethernet, bond, vlan, bridge}, k) {
-			m.parser.untranslatedf(v.path, "%q is not among the types that metalstrap translates (ethernet, bond, vlan, linux-bridge)", text)
+			m.parser.untranslatedf(v.path, "%q is not among the types that metalstrap translates (ethernet, bond, vlan, linux-bridge)", firstWord(text))
 		}
 		return k
 	}

@@ -67,7 +67,7 @@ func readDestination(v value) netip.Prefix {
 	}
 	prefix, err := netip.ParsePrefix(text)
 	if err != nil {
-		v.errorf("%q is not a network; the default route is 0.0.0.0/0 or ::/0", text)
+		v.errorf("%q is not a network; the default route is 0.0.0.0/0 or ::/0", firstWord(text))
 	}
 	return prefix.Masked()
 }

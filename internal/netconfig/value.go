@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -68,6 +69,14 @@ func (v value) text() (string, bool) {
 	return strings.TrimSpace(v.node.Value), true
 }
 
+// firstWord is what a message may quote. YAML folds a wrongly indented line, even a password's, into the value above it.
+func firstWord(text string) string {
+	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
+		return text[:end] + " ..."
+	}
+	return text
+}
+
 func (v value) oneOf(choices ...string) string {
 	text, ok := v.text()
 	if !ok {
@@ -76,7 +85,7 @@ func (v value) oneOf(choices ...string) string {
 	if i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) }); i >= 0 {
 		return choices[i]
 	}
-	v.errorf("%q is not one of %s", text, strings.Join(choices, ", "))
+	v.errorf("%q is not one of %s", firstWord(text), strings.Join(choices, ", "))
 	return ""
 }
 
@@ -87,7 +96,7 @@ func (v value) number(lowest, highest int) (int, bool) {
 	}
 	number, err := strconv.Atoi(text)
 	if err != nil || number < lowest || number > highest {
-		v.errorf("%q is not a whole number from %d to %d", text, lowest, highest)
+		v.errorf("%q is not a whole number from %d to %d", firstWord(text), lowest, highest)
 		return 0, false
 	}
 	return number, true
@@ -105,7 +114,7 @@ func (v value) boolean() (on, ok bool) {
 	case "false", "no", "n", "off", "0":
 		return false, true
 	}
-	v.errorf("%q is neither true nor false", text)
+	v.errorf("%q is neither true nor false", firstWord(text))
 	return false, false
 }
 
@@ -116,7 +125,7 @@ func (v value) address() netip.Addr {
 	}
 	addr, err := netip.ParseAddr(text)
 	if err != nil || addr.Zone() != "" || addr.Is4In6() {
-		v.errorf("%q is not a plain IP address, such as 192.0.2.1 or 2001:db8::1", text)
+		v.errorf("%q is not a plain IP address, such as 192.0.2.1 or 2001:db8::1", firstWord(text))
 		return netip.Addr{}
 	}
 	return addr
@@ -130,7 +139,7 @@ func (v value) mac() string {
 	}
 	mac, err := net.ParseMAC(text)
 	if err != nil || len(mac) != 6 {
-		v.errorf("%q is not a MAC address: write six pairs of hex digits, such as 52:54:00:aa:bb:01", text)
+		v.errorf("%q is not a MAC address: write six pairs of hex digits, such as 52:54:00:aa:bb:01", firstWord(text))
 		return ""
 	}
 	if mac[0]&1 != 0 || mac.String() == "00:00:00:00:00:00" {
@@ -148,7 +157,7 @@ func (v value) word(what, punctuation string) string {
 	}
 	foreign := func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune(punctuation, r) }
 	if text == "" || len(text) > 253 || !isAlphanumeric(rune(text[0])) || strings.ContainsFunc(text, foreign) {
-		v.errorf("%q is not %s: start with a letter or a digit, and go on with those or any of %q", text, what, punctuation)
+		v.errorf("%q is not %s: start with a letter or a digit, and go on with those or any of %q", firstWord(text), what, punctuation)
 		return ""
 	}
 	return text
