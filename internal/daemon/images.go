@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/release"
 	"github.com/metalstrap/metalstrap/internal/status"
@@ -36,10 +37,22 @@ func (d *Daemon) fetchImages(ctx context.Context, s *site) error {
 	if err := s.publish(iso, agent); err != nil {
 		return err
 	}
+	s.offerToBootingHosts()
 	d.Log.Info("serving the images at " + baseURL("http", s.addresses.advertised[0], d.MediaPort))
 	d.progress.enter(status.Provisioning)
 	d.fleet.Wake()
 	return nil
+}
+
+// offerToBootingHosts leaves no gap after a restart in which a host that is booting gets a 404, and gives up.
+func (s *site) offerToBootingHosts() {
+	stored := s.daemon.journal.State().Hosts
+	for _, h := range s.daemon.currentConfig().ControlPlane() {
+		if stage := stored[h.BootMAC].Stage; stage == host.Preparing || stage == host.Installing {
+			// The host's own loop meets any error again, and blocks the host with it.
+			_, _ = s.Offer(h)
+		}
+	}
 }
 
 // persist waits out a mirror or registry that is away. With ExitWhenDone nobody is watching, so it fails instead.
