@@ -76,6 +76,7 @@ func TestKilledAroundEveryRequestToTheCluster(t *testing.T) {
 	t.Parallel()
 	trap := &chaos.Trap{Wanted: chaos.IsClusterPoint}
 	run := chaos.Start(t, 3, trap)
+	run.Gathering = 0
 	api, err := cluster.Start(t.Context(), cluster.Options{})
 	run.Must(err)
 	t.Cleanup(func() { run.Must(api.Stop()) })

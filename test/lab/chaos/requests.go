@@ -90,8 +90,16 @@ func words(parts ...string) string {
 
 // ClusterRequest names a request to the cluster. Each record's requests have names of their own.
 func ClusterRequest(method, path string, body []byte) string {
-	var record struct{ Metadata struct{ Name string } }
+	var record struct {
+		Metadata struct {
+			Name        string
+			Annotations map[string]any
+		}
+	}
 	_ = json.Unmarshal(body, &record)
+	if value, named := record.Metadata.Annotations["baremetalhost.metal3.io/paused"]; named && value == nil {
+		method = "unpause"
+	}
 	return words("cluster:", method, path, record.Metadata.Name)
 }
 

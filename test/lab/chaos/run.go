@@ -10,15 +10,14 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-// gathering is how long a held request waits for other hosts to reach points of
-// their own. Ironic takes seconds to start, so one kill had better serve several.
-const gathering = 4 * time.Second
-
 // Run is one install under fire.
 type Run struct {
 	*rig.Test
 	// Flags are those of each `metalstrap serve`.
 	Flags []string
+	// Gathering is how long a held request waits for other hosts to reach points of
+	// their own. Ironic takes seconds to start, so one kill had better serve several.
+	Gathering time.Duration
 	// Confirmed counts the hosts for which the user said --installed.
 	Confirmed int
 
@@ -41,7 +40,7 @@ func Start(t testing.TB, masters int, trap *Trap) *Run {
 		Hosts:            hosts,
 		IronicMiddleware: trap.middleware(func(r *http.Request) string { return ironicRequest(hosts, r) }),
 	}
-	run := &Run{Test: rig.ForTest(t, options), t: t, trap: trap, reinstalls: map[string]int{}}
+	run := &Run{Test: rig.ForTest(t, options), Gathering: 4 * time.Second, t: t, trap: trap, reinstalls: map[string]int{}}
 	// No real install meets dozens of kills, so the cap on attempts is lifted.
 	run.Flags = []string{"--attempts", "100"}
 	trap.arm(true)
@@ -74,7 +73,7 @@ func (r *Run) Finish(blow func(points []string) Blow) {
 		if r.trap.holding() == 0 {
 			break
 		}
-		for end := time.Now().Add(gathering); time.Now().Before(end) && r.trap.holding() < len(r.Hosts)-1; {
+		for end := time.Now().Add(r.Gathering); time.Now().Before(end) && r.trap.holding() < len(r.Hosts)-1; {
 			time.Sleep(20 * time.Millisecond)
 		}
 		r.trap.spring(func(points []string) { r.Strike(blow(points), strings.Join(points, "; ")) })
