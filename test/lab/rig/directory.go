@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 )
 
 // What the install directory says.
@@ -47,7 +47,7 @@ func (r *Rig) WriteConfig() error {
 	if r.Edit != nil {
 		r.Edit(config)
 	}
-	text, err := yaml.MarshalWithOptions(config, yaml.UseLiteralStyleIfMultiline(true))
+	text, err := yaml.Marshal(config)
 	if err != nil {
 		return err
 	}
