@@ -129,6 +129,9 @@ func TestFullISOInstallsAfterTheCDHasGone(t *testing.T) {
 		})
 		s.expectBoot(redfish.CD, uefi)
 		s.expectAddress("enp0s3", "192.0.2.20")
+		if s.evidence.CD {
+			t.Error("the CD was still in the drive, so the test shows nothing")
+		}
 		if !slices.Contains(s.evidence.Arguments, "coreos.liveiso.fromram") {
 			t.Errorf("the root did not come from the CD: the kernel's arguments are %q", s.evidence.Arguments)
 		}

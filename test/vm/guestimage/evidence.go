@@ -14,6 +14,7 @@ type Evidence struct {
 	Keyfiles  []string // the names of those that the installed system would get
 	Hostname  string
 	UEFI      bool
+	CD        bool     // whether it could still be read
 	Arguments []string // the kernel's
 	Links     []Link
 }

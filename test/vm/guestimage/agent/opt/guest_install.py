@@ -40,6 +40,12 @@ def lose_next_heartbeat() -> None:
     client.heartbeat = lose
 
 
+def cd_is_readable() -> bool:
+    read = ["dd", "if=/dev/sr0", "of=/dev/null", "bs=2k", "count=1"]
+    result = subprocess.run([*read, "iflag=direct"], capture_output=True)
+    return result.returncode == 0
+
+
 def network_links() -> Any:
     listing = subprocess.check_output(["ip", "-json", "-details", "address"])
     return json.loads(listing)
@@ -58,6 +64,7 @@ def evidence(configdrive: Json) -> Json:
         "keyfiles": keyfiles_to_copy(configdrive.get("meta_data", {})),
         "hostname": socket.gethostname(),
         "uefi": os.path.isdir("/sys/firmware/efi"),
+        "cd": cd_is_readable(),
         "arguments": pathlib.Path("/proc/cmdline").read_text().split(),
         "links": network_links(),
     }
