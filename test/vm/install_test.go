@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
@@ -141,6 +141,7 @@ func startDepot(t *testing.T, iso string) []string {
 // await follows the host until the daemon is done, and logs what it waits for.
 func (s *server) await(r *rig.Test) {
 	hopeless := regexp.MustCompile(guestimage.BootFailed + `|ironic-agent.service: Failed|Failed to perform inspection`)
+	rebooted := regexp.MustCompile(`"boots":\s*[2-9]`)
 	var last string
 	for start := time.Now(); time.Since(start) < patience; time.Sleep(500 * time.Millisecond) {
 		status, _ := r.Status() // fails until the daemon listens
@@ -150,6 +151,8 @@ func (s *server) await(r *rig.Test) {
 			last = now
 		}
 		switch {
+		case rebooted.MatchString(host.JSON):
+			s.t.Fatal("the daemon has counted a second boot:", host.JSON)
 		case status.Phase == "done":
 			return
 		case host.Phase == "blocked":
