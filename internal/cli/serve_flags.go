@@ -45,6 +45,7 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.SkipChecks, "skip-check", nil, "leave out the preflight check with this `name`")
 
 	flags.IPSliceVar(&f.advertise, "advertise-address", nil, "this machine's `address` for hosts and BMCs, one for each family (default the API VIPs)")
+	flags.Lookup("advertise-address").DefValue = ""
 	flags.IPVar(&f.mediaAddress, "media-address", nil, "this machine's `address` for BMCs, where they can't reach the advertised one")
 	flags.StringVar(&o.ProvisioningMAC, "provisioning-mac", "", "the `MAC` of this machine's NIC on the provisioning network (default: from the config or bootstrap.ign)")
 	flags.BoolVar(&o.MediaHTTPS, "virtual-media-https", false, "give BMCs their ISOs over HTTPS")

@@ -51,8 +51,8 @@ func (s Situation) awaited() expectation {
 		return expectation{what: "Ironic to store the inventory"}
 	case node.State == Inspecting:
 		return expectation{what: "the BMC to start the server"}
-	case s.Record.Stage == Written, s.Record.Stage == Bootable:
-		return s.expectAgent("the server to restart from its disk")
+	case s.Record.Begun() && s.Record.Stage != Installing:
+		return expectation{what: "the server to restart from its disk", symptom: "has CoreOS on its disk, but Ironic stopped %s ago", advice: "Read ironic.log."}
 	case !node.Inspected && node.State != InspectWait, node.failed():
 		return expectation{what: "Ironic"}
 	case !s.agentRuns():

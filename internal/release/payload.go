@@ -10,8 +10,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/goccy/go-yaml"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
