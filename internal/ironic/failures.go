@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	agentsOwnError = regexp.MustCompile(`(?s)^(?:Deploy|Clean) step (\S+) failed on node \S+ (.*)`)
+	agentsOwnError = regexp.MustCompile(`(?s)^(?:Deploy|Clean) step (\S+) failed on node \S+ (?:\w+ step failed: )?(.*)`)
 	unauthorized   = regexp.MustCompile(`(?i)returned code 401\b|\bunauthori[sz]ed\b|Invalid credentials`)
 	interrupted    = regexp.MustCompile(`can't be resumed by conductor|No free conductor workers|offline conductor`)
 	agentAway      = regexp.MustCompile(`Connection to agent failed|Failed to connect to the agent`)
