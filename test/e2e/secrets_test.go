@@ -47,6 +47,8 @@ func TestPromise5SecretsStaySecret(t *testing.T) {
 	hosts, h := masters("good", "echoing")
 	planted := canaries{}
 	for _, host := range hosts {
+		// Its plain end is looked for too, as no escaping changes that.
+		planted.plant("a BMC password", host.Spec.BMC.Password)
 		host.Spec.BMC.Password = `can"ary $x %s ` + host.Spec.BMC.Password
 		planted.plant("a BMC password", host.Spec.BMC.Password, "admin:"+host.Spec.BMC.Password)
 	}
