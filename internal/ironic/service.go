@@ -104,7 +104,7 @@ func (s *Service) runOnce(ctx context.Context, log *zap.Logger) (wasReady bool, 
 	}
 }
 
-// ErrNoLongerNeeded, as the cause of Run's end, spares the wait for an orderly stop.
+// ErrNoLongerNeeded as the cause of Run's end spares the wait for an orderly stop.
 var ErrNoLongerNeeded = errors.New("Ironic is no longer needed")
 
 func (s *Service) ensureDatabase(ctx context.Context) error {
