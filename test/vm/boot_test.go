@@ -115,18 +115,22 @@ interfaces:
   ipv4: {enabled: true, dhcp: false, address: [{ip: 192.0.2.20, prefix-length: 24}]}
 `
 
+func plainEthernet(t *testing.T) scenario {
+	netns.Bridge(t, "external", "192.0.2.5/24")
+	return scenario{
+		vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
+		nics:    plug(t, "external", bootMAC),
+		driver:  "redfish-virtualmedia",
+		network: nicByName,
+	}
+}
+
 func TestFullISOInstallsAfterTheCDHasGone(t *testing.T) {
 	withImage(t, func(t *testing.T, iso string) {
-		netns.Bridge(t, "external", "192.0.2.5/24")
-		s := install(t, iso, scenario{
-			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
-			nics:        plug(t, "external", bootMAC),
-			driver:      "redfish-virtualmedia",
-			network:     nicByName,
-			host:        rig.Object{"rootDeviceHints": rig.Object{"minSizeGigabytes": 30}},
-			flags:       []string{"--full-iso"},
-			clockOffset: 5 * year,
-		})
+		site := plainEthernet(t)
+		site.host = rig.Object{"rootDeviceHints": rig.Object{"minSizeGigabytes": 30}}
+		site.flags, site.clockOffset = []string{"--full-iso"}, 5*year
+		s := install(t, iso, site)
 		s.expectBoot(redfish.CD, uefi)
 		s.expectAddress("enp0s3", "192.0.2.20")
 		if s.evidence.CD {
@@ -140,15 +144,9 @@ func TestFullISOInstallsAfterTheCDHasGone(t *testing.T) {
 
 func TestWipingAllDisksTakesNoSecondBoot(t *testing.T) {
 	withImage(t, func(t *testing.T, iso string) {
-		netns.Bridge(t, "external", "192.0.2.5/24")
-		s := install(t, iso, scenario{
-			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
-			nics:    plug(t, "external", bootMAC),
-			driver:  "redfish-virtualmedia",
-			network: nicByName,
-			host:    rig.Object{"bootMode": "legacy", "rootDeviceHints": rig.Object{"hctl": "0:0:1:0"}},
-			flags:   []string{"--wipe-all-disks"},
-		})
-		s.expectBoot(redfish.CD, bios)
+		site := plainEthernet(t)
+		site.host = rig.Object{"bootMode": "legacy", "rootDeviceHints": rig.Object{"hctl": "0:0:1:0"}}
+		site.flags = []string{"--wipe-all-disks"}
+		install(t, iso, site).expectBoot(redfish.CD, bios)
 	})
 }
