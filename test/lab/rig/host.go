@@ -73,7 +73,7 @@ func (r *Rig) startServers() (err error) {
 		if h.Server, err = lab.Start(h.Spec); err != nil {
 			return err
 		}
-		r.onClose(h.Server.Close)
+		r.onClose(h.Close)
 	}
 	return nil
 }
