@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 
 	"github.com/metalstrap/metalstrap/internal/journal"
@@ -90,18 +91,11 @@ func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 		return err
 	}
 	// The open journal keeps a serve out of the state folder, until the mark does.
-	local, err := journal.Open(journal.Options{Dir: c.StateDir, Cluster: c.Cluster, Reinstall: c.Reinstall})
+	local, contents, err := c.prepare(ctx)
 	if err != nil {
-		return refuseUnlessBusy(err)
+		return err
 	}
 	defer local.Close()
-	if err := checkNotBehind(local.State(), serviceJournal); err != nil && !c.Reinstall {
-		return err
-	}
-	contents, err := c.Prepare(ctx)
-	if err != nil {
-		return err
-	}
 	if former != nil {
 		c.Say("removing what an earlier run left")
 		if err := tell(ctx, former.LibvirtURI, func(h hypervisor) error { return h.remove(replaced, c.Say) }); err != nil {
@@ -119,8 +113,40 @@ func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 	return tell(ctx, vm.LibvirtURI, func(h hypervisor) error { return vm.firstStart(h, local) })
 }
 
-// firstStart takes the mark off again if the VM is known never to have run.
-func (vm *VM) firstStart(h hypervisor, local *journal.Journal) error {
+// prepare opens the journal, and gets the contents. If that fails, a journal that was set aside
+// is put back, or a later create would install every host without being told to.
+func (c Creation) prepare(ctx context.Context) (local *journal.Journal, contents Contents, err error) {
+	path := filepath.Join(c.StateDir, journal.FileName)
+	earlier, readErr := os.ReadFile(path)
+	if local, err = journal.Open(journal.Options{Dir: c.StateDir, Cluster: c.Cluster, Reinstall: c.Reinstall}); err != nil {
+		return nil, contents, refuseUnlessBusy(err)
+	}
+	if !c.Reinstall {
+		err = checkNotBehind(local.State(), serviceJournal)
+	}
+	if err == nil {
+		contents, err = c.Prepare(ctx)
+	}
+	if err == nil {
+		return local, contents, nil
+	}
+	defer local.Close()
+	if c.Reinstall && readErr == nil {
+		err = errors.Join(err, renameio.WriteFile(path, earlier, 0o600, renameio.WithTempDir(c.StateDir)))
+	}
+	return nil, contents, err
+}
+
+// starter is what a first start asks of libvirt.
+type starter interface {
+	start(Machine) error
+	state(Machine) (State, error)
+	undefine(Machine) error
+}
+
+// firstStart takes the mark off again if the VM is known never to have run. It is undefined
+// first: started by hand, it would install hosts that the state folder knows nothing of.
+func (vm *VM) firstStart(h starter, local *journal.Journal) error {
 	heldBy := func(name string) error { return local.Update(func(state *journal.State) { state.HeldBy = name }) }
 	if err := heldBy(vm.Machine.Name); err != nil {
 		return err
@@ -129,7 +155,7 @@ func (vm *VM) firstStart(h hypervisor, local *journal.Journal) error {
 	if err == nil {
 		return nil
 	}
-	if state, stateErr := h.state(vm.Machine); stateErr == nil && !state.active() {
+	if state, stateErr := h.state(vm.Machine); stateErr == nil && !state.active() && h.undefine(vm.Machine) == nil {
 		return errors.Join(err, heldBy(""))
 	}
 	return err

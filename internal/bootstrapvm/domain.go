@@ -87,14 +87,22 @@ func (h hypervisor) stop(m Machine) error {
 	return nil
 }
 
-// remove takes away whatever exists of a machine that doesn't run.
-func (h hypervisor) remove(m Machine, say func(string)) error {
+// undefine takes away the domain, if there is one, of a machine that doesn't run.
+func (h hypervisor) undefine(m Machine) error {
 	domain, state, err := h.lookup(m)
 	if err == nil && state != Undefined {
 		err = h.DomainUndefineFlags(domain, libvirt.DomainUndefineNvram|libvirt.DomainUndefineManagedSave|libvirt.DomainUndefineSnapshotsMetadata)
 	}
 	if err != nil {
 		return fmt.Errorf("undefine the VM: %w", err)
+	}
+	return nil
+}
+
+// remove takes away whatever exists of a machine that doesn't run.
+func (h hypervisor) remove(m Machine, say func(string)) error {
+	if err := h.undefine(m); err != nil {
+		return err
 	}
 	var problems []error
 	for _, p := range []pool{m.disks(), m.console()} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -109,9 +110,11 @@ func (h hypervisor) emptyPool(found libvirt.StoragePool) (strangers []string, er
 	return strangers, nil
 }
 
-// isOurVolume includes the console's rotated logs.
+// rotatedConsole is how libvirt names the console's older logs.
+var rotatedConsole = regexp.MustCompile(`^` + regexp.QuoteMeta(consoleVolume) + `\.\d{1,2}$`)
+
 func isOurVolume(name string) bool {
-	return slices.Contains([]string{imageVolume, rootVolume, ignitionVolume, payloadVolume}, name) || strings.HasPrefix(name, consoleVolume)
+	return slices.Contains([]string{imageVolume, rootVolume, ignitionVolume, payloadVolume, consoleVolume}, name) || rotatedConsole.MatchString(name)
 }
 
 // whenIdle rides out the work that libvirt does by itself on a pool after each upload.
