@@ -57,7 +57,7 @@ func TestRetryCorrectsOneHostAtATime(t *testing.T) {
 
 	daemon.Stop()
 	restart.BMC.SetFaults(redfish.Faults{})
-	r.Serve("--install-config", uncorrected)
+	r.Serve("--install-config", uncorrected, "--exit-when-done")
 	expectCommand(t, r, 0, "status --wait", "4 of 4 hosts installed")
 	r.ExpectInstalled()
 }
