@@ -7,6 +7,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/provision"
@@ -57,10 +59,8 @@ func (s *site) ironicImage(ctx context.Context) (reference, authFile string, err
 	if reference, err = persist(ctx, s.daemon, s.fetcher.IronicImage); err != nil {
 		return "", "", err
 	}
-	s.authFileWritten.Do(func() {
-		err = os.WriteFile(s.daemon.statePath(registryAuthFile), []byte(s.daemon.currentConfig().PullSecret.Reveal()), 0o600)
-	})
-	return reference, s.daemon.statePath(registryAuthFile), err
+	authFile = s.daemon.statePath(registryAuthFile)
+	return reference, authFile, renameio.WriteFile(authFile, []byte(s.daemon.currentConfig().PullSecret.Reveal()), 0o600)
 }
 
 // awaitSiteIronic fails on a refusal, such as of our password. An Ironic that is away may come back.

@@ -29,9 +29,8 @@ type site struct {
 	ironic    *ironic.Client
 	gateway   *ironic.Gateway
 	// service is nil when the user named a running Ironic.
-	service         *ironic.Service
-	launcher        ironic.Launcher
-	authFileWritten sync.Once
+	service  *ironic.Service
+	launcher ironic.Launcher
 
 	mu        sync.Mutex
 	published bool
