@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -35,11 +36,14 @@ type bareNode struct {
 
 // driveBare is the least that gets hosts deployed: no checks, no journal, and one shared poll every 0.2 s.
 func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
-	iso := bareISO(r, site)
-	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		http.ServeContent(w, request, "agent.iso", time.Time{}, bytes.NewReader(iso))
-	}))
+	routes := http.NewServeMux()
+	mirror := httptest.NewServer(routes)
 	defer mirror.Close()
+	iso := bareISO(r, "api_url = "+site.URL+"\ninspection_callback_url = "+mirror.URL+"/inventory")
+	routes.HandleFunc("/agent.iso", func(w http.ResponseWriter, request *http.Request) {
+		http.ServeContent(w, request, "agent.iso", time.Time{}, bytes.NewReader(iso))
+	})
+	routes.Handle("/inventory", relayInventory(site))
 	for _, h := range r.Hosts {
 		enrollBare(r, site, h, mirror.URL+"/agent.iso")
 	}
@@ -63,6 +67,26 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 		}
 	}
 	return rounds.Figures{}
+}
+
+// relayInventory is needed as an instant server's agent is up before Ironic has seen the power come on,
+// and sends its inventory only once.
+func relayInventory(site *siteironic.Service) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		inventory, _ := io.ReadAll(request.Body)
+		for range 200 {
+			time.Sleep(250 * time.Millisecond)
+			reply, err := http.Post(site.URL+"/v1/continue_inspection", "application/json", bytes.NewReader(inventory))
+			if err != nil {
+				return
+			}
+			answer, _ := io.ReadAll(reply.Body)
+			if reply.Body.Close(); reply.StatusCode == http.StatusAccepted {
+				_, _ = w.Write(answer)
+				return
+			}
+		}
+	}
 }
 
 func nextBare(node bareNode) rig.Object {
@@ -97,7 +121,7 @@ func enrollBare(r *rig.Test, site *siteironic.Service, h *rig.Host, iso string) 
 }
 
 // bareISO is one ISO for all hosts, whose agent calls the site's Ironic directly.
-func bareISO(r *rig.Test, site *siteironic.Service) []byte {
+func bareISO(r *rig.Test, agentConfig string) []byte {
 	iso, err := os.ReadFile(filepath.Join(r.Root, "live.iso"))
 	r.Must(err)
 	const fromRAM = " coreos.liveiso.fromram"
@@ -109,7 +133,7 @@ func bareISO(r *rig.Test, site *siteironic.Service) []byte {
 		repository + "@" + r.Depot.AgentDigest + "\n[Install]\nWantedBy=multi-user.target\n"
 	ignition, err := json.Marshal(rig.Object{
 		"ignition": rig.Object{"version": "3.2.0"},
-		"storage":  rig.Object{"files": []rig.Object{{"path": "/etc/agent.conf", "contents": rig.Object{"source": "data:," + url.PathEscape("api_url = "+site.URL)}}}},
+		"storage":  rig.Object{"files": []rig.Object{{"path": "/etc/agent.conf", "contents": rig.Object{"source": "data:," + url.PathEscape(agentConfig)}}}},
 		"systemd":  rig.Object{"units": []rig.Object{{"name": "agent.service", "enabled": true, "contents": unit}}},
 	})
 	r.Must(err)

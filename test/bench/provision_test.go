@@ -6,20 +6,20 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/metalstrap/metalstrap/test/bench/rounds"
-	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/siteironic"
 )
 
 // TestProvision times both drivers on a fresh Ironic each, with one config, from its first BMC request to the last boot.
 func TestProvision(t *testing.T) {
-	for _, count := range []int{3, int(rounds.Scaled(t, 30))} {
+	for _, count := range slices.Compact([]int{3, int(rounds.Scaled(t, 30))}) {
 		rounds.Alternate(t, timeProvisioning(t, "bare driver", count, driveBare), timeProvisioning(t, "metalstrap", count, driveWithDaemon)).
 			Print(os.Stdout, fmt.Sprintf("%d hosts, from Ironic's first BMC request to all deployed", count),
 				rounds.Measure{Name: "seconds", AtMost: 1.15}, rounds.Measure{Name: "agent boots a host"}, rounds.Measure{Name: "peak MB", Under: 64})
@@ -35,8 +35,6 @@ func timeProvisioning(t *testing.T, name string, count int, drive driver) rounds
 			hosts := rig.Hosts(count, 0)
 			for _, h := range hosts {
 				h.Spec.BMC.Middleware = noteIronicsFirstRequest(&began)
-				// An agent that is up before Ironic has seen the power come on would lose its inventory.
-				h.Spec.Timing = lab.Timing{Firmware: 2 * time.Second}
 			}
 			r := rig.ForTest(t, rig.Options{Hosts: hosts})
 			site, err := siteironic.Start(t.TempDir())
