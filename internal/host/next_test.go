@@ -127,3 +127,20 @@ func TestUnblock(t *testing.T) {
 		t.Errorf("a written host, which the user may have booted since, was unblocked: %+v", got)
 	}
 }
+
+func TestOnlyUsefulHeartbeatsReachIronic(t *testing.T) {
+	now := ready().Now
+	for node, want := range map[Node]bool{
+		{State: Manageable}:                                                    true,
+		{State: Inspecting, Busy: true}:                                        false,
+		{State: Manageable, AgentKnown: true, LastBeat: now}:                   false,
+		{State: Manageable, AgentKnown: true, LastBeat: now.Add(-time.Minute)}: true,
+		{State: DeployWait, AgentKnown: true, LastBeat: now}:                   true,
+		{State: CleanWait, AgentKnown: true, LastBeat: now}:                    true,
+		{State: DeployWait, AgentKnown: true, LastBeat: now, Busy: true}:       false,
+	} {
+		if node.NeedsBeat(now) != want {
+			t.Errorf("%+v: want %t", node, want)
+		}
+	}
+}

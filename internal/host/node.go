@@ -82,6 +82,16 @@ type Node struct {
 	ErrorKind FailureKind
 }
 
+// NeedsBeat reports whether Ironic would learn anything from the agent's heartbeat.
+func (n *Node) NeedsBeat(now time.Time) bool {
+	// Ironic reboots a host whose agent it hasn't heard from in five minutes.
+	const keepAlive = 20 * time.Second
+	if !n.AgentKnown {
+		return !n.Busy
+	}
+	return !n.Busy && (n.State == DeployWait || n.State == CleanWait) || now.Sub(n.LastBeat) > keepAlive
+}
+
 func (n *Node) failed() bool {
 	switch n.State {
 	case InspectFailed, CleanFailed, DeployFailed, NodeError:

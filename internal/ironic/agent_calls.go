@@ -68,7 +68,11 @@ func (g *Gateway) agentHandler(route agentRoute, witness Witness, ironic http.Ha
 		r.ContentLength, r.TransferEncoding = int64(len(body)), nil
 		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		reply := &statusRecorder{ResponseWriter: w}
-		http.StripPrefix("/hosts/"+token, ironic).ServeHTTP(reply, r)
+		if beat != nil && !witness.NeedsBeat(call.bootMAC, beat) {
+			reply.WriteHeader(http.StatusAccepted)
+		} else {
+			http.StripPrefix("/hosts/"+token, ironic).ServeHTTP(reply, r)
+		}
 		if beat != nil {
 			beat.Answered, beat.Refused = time.Now(), reply.status == http.StatusBadRequest
 		}

@@ -36,6 +36,8 @@ func explain(err error) error {
 	case status == http.StatusConflict && !strings.Contains(message, "already exists"),
 		status == http.StatusNotFound && strings.Contains(message, "could not be found"),
 		status == http.StatusBadRequest && strings.Contains(message, "while it is in state"),
+		// SQLite has given a deleted node's row to a new one.
+		status == http.StatusBadRequest && strings.Contains(message, "not to be locked on release"),
 		status > http.StatusInternalServerError:
 		return fmt.Errorf("%w: %s", ErrTryAgain, message)
 	case status == http.StatusInternalServerError:

@@ -19,6 +19,8 @@ type Witness interface {
 	// Admit is shown the NICs of the server that booted a host's image, and says whether it is that host.
 	// Without NICs it repeats its last answer.
 	Admit(bootMAC string, nics []host.NIC) bool
+	// NeedsBeat says whether a heartbeat is of use to Ironic now. Each locks the node, and costs as much as a step.
+	NeedsBeat(bootMAC string, beat *Heartbeat) bool
 	// AgentCalled follows every call. The heartbeat is nil for calls of other kinds.
 	AgentCalled(bootMAC string, beat *Heartbeat)
 }

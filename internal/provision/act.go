@@ -39,7 +39,7 @@ func (r *runner) actAndRecord(ctx context.Context, s host.Situation, step host.S
 	case ctx.Err() != nil, r.turnedAway > 0 && r.turnedAway < mostQuickTries:
 		r.log().Debug("looking again", zap.String("cause", r.describe(step.Action, err)))
 		return 2 * quickLook
-	case lasting, ironic.IsRefusedLogin(err), errors.Is(err, ironic.ErrRefused) && !s.Record.Begun():
+	case lasting, ironic.IsRefusedLogin(err), errors.Is(err, ironic.ErrRefused) && !s.Record.Begun() && step.Action != host.Freeze && step.Action != host.Remove:
 		s.Record = s.Record.Block(r.describe(step.Action, err))
 	default:
 		s.Record = s.Record.Delay(r.describe(step.Action, err), time.Now(), s.Policy.BMCTimeout)

@@ -28,6 +28,14 @@ func (f *Fleet) Object(bootMAC, reason string) {
 	}
 }
 
+// NeedsBeat keeps many idle agents from swamping Ironic. A beat that is held back is repeated once it is needed.
+func (f *Fleet) NeedsBeat(bootMAC string, beat *ironic.Heartbeat) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r := f.find(bootMAC)
+	return r == nil || r.node == nil || r.node.ID != beat.NodeID || r.node.NeedsBeat(beat.Received)
+}
+
 // AgentCalled notes an agent's call, and has its host's loop look at once.
 func (f *Fleet) AgentCalled(bootMAC string, beat *ironic.Heartbeat) {
 	f.mu.Lock()

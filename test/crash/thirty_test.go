@@ -9,8 +9,8 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
+// It runs alone, before the others: with a tenth of a core, Ironic takes too long over so many.
 func TestThirtyHostsAtOnceAllFinishFiveRunsInARow(t *testing.T) {
-	t.Parallel()
 	for run := range 5 {
 		t.Run(fmt.Sprint(run), func(t *testing.T) {
 			r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(30, 0)})
