@@ -69,7 +69,7 @@ func (w *watch) run(ctx context.Context) {
 		}
 		close(current.done)
 		// Ironic has one core, and polls must leave most of it to the work.
-		time.Sleep(min(3*time.Since(current.began), 300*time.Millisecond))
+		time.Sleep(min(3*time.Since(current.began), 700*time.Millisecond))
 	}
 }
 
