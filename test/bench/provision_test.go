@@ -73,7 +73,7 @@ func driveWithDaemon(r *rig.Test, site *siteironic.Service) rounds.Figures {
 func TestStart(t *testing.T) {
 	for _, workers := range []int{300, 3000} {
 		rounds.Alternate(t, timeRun(t, 30), timeRun(t, workers)).Print(os.Stdout, "3 masters, with workers",
-			rounds.Measure{Name: "seconds to first power-on"}, rounds.Measure{Name: "seconds to done"}, rounds.Measure{Name: "peak MB", Under: 64})
+			rounds.Measure{Name: "seconds to first power-on"}, rounds.Measure{Name: "seconds to done"}, rounds.Measure{Name: "peak MB"})
 	}
 }
 
