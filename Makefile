@@ -1,5 +1,7 @@
 export CGO_ENABLED := 0
 export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+# The linter's cache holds absolute paths: shared with another checkout, it reports that one's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 TAGS := system,vm,crash,bench
 GOTEST := go run ./test/gotest -count=1
