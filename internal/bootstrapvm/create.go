@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -132,7 +132,7 @@ func (c Creation) prepare(ctx context.Context) (local *journal.Journal, contents
 	}
 	defer local.Close()
 	if c.Reinstall && readErr == nil {
-		err = errors.Join(err, renameio.WriteFile(path, earlier, 0o600, renameio.WithTempDir(c.StateDir)))
+		err = errors.Join(err, secret.WriteFile(path, earlier))
 	}
 	return nil, contents, err
 }

@@ -15,9 +15,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 const (
@@ -102,7 +101,7 @@ func (vm *VM) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(vm.recordPath(), append(text, '\n'), 0o600, renameio.WithTempDir(vm.stateDir))
+	return secret.WriteFile(vm.recordPath(), append(text, '\n'))
 }
 
 func (vm *VM) recordPath() string  { return filepath.Join(vm.stateDir, RecordFile) }

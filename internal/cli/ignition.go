@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -65,7 +65,7 @@ func (c *ignitionCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return badInputUnlessMachine(err)
 	}
-	if err := replacePrivately(c.output, result.Config); err != nil {
+	if err := secret.WriteFile(c.output, result.Config); err != nil {
 		return fmt.Errorf("write %s: %w", c.output, err)
 	}
 	out := cmd.OutOrStdout()
@@ -76,19 +76,6 @@ func (c *ignitionCommand) run(cmd *cobra.Command, args []string) error {
 		fmt.Fprintf(out, "The URL must serve %s, whose SHA-256 is %s.\n", status.Printable(options.Binary.Path), options.Binary.SHA256)
 	}
 	return nil
-}
-
-// replacePrivately differs from renameio.WriteFile, which would keep the mode of an older file.
-func replacePrivately(path string, content []byte) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := file.Write(content); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
 }
 
 // checkIgnitionOutput keeps a slip of the hand from costing a file that can't be made again.

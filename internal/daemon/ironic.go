@@ -7,11 +7,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/provision"
+	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 // connectIronic prepares the site's client, and our own Ironic unless the user named one.
@@ -60,7 +59,7 @@ func (s *site) ironicImage(ctx context.Context) (reference, authFile string, err
 		return "", "", err
 	}
 	authFile = s.daemon.statePath(registryAuthFile)
-	return reference, authFile, renameio.WriteFile(authFile, []byte(s.daemon.currentConfig().PullSecret.Reveal()), 0o600)
+	return reference, authFile, secret.WriteFile(authFile, []byte(s.daemon.currentConfig().PullSecret.Reveal()))
 }
 
 // awaitSiteIronic fails on a refusal, such as of our password. An Ironic that is away may come back.

@@ -8,11 +8,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/provision"
+	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -67,7 +66,7 @@ func (d *Daemon) storeCorrection(text string) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(d.statePath(correctionFile), stored, 0o600)
+	return secret.WriteFile(d.statePath(correctionFile), stored)
 }
 
 func (d *Daemon) applyStoredCorrections() error {

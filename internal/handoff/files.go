@@ -5,8 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"sigs.k8s.io/yaml"
+
+	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 // WriteFiles writes the records to dir, for `kubectl apply -f dir`. Each file is replaced whole, with mode 0600.
@@ -43,20 +44,13 @@ func (r *Records) WriteFiles(dir string) error {
 }
 
 func writeFile(path string, records []*object) error {
-	// Not renameio.WriteFile, which keeps the mode of a file that is there already.
-	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
+	var documents []byte
 	for _, record := range records {
 		document, err := yaml.Marshal(record.Object)
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(file, "---\n%s", document); err != nil {
-			return err
-		}
+		documents = fmt.Appendf(documents, "---\n%s", document)
 	}
-	return file.CloseAtomicallyReplace()
+	return secret.WriteFile(path, documents)
 }

@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 //go:embed ironic.conf.tmpl
@@ -54,7 +56,7 @@ func (s *Service) writeFolder() error {
 		bmcAuthority:   []byte(s.settings.BMCAuthority),
 		unusedBootFile: []byte(standIn()),
 	} {
-		err = errors.Join(err, os.WriteFile(s.path(name), content, 0o600))
+		err = errors.Join(err, secret.WriteFile(s.path(name), content))
 	}
 	return err
 }

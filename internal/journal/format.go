@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 const formatVersion = 1
@@ -118,7 +117,7 @@ func (s State) Write(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	if err := secret.WriteFile(path, text); err != nil {
 		return fmt.Errorf("write the journal: %w", err)
 	}
 	folder, err := os.Open(filepath.Dir(path))

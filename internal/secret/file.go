@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -28,8 +29,21 @@ func ReadOrCreate(path string, create func() String) (String, error) {
 	if stored, err := Read(path); !errors.Is(err, fs.ErrNotExist) {
 		return stored, err
 	}
-	if err := renameio.WriteFile(path, []byte(create().Reveal()+"\n"), 0o600); err != nil {
+	if err := WriteFile(path, []byte(create().Reveal()+"\n")); err != nil {
 		return String{}, err
 	}
 	return Read(path)
+}
+
+// WriteFile replaces a file whole, with mode 0600. renameio.WriteFile would keep the mode of an older file.
+func WriteFile(path string, content []byte) error {
+	file, err := renameio.TempFile(filepath.Dir(path), path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
