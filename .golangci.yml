@@ -26,10 +26,12 @@ linters:
             - "**/internal/host/**"
             - "**/internal/bmc/**"
             - "**/internal/secret/**"
+            - "**/internal/certs/**"
             - "**/internal/process/**"
             - "**/internal/logfile/**"
           deny:
             - {pkg: github.com/metalstrap/metalstrap/internal/installconfig, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/bootstrapign, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/release, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/imagecache, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/liveiso, desc: imports never point up}
@@ -49,6 +51,7 @@ linters:
         layer-1:
           files:
             - "**/internal/installconfig/**"
+            - "**/internal/bootstrapign/**"
             - "**/internal/release/**"
             - "**/internal/imagecache/**"
             - "**/internal/liveiso/**"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/bootstrapign"
 	"github.com/metalstrap/metalstrap/internal/dhcp"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
@@ -55,11 +55,7 @@ func (d *Daemon) provisioningMAC() (string, error) {
 	if mac := cmp.Or(d.ProvisioningMAC, d.currentConfig().Bootstrap.ProvisioningMAC); mac != "" || d.Directory.BootstrapIgnition == "" {
 		return mac, nil
 	}
-	ignition, err := os.ReadFile(d.Directory.BootstrapIgnition)
-	if err != nil {
-		return "", err
-	}
-	return dhcp.BootstrapMAC(ignition)
+	return bootstrapign.ProvisioningMAC(d.Directory.BootstrapIgnition)
 }
 
 // run serves until ctx ends, and returns only when dnsmasq has.

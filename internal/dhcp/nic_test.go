@@ -38,16 +38,3 @@ func TestLoopbackHoldsAllOfItsNetwork(t *testing.T) {
 		t.Errorf("got %+v, %v", nic, err)
 	}
 }
-
-func TestBootstrapMAC(t *testing.T) {
-	for unit, want := range map[string]string{
-		`[Service]\nEnvironment=\"PROVISIONING_MAC=52:54:00:AB:00:01\"\n`: "52:54:00:ab:00:01",
-		`[Service]\nEnvironment=\"PROVISIONING_MAC=\"\n`:                  "",
-		`# Environment=PROVISIONING_MAC=52:54:00:ab:00:01\n`:              "",
-	} {
-		got, err := BootstrapMAC([]byte(`{"systemd": {"units": [{"name": "a.service"}, {"contents": "` + unit + `"}]}}`))
-		if got != want || err != nil {
-			t.Errorf("%s: got %q, %v", unit, got, err)
-		}
-	}
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/metalstrap/metalstrap/internal/bootstrapign"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
@@ -59,7 +60,7 @@ func (s Sources) Release() (string, error) {
 	if s.BootstrapIgnition == "" {
 		return "", fmt.Errorf("%w: there is no bootstrap.ign, so %s", ErrNoSource, advice)
 	}
-	reference, err := releaseInIgnition(s.BootstrapIgnition)
+	reference, err := bootstrapign.ReleaseImage(s.BootstrapIgnition)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w; %s", s.BootstrapIgnition, err, advice)
 	}

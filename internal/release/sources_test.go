@@ -1,7 +1,6 @@
 package release
 
 import (
-	"encoding/base64"
 	"fmt"
 	"os"
 	"strings"
@@ -31,7 +30,7 @@ func TestCheckSaysWhatToPass(t *testing.T) {
 		"pass --release-image":                   {},
 		"or both --stream and --agent-image":     {Stream: "fcos-next"},
 		"names no release image":                 {BootstrapIgnition: writeFile(t, "bootstrap.ign", []byte("{}"))},
-		"not an Ignition config":                 {BootstrapIgnition: writeFile(t, "bootstrap.ign", nil)},
+		"not an Ignition config":                 {BootstrapIgnition: writeFile(t, "bootstrap.ign", []byte("[]"))},
 		`"4.20" is neither REGISTRY/NAME:TAG`:    {ReleaseImage: "4.20"},
 		"a password belongs in pullSecret":       {ReleaseImage: "me:hunter2@registry.test/release:1"},
 		"none of the names fcos-next":            {Stream: "me:hunter2@mirror.test/stream.json", AgentImage: agent},
@@ -62,19 +61,6 @@ func TestPublishedStreams(t *testing.T) {
 			if !strings.HasSuffix(found.LiveISO.URL, c.iso) || !strings.HasSuffix(found.Bootstrap.URL, c.bootstrap) {
 				t.Errorf("%s gives %+v and %+v", path, found.LiveISO, found.Bootstrap)
 			}
-		}
-	}
-}
-
-func TestTheReleaseInEachEncodingOfIgnition(t *testing.T) {
-	packed := base64.StdEncoding.EncodeToString(depot.Gzip([]byte("#RELEASE_IMAGE=old\r\nexport RELEASE_IMAGE='r.test/a:1'\r\n")))
-	for _, contents := range []string{
-		`{"source": "data:,RELEASE_IMAGE%3Dr.test%2Fa%3A1%0A"}`,
-		`{"source": "data:;base64,` + packed + `", "compression": "gzip"}`,
-	} {
-		got, err := parseIgnition(fmt.Appendf(nil, `{"storage": {"files": [{"path": "/etc/motd"}, {"path": %q, "contents": %s}]}}`, downloadScript, contents))
-		if got != "r.test/a:1" {
-			t.Errorf("%s gives %q, %v", contents, got, err)
 		}
 	}
 }
@@ -122,10 +108,8 @@ func TestTheMostSpecificCredentialsAreUsed(t *testing.T) {
 
 func FuzzDocuments(f *testing.F) {
 	f.Add(sampleStream())
-	f.Add(depot.BootstrapIgnition("r.test/a:1"))
 	f.Add([]byte(`{"spec": {"tags": [{"name": "ironic", "from": {"name": "r.test/a:1"}}]}, "data": {"stream": "{}"}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		_, _ = parseIgnition(text)
 		_, _ = parseOSImage(string(text))
 		_, _ = parseRelease(map[string][]byte{referencesFile: text, bootImagesFile: text}, "x86_64")
 		var found catalog

@@ -5,26 +5,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/coreos/ignition/v2/config"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/metalstrap/metalstrap/internal/bootstrapign"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
 
-const (
-	// defaultVersion is the spec that openshift-install writes.
-	defaultVersion = "3.2.0"
-	// sizeLimit leaves room for an embedded binary.
-	sizeLimit = 128 << 20
-	restore   = "restore the file that openshift-install wrote"
-)
+// defaultVersion is the spec that openshift-install writes.
+const defaultVersion = "3.2.0"
 
 // document is a config as plain JSON. Ignition's own types would change its spec version.
 type document struct{ root object }
@@ -92,14 +84,10 @@ func readBase(directory *installconfig.Directory) (document, error) {
 	if directory.BootstrapIgnition == "" {
 		return document{object{"ignition": map[string]any{"version": defaultVersion}}}, nil
 	}
-	file, err := os.Open(directory.BootstrapIgnition)
+	const restore = "restore the file that openshift-install wrote"
+	text, err := bootstrapign.Read(directory.BootstrapIgnition)
 	if err != nil {
-		return document{}, err
-	}
-	defer file.Close()
-	text, err := readLimited(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return document{}, fmt.Errorf("read %s: %w", directory.BootstrapIgnition, err)
+		return document{}, fmt.Errorf("%s: %w; %s", directory.BootstrapIgnition, err, restore)
 	}
 	doc, err := parse(text)
 	if err != nil {
@@ -108,19 +96,8 @@ func readBase(directory *installconfig.Directory) (document, error) {
 	return doc, nil
 }
 
-func readLimited(from io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(from, sizeLimit+1))
-	if len(text) > sizeLimit {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", sizeLimit>>20)
-	}
-	return text, err
-}
-
 // parse never quotes the text in its errors.
 func parse(text []byte) (doc document, err error) {
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		return doc, fmt.Errorf("is not JSON at byte %d", syntax.Offset)
-	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	if decoder.Decode(&doc.root) != nil || doc.root.child("ignition") == nil {

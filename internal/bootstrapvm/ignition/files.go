@@ -3,11 +3,12 @@ package ignition
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
-	"io"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/vincent-petithory/dataurl"
+
+	"github.com/metalstrap/metalstrap/internal/bootstrapign"
 )
 
 const (
@@ -44,18 +45,10 @@ func content(file object) ([]byte, error) {
 		if part.text("source") == "" {
 			continue
 		}
-		decoded, err := dataurl.DecodeString(part.text("source"))
-		if err != nil {
+		text, err := bootstrapign.Decode(part.text("source"), part.text("compression"))
+		if errors.Is(err, bootstrapign.ErrNotEmbedded) {
 			return nil, fmt.Errorf("%s is fetched at boot, so it can't be checked; embed it", file.path())
-		}
-		var reader io.Reader = bytes.NewReader(decoded.Data)
-		if part.text("compression") != "" {
-			if reader, err = gzip.NewReader(reader); err != nil {
-				return nil, fmt.Errorf("unpack %s: %w", file.path(), err)
-			}
-		}
-		text, err := readLimited(reader)
-		if err != nil {
+		} else if err != nil {
 			return nil, fmt.Errorf("unpack %s: %w", file.path(), err)
 		}
 		whole = append(whole, text...)

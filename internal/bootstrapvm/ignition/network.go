@@ -3,14 +3,13 @@ package ignition
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"regexp"
 
-	"github.com/metalstrap/metalstrap/internal/dhcp"
+	"github.com/metalstrap/metalstrap/internal/bootstrapign"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
 
@@ -83,8 +82,7 @@ func derivedMAC(infraID, nic string) string {
 func (d document) network() (n Network, err error) {
 	keyfile, keyfileErr := content(d.file(stockKeyfile))
 	conf, confErr := content(d.file(unmanagedConf))
-	units, _ := json.Marshal(object{"systemd": d.root["systemd"]})
-	stockMAC, stockErr := dhcp.BootstrapMAC(units)
+	stockMAC, stockErr := d.stockMAC()
 
 	var externalErr, provisioningErr, addressErr error
 	n.ExternalMAC, externalErr = canonicalMAC(firstGroup(keyfileMAC, keyfile))
@@ -93,6 +91,15 @@ func (d document) network() (n Network, err error) {
 		n.StaticIP, addressErr = netip.ParseAddr(address)
 	}
 	return n, errors.Join(keyfileErr, confErr, stockErr, externalErr, provisioningErr, addressErr)
+}
+
+func (d document) stockMAC() (string, error) {
+	for _, unit := range d.units() {
+		if mac, err := bootstrapign.MACInUnit(unit.text("contents")); mac != "" || err != nil {
+			return mac, err
+		}
+	}
+	return "", nil
 }
 
 func firstGroup(pattern *regexp.Regexp, text []byte) string {
