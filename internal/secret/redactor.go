@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -41,10 +42,13 @@ func (r *Redactor) Add(secrets ...String) {
 		if len(plain) < shortest {
 			continue
 		}
-		quoted, _ := json.Marshal(plain)
+		asJSON, _ := json.Marshal(plain)
+		// Go's JSON escapes & < and >, and Python's instead all that isn't ASCII.
+		for _, quoted := range []string{string(asJSON), strconv.Quote(plain), strconv.QuoteToASCII(plain)} {
+			r.forms[quoted[1:len(quoted)-1]] = true
+		}
 		for _, form := range []string{
-			plain, string(quoted[1 : len(quoted)-1]), url.QueryEscape(plain), url.PathEscape(plain),
-			base64.RawStdEncoding.EncodeToString([]byte(plain)),
+			plain, url.QueryEscape(plain), url.PathEscape(plain), base64.RawStdEncoding.EncodeToString([]byte(plain)),
 		} {
 			r.forms[form] = true
 		}

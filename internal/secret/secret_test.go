@@ -45,3 +45,17 @@ func TestWriterMasksASecretSplitAcrossWrites(t *testing.T) {
 		t.Fatal(out.String())
 	}
 }
+
+func TestRedactorMasksWhatOtherEncodersEscape(t *testing.T) {
+	var r Redactor
+	r.Add(New(`a&b"cé`))
+	for encoder, text := range map[string]string{
+		"Go's JSON":     `a\u0026b\"cé`,
+		"%q":            `a&b\"cé`,
+		"Python's JSON": `a&b\"c\u00e9`,
+	} {
+		if got := r.Redact(text); got != Mask {
+			t.Errorf("%s: %s", encoder, got)
+		}
+	}
+}
