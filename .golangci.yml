@@ -29,6 +29,7 @@ linters:
             - "**/internal/certs/**"
             - "**/internal/process/**"
             - "**/internal/logfile/**"
+            - "**/internal/lockfile/**"
           deny:
             - {pkg: github.com/metalstrap/metalstrap/internal/installconfig, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bootstrapign, desc: imports never point up}

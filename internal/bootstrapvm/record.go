@@ -13,9 +13,9 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/lockfile"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
@@ -109,16 +109,5 @@ func (vm *VM) journalPath() string { return filepath.Join(vm.stateDir, journal.F
 
 // lock keeps a second create or destroy away.
 func lock(stateDir string) (*os.File, error) {
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(filepath.Join(stateDir, "vm.lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		file.Close()
-		return nil, fmt.Errorf("another 'metalstrap vm' is at work in this install directory: %w", err)
-	}
-	return file, nil
+	return lockfile.Take(filepath.Join(stateDir, "vm.lock"), "another 'metalstrap vm' is at work in this install directory")
 }

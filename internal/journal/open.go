@@ -7,7 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/metalstrap/metalstrap/internal/lockfile"
 )
 
 // FileName is the journal's name in a state folder.
@@ -44,18 +45,7 @@ func Open(options Options) (*Journal, error) {
 }
 
 func lockFolder(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		lock.Close()
-		return nil, fmt.Errorf("another metalstrap is using the state folder %s: %w", dir, err)
-	}
-	return lock, nil
+	return lockfile.Take(filepath.Join(dir, "lock"), "another metalstrap is using the state folder "+dir)
 }
 
 func load(path string, lock *os.File, options Options) (State, error) {
