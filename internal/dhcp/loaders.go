@@ -25,24 +25,19 @@ const (
 	olderUEFILoader = "snponly.efi"
 )
 
-// loaderSources pairs each place where a distribution or Ironic's image keeps an iPXE build
-// with the name that it is served under. The first that exists wins.
-func loaderSources() (pairs [][2]string) {
+// loaderSources has, for each name that is served, the places where a distribution or Ironic's
+// image keeps that build. The first that exists wins.
+func loaderSources() map[string][]string {
 	uefi := []string{
 		"/tftpboot/snponly-x86_64.efi", "/tftpboot/snponly.efi",
 		"/usr/share/ipxe/ipxe-snponly-x86_64.efi", "/usr/lib/ipxe/snponly.efi",
 	}
-	for name, paths := range map[string][]string{
+	return map[string][]string{
 		biosLoader:      {"/tftpboot/undionly.kpxe", "/usr/share/ipxe/undionly.kpxe", "/usr/lib/ipxe/undionly.kpxe"},
 		armLoader:       {"/tftpboot/snponly-arm64.efi", "/tftpboot/arm64-efi/snponly.efi", "/usr/share/ipxe/arm64-efi/snponly.efi"},
 		uefiLoader:      uefi,
 		olderUEFILoader: uefi,
-	} {
-		for _, path := range paths {
-			pairs = append(pairs, [2]string{path, name})
-		}
 	}
-	return pairs
 }
 
 func loaderFor(h host.Host) string {
@@ -62,13 +57,8 @@ func (o Options) gatherLoaders(ctx context.Context) error {
 	if err := os.MkdirAll(o.tftpRoot(), 0o755); err != nil {
 		return err
 	}
-	for _, pair := range slices.Backward(loaderSources()) {
-		loader, err := os.ReadFile(pair[0])
-		if err != nil {
-			continue
-		}
-		// As root, dnsmasq serves only what everyone may read.
-		if err := renameio.WriteFile(filepath.Join(o.tftpRoot(), pair[1]), loader, 0o644, renameio.IgnoreUmask()); err != nil {
+	for name, sources := range loaderSources() {
+		if err := copyFirst(sources, filepath.Join(o.tftpRoot(), name)); err != nil {
 			return err
 		}
 	}
@@ -79,6 +69,16 @@ func (o Options) gatherLoaders(ctx context.Context) error {
 	if err := o.copyLoadersFromImage(ctx); err != nil {
 		return fmt.Errorf("this machine lacks iPXE's %s: install the package ipxe or ipxe-bootimgs, or put the file into %s. Ironic's image can't stand in: %w",
 			missing, o.tftpRoot(), err)
+	}
+	return nil
+}
+
+func copyFirst(sources []string, target string) error {
+	for _, source := range sources {
+		if loader, err := os.ReadFile(source); err == nil {
+			// As root, dnsmasq serves only what everyone may read.
+			return renameio.WriteFile(target, loader, 0o644, renameio.IgnoreUmask())
+		}
 	}
 	return nil
 }
@@ -102,8 +102,10 @@ done`
 
 func (o Options) copyLoadersFromImage(ctx context.Context) error {
 	command := []string{"/bin/sh", "-c", copyScript, "copy-ipxe"}
-	for _, pair := range loaderSources() {
-		command = append(command, pair[0], filepath.Join(o.tftpRoot(), pair[1]))
+	for name, sources := range loaderSources() {
+		for _, source := range sources {
+			command = append(command, source, filepath.Join(o.tftpRoot(), name))
+		}
 	}
 	spec, err := o.inImage(ctx, process.Container{Name: "ipxe", Command: command})
 	if err != nil {
