@@ -11,11 +11,9 @@ import (
 
 	"github.com/digitalocean/go-libvirt"
 
+	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
-
-// StatusPort is the daemon's HTTPS port in the VM.
-const StatusPort = 6191
 
 // Condition is what libvirt knows of the VM.
 type Condition struct {
@@ -94,10 +92,10 @@ func (vm *VM) Endpoint(ctx context.Context) (status.Endpoint, error) {
 
 // EndpointAt is the daemon of a VM with a known address, whose Ignition was made with the credentials in stateDir.
 func EndpointAt(address netip.Addr, stateDir string) status.Endpoint {
-	return status.Endpoint{Address: netip.AddrPortFrom(address, StatusPort).String(), Remote: true, CredentialsDir: stateDir}
+	return status.Endpoint{Address: netip.AddrPortFrom(address, ignition.StatusPort).String(), Remote: true, CredentialsDir: stateDir}
 }
 
 func accepts(ctx context.Context, address netip.Addr) bool {
-	conn, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", netip.AddrPortFrom(address, StatusPort).String())
+	conn, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", netip.AddrPortFrom(address, ignition.StatusPort).String())
 	return err == nil && conn.Close() == nil
 }

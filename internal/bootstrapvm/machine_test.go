@@ -67,14 +67,14 @@ func TestOnlyTheVMsOwnAddressesAreUsed(t *testing.T) {
 }
 
 func TestARecordThatCantBeReadStillKeepsServeAway(t *testing.T) {
-	sample, _ := os.ReadFile("testdata/format-1/" + RecordFile)
+	sample, _ := os.ReadFile("testdata/format-1/" + recordFile)
 	for text, want := range map[string]string{
 		"": "damaged", "{}": "damaged", "null": "damaged", string(sample[:100]): "damaged",
 		`{"format": 2, "machine": []}`: "use the newer one",
 		string(sample):                 "one manager at a time",
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, RecordFile), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, recordFile), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if err := CheckNoVM(dir); err == nil || !strings.Contains(err.Error(), want) {

@@ -20,8 +20,7 @@ import (
 )
 
 const (
-	// RecordFile is the record's name in the state folder.
-	RecordFile   = "vm.json"
+	recordFile   = "vm.json"
 	recordFormat = 1
 )
 
@@ -104,7 +103,7 @@ func (vm *VM) save() error {
 	return secret.WriteFile(vm.recordPath(), append(text, '\n'))
 }
 
-func (vm *VM) recordPath() string  { return filepath.Join(vm.stateDir, RecordFile) }
+func (vm *VM) recordPath() string  { return filepath.Join(vm.stateDir, recordFile) }
 func (vm *VM) journalPath() string { return filepath.Join(vm.stateDir, journal.FileName) }
 
 // lock keeps a second create or destroy away.

@@ -35,13 +35,6 @@ func Open(path string) (*Authority, error) {
 // PEM is the certificate that clients are to trust.
 func (a *Authority) PEM() string { return encode("CERTIFICATE", a.pair.Leaf.Raw) }
 
-// Pool holds only this authority.
-func (a *Authority) Pool() *x509.CertPool {
-	pool := x509.NewCertPool()
-	pool.AddCert(a.pair.Leaf)
-	return pool
-}
-
 // ServerConfig returns a config with a new certificate for localhost and the addresses.
 func (a *Authority) ServerConfig(addresses ...netip.Addr) *tls.Config {
 	template := timeless("metalstrap")

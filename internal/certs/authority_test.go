@@ -23,8 +23,10 @@ func TestCertificatesHoldAtAnyDateAndAcrossRestarts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(first.PEM()))
 	for _, year := range []int{1970, 2001, 2027, 2099} {
-		options := x509.VerifyOptions{Roots: first.Pool(), DNSName: "::1", CurrentTime: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)}
+		options := x509.VerifyOptions{Roots: roots, DNSName: "::1", CurrentTime: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)}
 		if _, err := leaf.Verify(options); err != nil {
 			t.Errorf("in %d: %v", year, err)
 		}

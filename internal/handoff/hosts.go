@@ -29,7 +29,7 @@ func (r *Records) controlPlaneRecord(h installedHost, route route) *object {
 	spec := commonSpec(h.Host)
 	spec.CustomDeploy = &metal3.CustomDeploy{Method: deployMethod}
 	spec.UserData = &corev1.SecretReference{Name: userDataName(h.Role)}
-	spec.ConsumerRef = &corev1.ObjectReference{APIVersion: machineVersion, Kind: "Machine", Namespace: namespace, Name: h.machine}
+	spec.ConsumerRef = &corev1.ObjectReference{APIVersion: machineVersion, Kind: string(machineKind), Namespace: namespace, Name: h.machine}
 	// A second guard, should the annotation be lost. It can never be cleared, so the API route does without.
 	spec.ExternallyProvisioned = route == byFile
 
@@ -40,14 +40,14 @@ func (r *Records) controlPlaneRecord(h installedHost, route route) *object {
 	if r.detached {
 		annotations[metal3.DetachedAnnotation] = ""
 	}
-	record := newRecord(metal3Version, "BareMetalHost", h.Name, spec)
+	record := newRecord(metal3Version, hostKind, h.Name, spec)
 	record.SetLabels(map[string]string{roleLabel: controlPlaneRole})
 	record.SetAnnotations(annotations)
 	return record
 }
 
 func workerRecord(h host.Host, route route) *object {
-	record := newRecord(metal3Version, "BareMetalHost", h.Name, commonSpec(h))
+	record := newRecord(metal3Version, hostKind, h.Name, commonSpec(h))
 	if route == byAPI {
 		record.SetAnnotations(map[string]string{metal3.PausedAnnotation: ""})
 	}
@@ -99,7 +99,7 @@ func secretRecord(name string, values map[string]string) *object {
 	for key, value := range values {
 		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
 	}
-	record := newRecord("v1", "Secret", name, nil)
+	record := newRecord("v1", secretKind, name, nil)
 	record.Object["data"] = data
 	return record
 }

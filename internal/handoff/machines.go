@@ -20,7 +20,7 @@ const (
 )
 
 func (r *Records) machineRecord(h installedHost) *object {
-	record := newRecord(machineVersion, "Machine", h.machine, new(machineSpec(h.Role)))
+	record := newRecord(machineVersion, machineKind, h.machine, new(machineSpec(h.Role)))
 	record.SetLabels(machineLabels(r.infraID, h.Role))
 	return record
 }
@@ -29,7 +29,7 @@ func machineSetRecord(infraID string, replicas int) *object {
 	name := infraID + "-worker-0"
 	labels := machineLabels(infraID, host.Worker)
 	labels[machineSetLabel] = name
-	record := newRecord(machineVersion, "MachineSet", name, &machinev1.MachineSetSpec{
+	record := newRecord(machineVersion, machineSetKind, name, &machinev1.MachineSetSpec{
 		Replicas: new(int32(replicas)),
 		Selector: metav1.LabelSelector{MatchLabels: map[string]string{clusterLabel: infraID, machineSetLabel: name}},
 		Template: machinev1.MachineTemplateSpec{ObjectMeta: machinev1.ObjectMeta{Labels: labels}, Spec: machineSpec(host.Worker)},

@@ -35,7 +35,7 @@ func provisioningRecord(cfg *installconfig.Config) *object {
 			spec.Gateway = network.Gateway.String()
 		}
 	}
-	record := newRecord(metal3Version, "Provisioning", "provisioning-configuration", spec)
+	record := newRecord(metal3Version, provisioningKind, "provisioning-configuration", spec)
 	record.SetNamespace("")
 	return record
 }

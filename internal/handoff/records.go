@@ -102,8 +102,8 @@ func dropEmpty(content map[string]any) {
 }
 
 // newRecord returns a record in our namespace. spec is a pointer to an API struct.
-func newRecord(apiVersion, kind, name string, spec any) *object {
-	record := &object{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
+func newRecord(apiVersion string, k kind, name string, spec any) *object {
+	record := &object{Object: map[string]any{"apiVersion": apiVersion, "kind": string(k)}}
 	record.SetName(name)
 	record.SetNamespace(namespace)
 	if spec != nil {

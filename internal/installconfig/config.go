@@ -32,7 +32,6 @@ type Config struct {
 	NTPServers     []string
 	ClusterOSImage string
 
-	FIPS        bool
 	SSHKeys     []string
 	PullSecret  secret.String
 	Proxy       Proxy

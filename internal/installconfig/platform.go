@@ -2,6 +2,7 @@ package installconfig
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -29,25 +30,28 @@ func platformKeys() []string {
 }
 
 // retiredKeys were needed in 2019. Each comes with what does its job now.
-func retiredKeys() (keys, reasons []string) {
+func retiredKeys() map[string]string {
 	const (
 		agent  = "the agent boots from the CoreOS live image"
 		dns    = "the cluster has no DNS VIP"
 		ironic = "metalstrap starts Ironic itself"
 	)
-	return []string{"image", "deployKernel", "deployRamdisk", "dnsVIP", "dns_vip", "ironicURI", "ironic_uri"},
-		[]string{"the release image names what is installed, and with no deployKernel or deployRamdisk " + agent, agent, agent, dns, dns, ironic, ironic}
+	return map[string]string{
+		"image":        "the release image names what is installed, and with no deployKernel or deployRamdisk " + agent,
+		"deployKernel": agent, "deployRamdisk": agent, "dnsVIP": dns, "dns_vip": dns, "ironicURI": ironic, "ironic_uri": ironic,
+	}
 }
 
 func (r *reader) readPlatform(f field, p pools) {
-	retired, reasons := retiredKeys()
+	reasons := retiredKeys()
+	retired := slices.Sorted(maps.Keys(reasons))
 	s := f.closed(slices.Concat(platformKeys(), retired)...)
 	if s.failed() {
 		return
 	}
-	for i, key := range retired {
+	for _, key := range retired {
 		if old := s.get(key); old.isSet() {
-			old.warnf("no longer needed: %s; remove it", reasons[i])
+			old.warnf("no longer needed: %s; remove it", reasons[key])
 		}
 	}
 	r.readVIPs(s)

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// Limit is the size at which a log is set aside, in place of the one set aside before.
-const Limit = 8 << 20
+// limit is the size at which a log is set aside, in place of the one set aside before.
+const limit = 8 << 20
 
 // File is a log that is opened for each write, so that it needs no closing and may be deleted at any time.
 type File struct {
@@ -25,7 +25,7 @@ func Older(path string) string { return path + ".1" }
 func (f *File) Write(entry []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if info, err := os.Stat(f.path); err == nil && info.Size()+int64(len(entry)) > Limit {
+	if info, err := os.Stat(f.path); err == nil && info.Size()+int64(len(entry)) > limit {
 		_ = os.Rename(f.path, Older(f.path))
 	}
 	if file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {

@@ -12,7 +12,7 @@ func TestLogIsPrivateAndKeepsOnlyItsNewestEntries(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "some.log")
 	log := New(path)
 	for i := range 7 {
-		fmt.Fprintf(log, "%d%s\n", i, strings.Repeat(" ", Limit/3-2))
+		fmt.Fprintf(log, "%d%s\n", i, strings.Repeat(" ", limit/3-2))
 	}
 	for file, want := range map[string]string{Older(path): "3 4 5", path: "6"} {
 		text, _ := os.ReadFile(file)

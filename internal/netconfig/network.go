@@ -44,12 +44,7 @@ func (n *Network) StaticAddresses() []StaticAddress {
 
 // HasFamilyOf reports whether some interface gets an address of the same family as addr.
 func (n *Network) HasFamilyOf(addr netip.Addr) bool {
-	for _, l := range n.links {
-		if !l.down && l.stack(addr).hasAddress() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.links, func(l *link) bool { return !l.down && l.stack(addr).hasAddress() })
 }
 
 // HasDynamicAddress reports whether some interface gets an address by DHCP or from a router.

@@ -10,12 +10,10 @@ import (
 
 // Places in the VM.
 const (
-	UnitName   = "metalstrap.service"
 	BinaryPath = "/usr/local/bin/metalstrap"
 	InstallDir = "/etc/metalstrap"
-	CacheDir   = "/var/cache/metalstrap"
 	// StatusPort answers HTTPS, behind the token in the install directory.
-	StatusPort = "6191"
+	StatusPort = 6191
 )
 
 // Options say what goes into the VM.

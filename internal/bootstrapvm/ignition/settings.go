@@ -34,7 +34,7 @@ func CheckFlag(name string) error {
 }
 
 func (d document) addSettings(o Options, network Network) error {
-	flags := map[string]string{"credentials-dir": path.Join(InstallDir, stateFolder), "remote-status-listen": ":" + StatusPort}
+	flags := map[string]string{"credentials-dir": path.Join(InstallDir, stateFolder), "remote-status-listen": fmt.Sprintf(":%d", StatusPort)}
 	if network.ProvisioningMAC != "" {
 		flags["provisioning-mac"] = network.ProvisioningMAC
 	}

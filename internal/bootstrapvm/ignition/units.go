@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	daemonUnit   = "metalstrap.service"
 	progressUnit = "progress.service"
 	firewallUnit = "metalstrap-firewall.service"
 	diskUnit     = "metalstrap-disk.service"
@@ -28,7 +29,7 @@ func (d document) removeOurs() {
 	d.section("storage").remove("directories", func(folder object) bool { return folder.path() == InstallDir })
 	d.section("systemd").remove("units", func(unit object) bool {
 		unit.remove("dropins", func(dropIn object) bool { return dropIn.text("name") == dropInName })
-		if !slices.Contains([]string{UnitName, firewallUnit, diskUnit, mountUnit}, unit.text("name")) {
+		if !slices.Contains([]string{daemonUnit, firewallUnit, diskUnit, mountUnit}, unit.text("name")) {
 			return false
 		}
 		delete(unit, "contents")
@@ -38,8 +39,8 @@ func (d document) removeOurs() {
 }
 
 func (d document) addUnits() {
-	d.enable(UnitName, embedded(UnitName))
-	d.addDropIn(UnitName, embedded("bootstrap/console.conf"))
+	d.enable(daemonUnit, embedded(daemonUnit))
+	d.addDropIn(daemonUnit, embedded("bootstrap/console.conf"))
 	d.enable(firewallUnit, embedded("bootstrap/"+firewallUnit))
 	d.write(openPortsScript, executable, []byte(embedded("bootstrap/open-ports.sh")))
 	if d.unit(progressUnit) != nil {
