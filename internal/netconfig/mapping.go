@@ -22,40 +22,25 @@ func (v value) mapping() *mapping {
 	m := &mapping{value: v}
 	if v.is(yaml.MappingNode, "a mapping of keys to values") {
 		m.entries = make(map[string]*yaml.Node, len(v.node.Content)/2)
-		m.collect(v.node, false)
+		m.collect()
 	} else {
 		m.malformed = v.isSet()
 	}
 	return m
 }
 
-// collect adds a node's own keys and then those that it merges, as the first of a key wins.
-func (m *mapping) collect(node *yaml.Node, merged bool) {
-	var merges []value
-	for pair := range slices.Chunk(node.Content, 2) {
-		if m.parser.values++; m.parser.values > maxValues {
-			return
-		}
+func (m *mapping) collect() {
+	for pair := range slices.Chunk(m.node.Content, 2) {
 		key := pair[0].Value
 		switch _, seen := m.entries[key]; {
 		case pair[0].ShortTag() == "!!merge":
-			merges = append(merges, m.parser.valueAt(m.pathTo(key), pair[1]))
-		case !seen:
+			// Every sound merge has been written out.
+			m.parser.errorf(m.pathTo(key), "must be an alias of a mapping")
+		case seen:
+			m.parser.errorf(m.pathTo(key), `is given twice; keep one, or start a new list item with "- "`)
+		default:
 			m.keys = append(m.keys, key)
 			m.entries[key] = pair[1]
-		case !merged:
-			m.parser.errorf(m.pathTo(key), `is given twice; keep one, or start a new list item with "- "`)
-		}
-	}
-	for _, merge := range merges {
-		sources := []value{merge}
-		if merge.isSet() && merge.node.Kind == yaml.SequenceNode {
-			sources = merge.list()
-		}
-		for _, source := range sources {
-			if source.is(yaml.MappingNode, "an alias of a mapping") {
-				m.collect(source.node, true)
-			}
 		}
 	}
 }

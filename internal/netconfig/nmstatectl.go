@@ -94,7 +94,7 @@ func (n *Network) identifiedByMAC() ([]byte, error) {
 			}
 		}
 	}
-	return yaml.Marshal(withoutAliases(&document, new(int)))
+	return yaml.Marshal(&document)
 }
 
 func textNodes(texts ...string) []*yaml.Node {
@@ -104,23 +104,6 @@ func textNodes(texts ...string) []*yaml.Node {
 		nodes[i].SetString(text)
 	}
 	return nodes
-}
-
-// withoutAliases copies a tree with its aliases written out, since rewriting an interface can
-// remove an anchor. Past the limit an alias stays, for nmstatectl to refuse.
-func withoutAliases(node *yaml.Node, count *int) *yaml.Node {
-	if *count++; *count > 2*maxValues {
-		return &yaml.Node{Kind: yaml.AliasNode, Value: "too-many-values"}
-	}
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	clone := *node
-	clone.Anchor, clone.Content = "", nil
-	for _, child := range node.Content {
-		clone.Content = append(clone.Content, withoutAliases(child, count))
-	}
-	return &clone
 }
 
 // findParentsByProfile points each VLAN whose base is found by MAC at that base's profile.

@@ -7,13 +7,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The limits are far above a real host's needs: a bond with 100 VLANs is 30 KiB and 2,000 values.
-const (
-	maxBytes  = 256 << 10
-	maxValues = 20_000
-)
+// maxBytes is far above a real host's needs: a bond with 100 VLANs is 30 KiB.
+const maxBytes = 256 << 10
 
 // Parse reads an nmstate document and reports all its problems. The Network is nil if any is an error.
+// Aliases and merge keys must have been written out, as installconfig does.
 func Parse(nmstate []byte) (*Network, []Problem) {
 	if len(nmstate) > maxBytes {
 		return nil, []Problem{{Message: fmt.Sprintf("is larger than the limit of %d KiB", maxBytes>>10)}}
@@ -28,9 +26,6 @@ func Parse(nmstate []byte) (*Network, []Problem) {
 		root = p.valueAt("", document.Content[0])
 	}
 	p.readDocument(root)
-	if p.values > maxValues {
-		return nil, []Problem{{Message: fmt.Sprintf("has more than the limit of %d values, counting those behind aliases", maxValues)}}
-	}
 	network := &Network{links: p.links}
 	if p.leaveToNmstatectl() {
 		network.forNmstatectl = nmstate
@@ -45,8 +40,6 @@ type parser struct {
 	links    []*link
 	byName   map[string]*link
 	problems []Problem
-	// values counts what has been visited, which aliases can make far more than what was written.
-	values int
 }
 
 func (p *parser) readDocument(root value) {

@@ -89,17 +89,10 @@ func TestStaticAddressesHaveTheirPaths(t *testing.T) {
 	}
 }
 
-func TestLimitsAreRefused(t *testing.T) {
-	many := func(alias string) string { return "[" + strings.Repeat(alias+",", 300) + "]" }
-	for name, document := range map[string]string{
-		"size":            strings.Repeat("# padding\n", 30_000),
-		"aliases":         "description: [&a {ip: 192.0.2.2, prefix-length: 24}, &i {name: a, ipv4: {enabled: true, address: " + many("*a") + "}}]\ninterfaces: " + many("*i"),
-		"a merge of self": "interfaces: [&a {name: a, <<: *a}]",
-	} {
-		network, problems := Parse([]byte(document))
-		if network != nil || len(problems) != 1 || !strings.Contains(problems[0].Message, "limit") {
-			t.Errorf("%s: got %d problems, network %v", name, len(problems), network)
-		}
+func TestALargeDocumentIsRefused(t *testing.T) {
+	network, problems := Parse([]byte(strings.Repeat("# padding\n", 30_000)))
+	if network != nil || len(problems) != 1 || !strings.Contains(problems[0].Message, "limit") {
+		t.Errorf("got %+v, network %v", problems, network)
 	}
 }
 

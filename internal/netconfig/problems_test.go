@@ -27,6 +27,8 @@ func TestEachMistakeGetsOneProblem(t *testing.T) {
 		{"{}", "", "defines no interface", warning},
 		{"interfaces: {name: a}", "interfaces", "must be a list", false},
 		{"interfaces: [eno1]", "interfaces[0]", "must be a mapping", false},
+		{links(nic + ", <<: port"), "interfaces[0].<<", "alias of a mapping", false},
+		{"interfaces: &list [*list]", "interfaces[0]", "must be a mapping", false},
 		{links("name: a"), "interfaces[0]", "add its mac-address", warning},
 		{links("mac-address: 52:54:00:00:00:01"), "interfaces[0].name", "is required", false},
 		{links(`name: "../a"`), "interfaces[0].name", "not an interface name", false},

@@ -20,11 +20,7 @@ type value struct {
 }
 
 func (p *parser) valueAt(path string, node *yaml.Node) value {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	p.values++
-	if p.values > maxValues || node.ShortTag() == "!!null" {
+	if node.ShortTag() == "!!null" {
 		node = nil
 	}
 	return value{parser: p, path: path, node: node}
@@ -52,7 +48,7 @@ func (v value) is(kind yaml.Kind, description string) bool {
 }
 
 func (v value) list() []value {
-	if !v.is(yaml.SequenceNode, `a list, each item starting with "- "`) || v.parser.values > maxValues {
+	if !v.is(yaml.SequenceNode, `a list, each item starting with "- "`) {
 		return nil
 	}
 	items := make([]value, len(v.node.Content))

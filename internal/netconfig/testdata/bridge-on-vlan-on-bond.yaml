@@ -1,12 +1,13 @@
 interfaces:
-- &port
-  name: left
+- name: left
   type: ethernet
   identifier: mac-address
   mac-address: 52-54-00-AA-BB-01
   mtu: 9000
-- <<: *port
-  name: right
+- name: right
+  type: ethernet
+  identifier: mac-address
+  mtu: 9000
   mac-address: 52:54:00:AA:BB:02
   profile-name: 'uplink [b]; a\b = c'
 - name: bond0
