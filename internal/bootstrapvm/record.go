@@ -13,16 +13,14 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"syscall"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/lockfile"
+	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 const (
-	// RecordFile is the record's name in the state folder.
-	RecordFile   = "vm.json"
+	recordFile   = "vm.json"
 	recordFormat = 1
 )
 
@@ -102,24 +100,13 @@ func (vm *VM) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(vm.recordPath(), append(text, '\n'), 0o600, renameio.WithTempDir(vm.stateDir))
+	return secret.WriteFile(vm.recordPath(), append(text, '\n'))
 }
 
-func (vm *VM) recordPath() string  { return filepath.Join(vm.stateDir, RecordFile) }
+func (vm *VM) recordPath() string  { return filepath.Join(vm.stateDir, recordFile) }
 func (vm *VM) journalPath() string { return filepath.Join(vm.stateDir, journal.FileName) }
 
 // lock keeps a second create or destroy away.
 func lock(stateDir string) (*os.File, error) {
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(filepath.Join(stateDir, "vm.lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		file.Close()
-		return nil, fmt.Errorf("another 'metalstrap vm' is at work in this install directory: %w", err)
-	}
-	return file, nil
+	return lockfile.Take(filepath.Join(stateDir, "vm.lock"), "another 'metalstrap vm' is at work in this install directory")
 }
