@@ -7,6 +7,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
@@ -42,7 +43,7 @@ func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progres
 			return errors.New(report.redactor.Redact(err.Error()))
 		}
 		report.waiting(awaited)
-		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
+		if err := clock.Sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
 	}
@@ -66,15 +67,6 @@ func (r *Records) attempt(ctx context.Context, kubeconfig string, report *report
 // newBackOff stays short: the installer's own host records are a danger until we have paused them.
 func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 1.5, MaxInterval: 3 * time.Second}
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }
 
 // reporter passes on only what is new, without secrets.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
@@ -27,7 +28,7 @@ func WatchNodes(ctx context.Context, kubeconfig string, hosts []host.Host, inven
 		if len(w.awaited) == 0 {
 			return nil
 		}
-		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
+		if err := clock.Sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
 	}

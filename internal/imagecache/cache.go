@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/metalstrap/metalstrap/internal/clock"
 )
 
 const (
@@ -111,7 +113,7 @@ func (c *Cache) lock(ctx context.Context, name string, waiting func()) (unlock f
 		}
 		if errors.Is(err, unix.EWOULDBLOCK) {
 			waiting()
-			err = sleep(ctx, 100*time.Millisecond)
+			err = clock.Sleep(ctx, 100*time.Millisecond)
 		}
 		if err != nil {
 			file.Close()

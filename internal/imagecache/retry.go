@@ -11,6 +11,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
+
+	"github.com/metalstrap/metalstrap/internal/clock"
 )
 
 const (
@@ -84,17 +86,8 @@ func Retry(ctx context.Context, log *zap.Logger, attempt func() (progressed bool
 			return fmt.Errorf("%w (tried %d times)", err, failures)
 		}
 		log.Warn("trying again", zap.Duration("after", pause), zap.Error(err))
-		if err := sleep(ctx, pause); err != nil {
+		if err := clock.Sleep(ctx, pause); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/metalstrap/metalstrap/internal/clock"
 )
 
 func TestRetryIsPatientOnlyWithAServerThatAnswers(t *testing.T) {
@@ -43,7 +45,7 @@ type trickle struct {
 
 func (s *trickle) RoundTrip(request *http.Request) (*http.Response, error) {
 	s.ctx = request.Context()
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(s)}, sleep(s.ctx, time.Second)
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(s)}, clock.Sleep(s.ctx, time.Second)
 }
 
 func (s *trickle) Read([]byte) (int, error) {
@@ -52,7 +54,7 @@ func (s *trickle) Read([]byte) (int, error) {
 	}
 	pause := s.pauses[0]
 	s.pauses = s.pauses[1:]
-	return 1, sleep(s.ctx, pause)
+	return 1, clock.Sleep(s.ctx, pause)
 }
 
 func TestOnlySilenceTimesOut(t *testing.T) {

@@ -3,6 +3,8 @@ package ironic
 import (
 	"net/http"
 	"time"
+
+	"github.com/metalstrap/metalstrap/internal/clock"
 )
 
 // patientTransport holds an agent's call while Ironic restarts or has the node locked.
@@ -25,10 +27,8 @@ func (t patientTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		if err == nil {
 			reply.Body.Close()
 		}
-		select {
-		case <-r.Context().Done():
-			return nil, r.Context().Err()
-		case <-time.After(pause):
+		if err := clock.Sleep(r.Context(), pause); err != nil {
+			return nil, err
 		}
 	}
 }

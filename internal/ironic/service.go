@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/process"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
@@ -73,7 +74,9 @@ func (s *Service) Run(ctx context.Context, launcher Launcher, output io.Writer, 
 			return fmt.Errorf("Ironic won't start: %w", err)
 		}
 		log.Warn("starting Ironic again", zap.Error(err))
-		time.Sleep(time.Duration(failedStarts) * time.Second)
+		if clock.Sleep(ctx, time.Duration(failedStarts)*time.Second) != nil {
+			return nil
+		}
 	}
 }
 

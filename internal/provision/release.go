@@ -3,8 +3,8 @@ package provision
 import (
 	"context"
 	"errors"
-	"time"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 )
@@ -23,7 +23,7 @@ func RemoveNodes(ctx context.Context, client *ironic.Client) error {
 		if errors.Is(err, ironic.ErrRefused) || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		} else if err != nil {
-			time.Sleep(slowLook)
+			_ = clock.Sleep(ctx, slowLook)
 		}
 	}
 }
