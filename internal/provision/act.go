@@ -30,7 +30,6 @@ func (r *runner) actAndRecord(ctx context.Context, s host.Situation, step host.S
 	bounded, cancel := context.WithTimeout(ctx, actionTimeout)
 	defer cancel()
 	err := r.act(bounded, &s, step, offer)
-	_, lasting := errors.AsType[lastingError](err)
 	if r.turnedAway++; !errors.Is(err, ironic.ErrTryAgain) {
 		r.turnedAway = 0
 	}
@@ -39,7 +38,7 @@ func (r *runner) actAndRecord(ctx context.Context, s host.Situation, step host.S
 	case ctx.Err() != nil, r.turnedAway > 0 && r.turnedAway < mostQuickTries:
 		r.log().Debug("looking again", zap.String("cause", r.describe(step.Action, err)))
 		return 2 * quickLook
-	case lasting, ironic.IsRefusedLogin(err), errors.Is(err, ironic.ErrRefused) && !s.Record.Begun() && step.Action != host.Freeze && step.Action != host.Remove:
+	case needsAPerson(err, step.Action, s.Record):
 		s.Record = s.Record.Block(r.describe(step.Action, err))
 	default:
 		s.Record = s.Record.Delay(r.describe(step.Action, err), time.Now(), s.Policy.BMCTimeout)
@@ -48,6 +47,14 @@ func (r *runner) actAndRecord(ctx context.Context, s host.Situation, step host.S
 		return slowLook
 	}
 	return 0
+}
+
+// needsAPerson reports whether the action would only fail again. Ironic's refusal is not final
+// for a host that is being installed, nor for a node that is only in the way.
+func needsAPerson(err error, action host.Action, record host.Record) bool {
+	_, lasting := errors.AsType[lastingError](err)
+	clearsNode := action == host.Freeze || action == host.Remove
+	return lasting || ironic.IsRefusedLogin(err) || errors.Is(err, ironic.ErrRefused) && !record.Begun() && !clearsNode
 }
 
 func (r *runner) describe(action host.Action, err error) string {

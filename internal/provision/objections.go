@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/host"
-	"github.com/metalstrap/metalstrap/internal/netconfig"
 )
 
 // findObjection looks for a reason to write nothing that lies beyond the host's own disks. It needs fleet.mu.
@@ -33,12 +32,12 @@ func (r *runner) findObjection(s host.Situation) string {
 	if problem := r.identityProblem(s.Record.Inventory.NICs); problem != "" {
 		return problem
 	}
-	return networkProblem(r.host, s.Record.Inventory.NICs)
+	return r.networkProblem(s.Record.Inventory.NICs)
 }
 
 // identityProblem says why a server with these NICs is not this host alone. It needs fleet.mu.
 func (r *runner) identityProblem(nics []host.NIC) string {
-	if err := r.host.MissingMAC(nics); err != nil && !behindBond(r.host, nics) {
+	if err := r.host.MissingMAC(nics); err != nil && !r.behindBond(nics) {
 		return err.Error()
 	}
 	for _, nic := range nics {
@@ -51,20 +50,15 @@ func (r *runner) identityProblem(nics []host.NIC) string {
 }
 
 // behindBond reports whether the boot NIC is there as a bond's port, showing the bond's MAC for its own.
-func behindBond(h host.Host, nics []host.NIC) bool {
-	if h.NetworkConfig == nil {
-		return false
-	}
-	network, _ := netconfig.Parse(h.NetworkConfig)
-	return network.HasMAC(nics, h.BootMAC)
+func (r *runner) behindBond(nics []host.NIC) bool {
+	return r.network != nil && r.network.HasMAC(nics, r.host.BootMAC)
 }
 
-func networkProblem(h host.Host, nics []host.NIC) string {
-	if h.NetworkConfig == nil {
+func (r *runner) networkProblem(nics []host.NIC) string {
+	if r.network == nil {
 		return ""
 	}
-	network, _ := netconfig.Parse(h.NetworkConfig)
-	if err := network.CheckNICs(nics); err != nil {
+	if err := r.network.CheckNICs(nics); err != nil {
 		return err.Error()
 	}
 	return ""

@@ -50,7 +50,7 @@ func (r *runner) observe(ctx context.Context) (host.Situation, Offer, error) {
 	if s.Objection == "" && !s.Record.Begun() {
 		s.Objection = r.findObjection(s)
 	}
-	s.BootNICInBond = s.Record.Inventory != nil && behindBond(r.host, s.Record.Inventory.NICs)
+	s.BootNICInBond = s.Record.Inventory != nil && r.behindBond(s.Record.Inventory.NICs)
 	return s, offer, nil
 }
 

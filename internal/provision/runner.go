@@ -9,6 +9,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/netconfig"
 )
 
 const (
@@ -30,7 +31,9 @@ type runner struct {
 	turnedAway int
 
 	// The fields below are shared, under fleet.mu.
-	host       host.Host
+	host host.Host
+	// network is the host's networkConfig, or nil.
+	network    *netconfig.Network
 	entry      journal.Entry
 	signs      host.Signs
 	node       *host.Node
@@ -63,7 +66,10 @@ func (r *runner) adopt(h host.Host, entry journal.Entry) {
 		entry.Phase, entry.Since = phase, time.Now().UTC()
 	}
 	r.host, r.entry, r.objection, r.systemID = h, entry, "", entry.SystemID
-	r.signs = host.Signs{Timeline: entry.Timeline}
+	r.signs, r.network = host.Signs{Timeline: entry.Timeline}, nil
+	if h.NetworkConfig != nil {
+		r.network, _ = netconfig.Parse(h.NetworkConfig) // validated with the config
+	}
 }
 
 func (r *runner) run(ctx context.Context) {
