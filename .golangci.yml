@@ -27,6 +27,7 @@ linters:
             - "**/internal/bmc/**"
             - "**/internal/secret/**"
             - "**/internal/certs/**"
+            - "**/internal/clock/**"
             - "**/internal/process/**"
             - "**/internal/logfile/**"
             - "**/internal/lockfile/**"
@@ -37,6 +38,7 @@ linters:
             - {pkg: github.com/metalstrap/metalstrap/internal/imagecache, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/liveiso, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/netconfig, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/reach, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/ironic, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/dhcp, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/handoff, desc: imports never point up}
@@ -57,6 +59,7 @@ linters:
             - "**/internal/imagecache/**"
             - "**/internal/liveiso/**"
             - "**/internal/netconfig/**"
+            - "**/internal/reach/**"
             - "**/internal/ironic/**"
             - "**/internal/dhcp/**"
             - "**/internal/handoff/**"

@@ -7,6 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
+	"github.com/metalstrap/metalstrap/internal/dhcp"
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/journal"
@@ -44,7 +46,7 @@ func (d *Daemon) letGo(ctx context.Context, records *handoff.Records) error {
 		if err := d.leaveIronic(ctx); err != nil {
 			return err
 		}
-		if err := endLeftoverDHCP(d); err != nil {
+		if err := dhcp.EndLeftover(d.statePath(dhcpDir)); err != nil {
 			return err
 		}
 		if err := d.journal.Update(func(state *journal.State) { state.LetGo = true }); err != nil {
@@ -74,10 +76,8 @@ func (d *Daemon) applyRecords(ctx context.Context, records *handoff.Records) err
 		if d.progress.fail(err) {
 			d.Log.Error("the hand-off has stopped: " + err.Error())
 		}
-		select {
-		case <-time.After(10 * time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := clock.Sleep(ctx, 10*time.Second); err != nil {
+			return err
 		}
 	}
 }

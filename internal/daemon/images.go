@@ -7,8 +7,9 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
+	"github.com/metalstrap/metalstrap/internal/reach"
 	"github.com/metalstrap/metalstrap/internal/release"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
@@ -37,22 +38,10 @@ func (d *Daemon) fetchImages(ctx context.Context, s *site) error {
 	if err := s.publish(iso, agent); err != nil {
 		return err
 	}
-	s.offerToBootingHosts()
-	d.Log.Info("serving the images at " + baseURL("http", s.addresses.advertised[0], d.MediaPort))
+	d.Log.Info("serving the images at " + reach.URL("http", s.addresses.Advertised[0], d.MediaPort))
 	d.progress.enter(status.Provisioning)
 	d.fleet.Wake()
 	return nil
-}
-
-// offerToBootingHosts leaves no gap after a restart in which a host that is booting gets a 404, and gives up.
-func (s *site) offerToBootingHosts() {
-	stored := s.daemon.journal.State().Hosts
-	for _, h := range s.daemon.currentConfig().ControlPlane() {
-		if stage := stored[h.BootMAC].Stage; stage == host.Preparing || stage == host.Installing {
-			// The host's own loop meets any error again, and blocks the host with it.
-			_, _ = s.Offer(h)
-		}
-	}
 }
 
 // persist waits out a mirror or registry that is away. With ExitWhenDone nobody is watching, so it fails instead.
@@ -66,9 +55,8 @@ func persist[T any](ctx context.Context, d *Daemon, fetch func(context.Context) 
 		if d.progress.diagnose(err.Error()) {
 			d.Log.Warn("trying the download again", zap.Error(err))
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if err := clock.Sleep(ctx, pause); err != nil {
+			return image, err
 		}
 	}
 }

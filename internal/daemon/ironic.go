@@ -7,9 +7,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/provision"
+	"github.com/metalstrap/metalstrap/internal/reach"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
@@ -20,10 +22,10 @@ func (d *Daemon) connectIronic(s *site) (err error) {
 		if s.launcher, err = ironic.FindLauncher(); err != nil {
 			return err
 		}
-		first := s.addresses.advertised[0]
+		first := s.addresses.Advertised[0]
 		s.service, err = ironic.NewService(ironic.Settings{
 			Dir: d.statePath(ironicDir), AgentLogs: d.statePath(AgentLogsDir), BMCAuthority: d.currentConfig().BMCVerifyCA,
-			InstallID: d.journal.State().InstallID, PublicURL: baseURL("https", first, d.IronicPort), MediaURL: baseURL("http", first, d.MediaPort),
+			InstallID: d.journal.State().InstallID, PublicURL: reach.URL("https", first, d.IronicPort), MediaURL: reach.URL("http", first, d.MediaPort),
 		})
 		if err != nil {
 			return err
@@ -73,7 +75,7 @@ func (d *Daemon) awaitSiteIronic(ctx context.Context, client *ironic.Client) err
 			return fmt.Errorf("--ironic-url: %w", err)
 		}
 		d.progress.wait(fmt.Sprintf("the Ironic at %s (%s)", d.SiteIronic.URL, err))
-		time.Sleep(time.Second)
+		_ = clock.Sleep(ctx, time.Second)
 	}
 	return nil
 }

@@ -14,20 +14,15 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/metalstrap/metalstrap/internal/reach"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
-// listen binds each address whether or not the machine holds it, as the VIP comes and goes.
-// A listener is closed when ctx ends.
+// listen binds the port on each address, until ctx ends.
 func listen(ctx context.Context, port uint16, addresses []netip.Addr) ([]net.Listener, error) {
-	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) (err error) {
-		return errors.Join(socket.Control(func(fd uintptr) {
-			err = syscall.SetsockoptInt(int(fd), syscall.SOL_IP, syscall.IP_FREEBIND, 1)
-		}), err)
-	}}
 	var listeners []net.Listener
 	for _, address := range addresses {
-		listener, err := config.Listen(ctx, "tcp", netip.AddrPortFrom(address, port).String())
+		listener, err := reach.Listen(ctx, netip.AddrPortFrom(address, port))
 		if err != nil {
 			return nil, explainListen(err)
 		}
@@ -42,16 +37,6 @@ func explainListen(err error) error {
 		return fmt.Errorf("%w; stop the program that has the port, such as the stock Ironic or another metalstrap", err)
 	}
 	return err
-}
-
-// loopbacks are where the bootstrap's keepalived looks for Ironic, as "localhost".
-func loopbacks() []netip.Addr {
-	addresses := []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
-	if probe, err := net.Listen("tcp6", "[::1]:0"); err == nil {
-		probe.Close()
-		addresses = append(addresses, netip.IPv6Loopback())
-	}
-	return addresses
 }
 
 // serveAPI answers small requests until ctx ends, and then drops every connection.

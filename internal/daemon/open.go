@@ -94,6 +94,9 @@ func (d *Daemon) plan(config *installconfig.Config) ([]host.Host, error) {
 }
 
 func (d *Daemon) forgetHosts() error {
+	if len(d.Forget) == 0 {
+		return nil
+	}
 	for _, mac := range d.Forget {
 		if slices.ContainsFunc(d.config.Hosts, func(h host.Host) bool { return h.BootMAC == mac }) {
 			return fmt.Errorf("--forget %s: that host is still in the config, and would be installed again", mac)

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"os"
 
 	"golang.org/x/sync/errgroup"
@@ -63,10 +62,9 @@ func (d *Daemon) setSite(s *site) {
 
 // startServices binds every port before it starts anything that a server could see.
 func (d *Daemon) startServices(ctx context.Context, group *errgroup.Group, s *site) error {
-	ours := s.addresses.all()
-	withLoopback := distinct(append(loopbacks(), ours...))
-	tlsConfig := s.authority.ServerConfig(withLoopback...)
-	gatewayPorts, err := listen(ctx, d.IronicPort, withLoopback)
+	ours := s.addresses.OfIronic()
+	tlsConfig := s.authority.ServerConfig(ours...)
+	gatewayPorts, err := listen(ctx, d.IronicPort, ours)
 	if err != nil {
 		return err
 	}
@@ -74,7 +72,7 @@ func (d *Daemon) startServices(ctx context.Context, group *errgroup.Group, s *si
 	for _, listener := range gatewayPorts {
 		group.Go(func() error { return d.serveAPI(ctx, listener, gateway, tlsConfig) })
 	}
-	if err := d.serveMedia(ctx, group, s, ours); err != nil {
+	if err := d.serveMedia(ctx, group, s); err != nil {
 		return err
 	}
 	group.Go(func() error { return s.network.run(ctx) })
@@ -82,8 +80,8 @@ func (d *Daemon) startServices(ctx context.Context, group *errgroup.Group, s *si
 	return nil
 }
 
-func (d *Daemon) serveMedia(ctx context.Context, group *errgroup.Group, s *site, ours []netip.Addr) error {
-	images := ironic.WithAttachedISOs(s.media)
+func (d *Daemon) serveMedia(ctx context.Context, group *errgroup.Group, s *site) error {
+	images, ours := ironic.WithAttachedISOs(s.media), s.addresses.OfImages()
 	plain, err := listen(ctx, d.MediaPort, ours)
 	for _, listener := range plain {
 		group.Go(func() error { return bootmedia.Serve(ctx, listener, images, nil, nil) })

@@ -16,6 +16,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/process"
+	"github.com/metalstrap/metalstrap/internal/reach"
 )
 
 // mostStrangers bounds what a busy or hostile network can make us remember and print.
@@ -43,12 +44,12 @@ func newProvisioningNetwork(s *site) (n *provisioningNetwork, err error) {
 	if n.mac, err = s.daemon.provisioningMAC(); err != nil {
 		return nil, err
 	}
-	_, err = dhcp.FindNIC(n.mac, s.addresses.provisioning.BootstrapIP)
+	_, err = dhcp.FindNIC(n.mac, s.addresses.Provisioning.BootstrapIP)
 	return n, err
 }
 
 func (n *provisioningNetwork) disabled() bool {
-	return n.site.addresses.provisioning.Mode == installconfig.Disabled
+	return n.site.addresses.Provisioning.Mode == installconfig.Disabled
 }
 
 func (d *Daemon) provisioningMAC() (string, error) {
@@ -91,12 +92,12 @@ func (n *provisioningNetwork) run(ctx context.Context) error {
 }
 
 func (n *provisioningNetwork) options(config *installconfig.Config) dhcp.Options {
-	d, network := n.site.daemon, n.site.addresses.provisioning
+	d, network := n.site.daemon, n.site.addresses.Provisioning
 	return dhcp.Options{
 		Network:   network,
 		MAC:       n.mac,
 		Hosts:     config.ControlPlane(),
-		ScriptURL: baseURL("http", network.BootstrapIP, d.MediaPort) + "/boot.ipxe",
+		ScriptURL: reach.URL("http", network.BootstrapIP, d.MediaPort) + "/boot.ipxe",
 		Dir:       d.statePath(dhcpDir),
 		Image: func(ctx context.Context) (image process.Container, err error) {
 			image.Image, image.AuthFile, err = n.site.ironicImage(ctx)
@@ -145,7 +146,7 @@ func (n *provisioningNetwork) host(mac string) (host.Host, bool) {
 }
 
 // update takes up a config that a retry has corrected.
-func (n *provisioningNetwork) update(config *installconfig.Config) error {
+func (n *provisioningNetwork) update(config *installconfig.Config) {
 	select {
 	case n.changed <- struct{}{}:
 	default:
@@ -155,7 +156,6 @@ func (n *provisioningNetwork) update(config *installconfig.Config) error {
 	n.strangers = slices.DeleteFunc(n.strangers, func(mac string) bool {
 		return slices.ContainsFunc(config.Hosts, func(h host.Host) bool { return h.BootMAC == mac })
 	})
-	return nil
 }
 
 // lacking names what must be running before a host is booted.
@@ -172,6 +172,3 @@ func (n *provisioningNetwork) strangeMACs() []string {
 	defer n.mu.Unlock()
 	return slices.Clone(n.strangers)
 }
-
-// endLeftoverDHCP ends a dnsmasq that outlived an earlier run.
-func endLeftoverDHCP(d *Daemon) error { return dhcp.EndLeftover(d.statePath(dhcpDir)) }

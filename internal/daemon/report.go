@@ -96,7 +96,7 @@ func (d *Daemon) lacking() string {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.lacking(s.addresses.advertised[0])
+	return s.lacking(s.addresses.Advertised[0])
 }
 
 func (d *Daemon) currentSite() *site {

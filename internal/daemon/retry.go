@@ -41,11 +41,12 @@ func (d *Daemon) Retry(request status.RetryRequest) error {
 			return err
 		}
 		d.Log.Named(corrected.Name).Info("retrying, as asked")
-		return d.replaceHost(corrected)
+		d.replaceHost(corrected)
+		return nil
 	})
 }
 
-func (d *Daemon) replaceHost(corrected host.Host) error {
+func (d *Daemon) replaceHost(corrected host.Host) {
 	d.mu.Lock()
 	hosts := slices.Clone(d.config.Hosts)
 	i := slices.IndexFunc(hosts, func(h host.Host) bool { return h.Name == corrected.Name })
@@ -54,11 +55,10 @@ func (d *Daemon) replaceHost(corrected host.Host) error {
 	d.config = withHosts(d.config, hosts)
 	config, site := d.config, d.site
 	d.mu.Unlock()
-	if site == nil {
-		return nil
+	if site != nil {
+		site.Withdraw(formerMAC)
+		site.network.update(config)
 	}
-	site.Withdraw(formerMAC)
-	return site.network.update(config)
 }
 
 func (d *Daemon) storeCorrection(text string) error {

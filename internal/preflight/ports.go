@@ -3,14 +3,11 @@ package preflight
 import (
 	"context"
 	"errors"
-	"net"
 	"net/netip"
-	"slices"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/reach"
 )
 
 // Ports says where the daemon will listen.
@@ -32,35 +29,27 @@ func (c Checker) checkPorts(ctx context.Context, p *Ports) []Finding {
 	return tryBinding(ctx, p.endpoints(c.Config))
 }
 
-func (p *Ports) endpoints(config *installconfig.Config) []netip.AddrPort {
-	addresses := p.Advertise
-	if len(addresses) == 0 {
-		addresses = config.APIVIPs
+func (p *Ports) endpoints(config *installconfig.Config) (endpoints []netip.AddrPort) {
+	ours := reach.Addresses{Advertised: p.Advertise, Media: p.MediaAddress, Provisioning: config.Provisioning}
+	if len(p.Advertise) == 0 {
+		ours.Advertised = config.APIVIPs
 	}
-	addresses = append(slices.Clone(addresses), p.MediaAddress)
-	if config.Provisioning.Mode != installconfig.Disabled {
-		addresses = append(addresses, config.Provisioning.BootstrapIP)
+	for _, address := range ours.OfIronic() {
+		endpoints = append(endpoints, netip.AddrPortFrom(address, p.Ironic))
 	}
-	// The bootstrap's keepalived looks for Ironic on loopback.
-	endpoints := []netip.AddrPort{netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), p.Ironic)}
-	for _, address := range slices.DeleteFunc(addresses, func(a netip.Addr) bool { return !a.IsValid() }) {
-		for _, port := range append([]uint16{p.Ironic}, p.Media...) {
+	for _, address := range ours.OfImages() {
+		for _, port := range p.Media {
 			endpoints = append(endpoints, netip.AddrPortFrom(address, port))
 		}
 	}
-	slices.SortFunc(endpoints, netip.AddrPort.Compare)
-	return slices.Compact(endpoints)
+	return endpoints
 }
 
-// tryBinding binds each address for a moment, as the daemon would: even before the address is this machine's.
+// tryBinding binds each address for a moment, as the daemon would.
 func tryBinding(ctx context.Context, addresses []netip.AddrPort) []Finding {
-	config := net.ListenConfig{Control: func(_, _ string, socket syscall.RawConn) error {
-		// If this fails, so does the bind that needed it.
-		return socket.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_FREEBIND, 1) })
-	}}
 	var findings []Finding
 	for _, address := range addresses {
-		listener, err := config.Listen(ctx, "tcp", address.String())
+		listener, err := reach.Listen(ctx, address)
 		switch {
 		case err == nil:
 			listener.Close()

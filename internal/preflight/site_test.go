@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,17 +62,21 @@ func TestPortsAreThoseThatServeBinds(t *testing.T) {
 		Provisioning: installconfig.Provisioning{Mode: installconfig.Managed, BootstrapIP: address(2)},
 	}
 	ports := &Ports{Ironic: 2, Media: []uint16{1}}
-	if got := fmt.Sprint(ports.endpoints(config)); got != "[127.0.0.1:2 127.0.77.1:1 127.0.77.1:2 127.0.77.2:1 127.0.77.2:2]" {
+	// Not every machine has ::1.
+	overIPv4 := func() string {
+		return fmt.Sprint(slices.DeleteFunc(ports.endpoints(config), func(e netip.AddrPort) bool { return e.Addr().Is6() }))
+	}
+	if got := overIPv4(); got != "[127.0.0.1:2 127.0.77.1:2 127.0.77.2:2 127.0.77.1:1 127.0.77.2:1]" {
 		t.Error(got)
 	}
 	config.Provisioning.Mode, ports.Advertise, ports.MediaAddress = installconfig.Disabled, []netip.Addr{address(3)}, address(4)
-	if got := fmt.Sprint(ports.endpoints(config)); got != "[127.0.0.1:2 127.0.77.3:1 127.0.77.3:2 127.0.77.4:1 127.0.77.4:2]" {
+	if got := overIPv4(); got != "[127.0.0.1:2 127.0.77.3:2 127.0.77.4:2 127.0.77.3:1 127.0.77.4:1]" {
 		t.Error(got)
 	}
 }
 
 func TestPorts(t *testing.T) {
-	c := Checker{Config: &installconfig.Config{UserManagedLoadBalancer: true}}
+	c := Checker{Config: &installconfig.Config{UserManagedLoadBalancer: true, Provisioning: installconfig.Provisioning{Mode: installconfig.Disabled}}}
 	site := Site{Ports: &Ports{}}
 	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Error, Message: "pass --advertise-address"})
 	site.Ports.Advertise = []netip.Addr{netip.MustParseAddr("127.0.77.1")}
