@@ -10,7 +10,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
-// mostValues bounds a config with its aliases written out.
+// These bound a config with its aliases written out.
 const (
 	mostValues = 1_000_000
 	deepest    = 64
@@ -82,11 +82,11 @@ func (c *censor) copy(n *yaml.Node, key string, harmless bool, depth int) *yaml.
 			if !known {
 				name = unknownKey(n.Content[i].Line, n.Content[i].Column)
 			}
-			clean.Content = append(clean.Content, text(name), value)
+			clean.Content = append(clean.Content, scalarNode(name), value)
 		}
 	}
 	if !harmless {
-		return text(secret.Mask)
+		return scalarNode(secret.Mask)
 	}
 	return clean
 }
@@ -95,7 +95,7 @@ func (c *censor) scalar(n *yaml.Node, key string, harmless bool) *yaml.Node {
 	c.bundle.learn(key, n.Value)
 	// A value like this may have swallowed the settings after it.
 	if !harmless || strings.Contains(n.Value, "\n") || strings.Contains(n.Value, ": ") {
-		return text(secret.Mask)
+		return scalarNode(secret.Mask)
 	}
 	clean := &yaml.Node{Kind: yaml.ScalarNode, Value: n.Value, Style: n.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)}
 	if hasUserInfo(n.Value) {
@@ -109,4 +109,4 @@ func hasUserInfo(value string) bool {
 	return strings.Count(value, "@") > strings.Count(value, "@sha256:")
 }
 
-func text(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
+func scalarNode(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }

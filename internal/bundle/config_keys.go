@@ -24,7 +24,7 @@ const (
 		provisioningNetworkCIDR provisioningNetworkGateway provisioningNetworkInterface provisioningDHCPRange
 		provisioningDHCPExternal hosts role bmc address disableCertificateVerification bootMACAddress bootMode hardwareProfile
 		rootDeviceHints deviceName hctl model vendor serialNumber minSizeGigabytes wwn wwnWithExtension wwnVendorExtension
-		rotational networkConfig`
+		rotational networkConfig api_vip ingress_vip libvirt_uri external_bridge provisioning_bridge`
 
 	networkKeys = `interfaces state identifier profile-name controller mtu mac-address permanent-mac-address copy-mac-from wait-ip
 		ipv4 ipv6 enabled dhcp autoconf ip prefix-length auto-dns auto-gateway auto-routes auto-route-metric
@@ -32,6 +32,8 @@ const (
 		ethernet auto-negotiation speed duplex vlan base-iface id protocol bridge stp stp-priority stp-path-cost
 		link-aggregation mode port ports slaves options miimon primary primary_reselect lacp_rate xmit_hash_policy updelay
 		downdelay arp_interval arp_ip_target arp_validate fail_over_mac min_links ad_select lldp
+		use_carrier arp_all_targets ad_actor_sys_prio ad_actor_system ad_user_port_key num_grat_arp num_unsol_na resend_igmp
+		packets_per_slave tlb_dynamic_lb all_slaves_active accept-all-mac-addresses stp-hairpin-mode mac-ageing-time multicast-snooping
 		dns-resolver config server search routes destination next-hop-address next-hop-interface metric table-id`
 )
 

@@ -100,6 +100,14 @@ func TestEveryKeyOfTheExampleConfigsIsKnown(t *testing.T) {
 	}
 }
 
+func TestOlderSpellingsAndRarerNetworkKeysAreShown(t *testing.T) {
+	const config = `{api_vip: 192.0.2.5, networkConfig: {interfaces: [{accept-all-mac-addresses: true,
+		link-aggregation: {options: {use_carrier: true}}, bridge: {options: {multicast-snooping: false}}}]}}`
+	if got := build(t, func(b *Bundle) { b.AddConfig("config", secret.New(config)) })["config"]; got == "" || strings.Contains(got, "key-on-line") {
+		t.Errorf("it became:\n%s", got)
+	}
+}
+
 func FuzzConfigKeepsItsPassword(f *testing.F) {
 	for _, seed := range []string{"", "hosts: [{name: *p}]", "name: &a {<<: *a}", "? [a]\n: b", "name: a@b", "---\nx: 1"} {
 		f.Add(seed)

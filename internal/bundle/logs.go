@@ -34,9 +34,9 @@ func readEnd(file string) (string, error) {
 	}
 	defer log.Close()
 	// The seek fails for a log that is short enough.
-	_, whole := log.Seek(-largestFile, io.SeekEnd)
+	_, seekErr := log.Seek(-largestFile, io.SeekEnd)
 	text, err := io.ReadAll(io.LimitReader(log, largestFile))
-	if whole == nil {
+	if seekErr == nil {
 		// A cut line may hold the end of a secret, which would not be recognised.
 		_, text, _ = bytes.Cut(text, []byte("\n"))
 	}
