@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
 // directoryFlags name the install directory.
@@ -35,4 +36,8 @@ func (f *directoryFlags) load(cmd *cobra.Command) (*installconfig.Directory, err
 		return nil, badInput(fmt.Errorf("%s is not valid:\n%w", directory.ConfigPath, err))
 	}
 	return directory, nil
+}
+
+func clusterOf(directory *installconfig.Directory) journal.Cluster {
+	return journal.Cluster{Name: directory.Config.ClusterName, BaseDomain: directory.Config.BaseDomain, InfraID: directory.InfraID}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +14,6 @@ import (
 	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
-	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 type gatherCommand struct {
@@ -34,7 +32,7 @@ addresses and serial numbers stay.
 
 It asks the daemon. If that fails, it reads the state folder.`,
 		Example: `  metalstrap gather --dir c`,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
 	cmd.Flags().SortFlags = false
@@ -69,11 +67,11 @@ func (c *gatherCommand) write(cmd *cobra.Command, out io.Writer) error {
 	if !holdsAny(state, journal.FileName, daemon.OwnLog) {
 		return fmt.Errorf("there is nothing to gather: %s has no journal and no log, and the daemon can't be asked: %w", state, askErr)
 	}
-	warn := func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", status.Printable(text)) }
-	warn(fmt.Sprintf("%s; reading %s instead", askErr, state))
+	say := sayer(cmd)
+	say(fmt.Sprintf("warning: %s; reading %s instead", askErr, state))
 	evidence := daemon.Evidence{StateDir: state, CredentialsDir: cmp.Or(c.credentialsDir, state)}
 	if directory, err := installconfig.Load(c.directory.dir, c.directory.configPath); err != nil {
-		warn("the bundle has no config: " + err.Error())
+		say("warning: the bundle has no config: " + err.Error())
 	} else {
 		evidence.Config = directory.ConfigText
 	}
@@ -90,13 +88,4 @@ func (c *gatherCommand) ask(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	return endpoint.Bundle(ctx)
-}
-
-func holdsAny(dir string, names ...string) bool {
-	for _, name := range names {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return true
-		}
-	}
-	return false
 }

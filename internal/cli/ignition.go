@@ -25,10 +25,10 @@ type ignitionCommand struct {
 func newIgnitionCommand() *cobra.Command {
 	var c ignitionCommand
 	cmd := &cobra.Command{
-		Use:   "ignition --output FILE [flags] [-- flags for serve]",
+		Use:   "ignition --output FILE [flags] [-- SERVE-FLAGS...]",
 		Short: "Write a bootstrap Ignition that runs metalstrap",
-		Long: `Write DIR/bootstrap.ign with metalstrap in place of the stock provisioning stack, for a bootstrap
-machine that you create yourself. 'metalstrap vm create' needs no such file.
+		Long: `Write a copy of DIR/bootstrap.ign with metalstrap in place of the stock provisioning stack, for a
+bootstrap machine that you create yourself. 'metalstrap vm create' needs no such file.
 
 The file holds the cluster's secrets. Boot one machine from it, once: a second one would not know
 which hosts are installed.`,
@@ -122,7 +122,7 @@ func checkSavedJournal(options ignition.Options) error {
 	}
 	return journal.Check(journal.Options{
 		Dir: localStateDir(directory.Path), Reinstall: options.Reinstall,
-		Cluster: journal.Cluster{Name: directory.Config.ClusterName, BaseDomain: directory.Config.BaseDomain, InfraID: directory.InfraID},
+		Cluster: clusterOf(directory),
 	})
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/handoff"
-	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/release"
 )
 
@@ -33,14 +32,6 @@ func (f *bootstrapFlags) register(flags *pflag.FlagSet) {
 	f.images.register(flags)
 	flags.StringVar(&f.binary, "binary", "", "the metalstrap `file` for the VM (default this one)")
 	flags.BoolVar(&f.reinstall, "reinstall", false, "leave the saved journal behind, and install EVERY control-plane host again")
-}
-
-// serveFlagsAfterDash allows no arguments but those after a --.
-func serveFlagsAfterDash(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-		return fmt.Errorf("%s takes no arguments; flags for serve go after a --", cmd.CommandPath())
-	}
-	return nil
 }
 
 // options makes the checks that serve will make, since a mistake costs a boot there.
@@ -116,16 +107,10 @@ func passServeFlags(o *ignition.Options, args []string) error {
 		passFile(o, "ironic-ca", serve.ironic.authorityFile, "ironic-ca.pem"))
 }
 
-func (f *serveFlags) checkForVM(kubeconfig string) error {
-	o := f.given
-	_, levelErr := zapcore.ParseLevel(f.logLevel)
-	_, ironicErr := f.ironic.endpoint()
-	problems := []error{levelErr, ironicErr, f.readAddresses(&o), checkLimits(o), preflight.CheckSkips(o.SkipChecks)}
-	if o.Kubeconfig != "" {
-		kubeconfig = o.Kubeconfig
+func (f *serveFlags) checkForVM(ownKubeconfig string) error {
+	o, err := f.checked()
+	if kubeconfig := cmp.Or(o.Kubeconfig, ownKubeconfig); kubeconfig != "" {
+		err = errors.Join(err, handoff.CheckKubeconfig(kubeconfig))
 	}
-	if kubeconfig != "" {
-		problems = append(problems, handoff.CheckKubeconfig(kubeconfig))
-	}
-	return errors.Join(problems...)
+	return err
 }

@@ -25,11 +25,11 @@ type imageFlags struct {
 }
 
 func (f *imageFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.releaseImage, "release-image", "", "the release image's `reference` (default: the one in DIR/bootstrap.ign)")
+	flags.StringVar(&f.releaseImage, "release-image", "", "the release image's `reference` (default the one in DIR/bootstrap.ign)")
 	flags.StringVar(&f.stream, "stream", "", "a CoreOS `stream` in place of the release's: a file, a URL, or one of "+strings.Join(release.StreamNames(), ", "))
 	flags.StringVar(&f.agentImage, "agent-image", "", "the `reference` of an Ironic agent image in place of the release's")
 	flags.StringVar(&f.cache, "cache-dir", "", "the image cache's `folder` (default $CACHE_DIRECTORY, else ~/.cache/metalstrap/images)")
-	flags.DurationVar(&f.stallTimeout, "stall-timeout", release.DefaultStallTimeout, "how long a mirror or registry may be silent before it is dialled again")
+	flags.DurationVar(&f.stallTimeout, "stall-timeout", release.DefaultStallTimeout, "how long a mirror or registry may be silent before the download reconnects")
 }
 
 func (f *imageFlags) sources(directory *installconfig.Directory) release.Sources {

@@ -12,34 +12,28 @@ import (
 	"github.com/metalstrap/metalstrap/internal/release"
 )
 
-// imagesFlags are the flags of serve that all images commands take.
-type imagesFlags struct {
+// cacheCommandFlags are the flags of serve that all images commands take.
+type cacheCommandFlags struct {
 	imageFlags
 	directory directoryFlags
 }
 
 func newImagesCommand() *cobra.Command {
-	flags := &imagesFlags{}
-	cmd := &cobra.Command{
-		Use:   "images",
-		Short: "Fill and look after the image cache, ahead of time or for an air gap",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	flags.register(cmd.PersistentFlags())
-	flags.directory.register(cmd.PersistentFlags())
-	cmd.AddCommand(
+	flags := &cacheCommandFlags{}
+	cmd := newGroup("images", "Fill and look after the image cache, ahead of time or for an air gap",
 		newImagesFetchCommand(flags),
 		newImagesImportCommand(flags),
 		newImagesListCommand(flags),
 		newImagesVerifyCommand(flags),
 		newImagesPruneCommand(flags),
 	)
+	flags.register(cmd.PersistentFlags())
+	flags.directory.register(cmd.PersistentFlags())
 	return cmd
 }
 
 // loadSources does without a config only if no install directory was named and there is none here.
-func (f *imagesFlags) loadSources(cmd *cobra.Command) (release.Sources, error) {
+func (f *cacheCommandFlags) loadSources(cmd *cobra.Command) (release.Sources, error) {
 	absent := func(name string) bool {
 		_, err := os.Lstat(filepath.Join(f.directory.dir, name))
 		return errors.Is(err, fs.ErrNotExist)

@@ -14,7 +14,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/release"
 )
 
-func newImagesFetchCommand(flags *imagesFlags) *cobra.Command {
+func newImagesFetchCommand(flags *cacheCommandFlags) *cobra.Command {
 	var refresh bool
 	var only []string
 	cmd := &cobra.Command{
@@ -25,7 +25,7 @@ An interrupted download resumes. What the cache has is checked, and not download
 
 The install config gives the architecture, pull secret, mirrors, proxy and trust bundle.
 Without one, the images are those for x86_64.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			sources, err := flags.loadSources(cmd)
 			if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
 
-func newImagesImportCommand(flags *imagesFlags) *cobra.Command {
+func newImagesImportCommand(flags *cacheCommandFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:   "import FILE|FOLDER...",
 		Short: "Add images that were carried across an air gap",
@@ -18,7 +18,12 @@ func newImagesImportCommand(flags *imagesFlags) *cobra.Command {
 
 A file is kept under its SHA-256, and is used once a stream or bootstrapOSImage names that sum.
 Every file of another cache is checked as it is copied. That folder may be read-only.`,
-		Args: cobra.MinimumNArgs(1),
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New("name the files, or the other cache's folder, to import")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			for _, path := range paths {
 				if _, err := os.Stat(path); err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"text/tabwriter"
 	"time"
 
@@ -14,12 +13,12 @@ import (
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
 
-func newImagesListCommand(flags *imagesFlags) *cobra.Command {
+func newImagesListCommand(flags *cacheCommandFlags) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "Show what the cache holds",
-		Args:  cobra.NoArgs,
+		Args:  noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cache, err := flags.openCache(imagecache.View)
 			if err != nil {
@@ -43,30 +42,4 @@ func printCacheEntries(out io.Writer, entries []imagecache.Entry) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", e.Name, imagecache.FormatSize(e.Size), e.Stored.Format(time.DateOnly), e.SHA256, e.Source)
 	}
 	return table.Flush()
-}
-
-func newImagesVerifyCommand(flags *imagesFlags) *cobra.Command {
-	return &cobra.Command{
-		Use:   "verify",
-		Short: "Check every cached file, and exit 1 if one is damaged",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cache, err := flags.openCache(func(dir string) (*imagecache.Cache, error) {
-				// A mistyped folder must not pass for a sound cache.
-				if _, err := os.Stat(dir); err != nil {
-					return nil, badInput(fmt.Errorf("there is no image cache: %w", err))
-				}
-				return imagecache.View(dir)
-			})
-			if err != nil {
-				return err
-			}
-			sound, damage := cache.Verify(cmd.Context())
-			fmt.Fprintf(cmd.OutOrStdout(), "Sound files: %d\n", sound)
-			if damage != nil && cmd.Context().Err() == nil {
-				return fmt.Errorf("%w\n'images fetch' or 'images import' replaces what is damaged", damage)
-			}
-			return damage
-		},
-	}
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/metalstrap/metalstrap/internal/release"
 )
 
-func newImagesPruneCommand(flags *imagesFlags) *cobra.Command {
+func newImagesPruneCommand(flags *cacheCommandFlags) *cobra.Command {
 	var all, dryRun bool
 	cmd := &cobra.Command{
 		Use:   "prune",
 		Short: "Remove what this install doesn't need",
 		Long: `Remove unfinished downloads, and the images that the install named by the flags doesn't use.
 If they name no install, every complete image stays. It needs no network.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cache, err := flags.openCache(imagecache.Open)
 			if err != nil {
@@ -40,7 +40,7 @@ If they name no install, every complete image stays. It needs no network.`,
 	return cmd
 }
 
-func entriesToKeep(cmd *cobra.Command, flags *imagesFlags, cache *imagecache.Cache) ([]imagecache.Entry, error) {
+func entriesToKeep(cmd *cobra.Command, flags *cacheCommandFlags, cache *imagecache.Cache) ([]imagecache.Entry, error) {
 	sources, err := flags.loadSources(cmd)
 	if err != nil {
 		return nil, err

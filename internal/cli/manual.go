@@ -27,7 +27,7 @@ func newManualCommand() *cobra.Command {
 		Use:    "manual",
 		Short:  "Print the man page",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   noArguments,
 		Run: func(cmd *cobra.Command, _ []string) {
 			out, root := cmd.OutOrStdout(), cmd.Root()
 			version, _ := buildVersion()

@@ -2,9 +2,9 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,11 +56,9 @@ func crashBySignal() {
 // statusLine puts first what needs a person.
 func statusLine(current status.Status) string {
 	var blocked, waiting []string
-	installed := 0
 	for _, h := range current.Hosts {
 		switch h.Phase {
 		case host.PhaseDeployed, host.PhaseHandedOff:
-			installed++
 		case host.PhaseBlocked:
 			blocked = append(blocked, h.Name+" is blocked: "+h.Error)
 		default:
@@ -73,8 +71,7 @@ func statusLine(current status.Status) string {
 	if current.WaitingFor != "" {
 		waiting = []string{"waiting for " + current.WaitingFor}
 	}
-	summary := fmt.Sprintf("%s, %d of %d hosts installed", current.Phase, installed, len(current.Hosts))
-	return shortLine(strings.Join(append(append([]string{summary}, blocked...), waiting...), "; "))
+	return shortLine(strings.Join(slices.Concat([]string{current.Summary()}, blocked, waiting), "; "))
 }
 
 // shortLine lets no text start a line of its own, which systemd would obey, or outgrow a message, which it would drop.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
+	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/ironic"
@@ -17,23 +18,21 @@ import (
 
 type preflightFlags struct {
 	serve  serveFlags
-	skip   skipFlag
 	asJSON bool
 }
 
 // register borrows each of serve's flags that changes what is checked, so that the two can't drift apart.
 func (f *preflightFlags) register(flags *pflag.FlagSet) {
+	flags.SortFlags = false
 	all := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	f.serve.register(all)
 	for _, name := range []string{
-		"state-dir", "advertise-address", "media-address", "virtual-media-https", "media-port", "media-tls-port", "ironic-port",
+		"dir", "install-config", "release-image", "stream", "agent-image", "cache-dir", "stall-timeout", "state-dir", "skip-check",
+		"advertise-address", "media-address", "virtual-media-https", "media-port", "media-tls-port", "ironic-port",
+		"ironic-url", "ironic-credentials", "ironic-ca",
 	} {
 		flags.AddFlag(all.Lookup(name))
 	}
-	f.serve.directory.register(flags)
-	f.serve.images.register(flags)
-	f.serve.ironic.register(flags)
-	f.skip.register(flags)
 	flags.BoolVar(&f.asJSON, "json", false, "print the findings as JSON")
 }
 
@@ -43,10 +42,11 @@ func newPreflightCommand() *cobra.Command {
 		Use:   "preflight",
 		Short: "Check the BMCs, the mirror and this machine, and change nothing",
 		Long: `Log in to every BMC at once and read it, then check the images, ports, disk space and Ironic.
-Give it the flags that serve will get.
 No server is powered or changed, and each password is tried once. It takes 15 s at most.
+
+Its flags are those of serve that change what is checked: give both the same values.
 Exits with 1 if a control-plane host or the site has an error. A worker's problem is a warning.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings, err := flags.run(cmd)
 			if err != nil {
@@ -60,9 +60,9 @@ Exits with 1 if a control-plane host or the site has an error. A worker's proble
 }
 
 func (f *preflightFlags) run(cmd *cobra.Command) ([]preflight.Finding, error) {
-	skip, err := f.skip.names()
+	o, err := f.serve.checked()
 	if err != nil {
-		return nil, err
+		return nil, badInput(err)
 	}
 	d, err := f.serve.directory.load(cmd)
 	if err != nil {
@@ -71,47 +71,39 @@ func (f *preflightFlags) run(cmd *cobra.Command) ([]preflight.Finding, error) {
 	if err := d.IgnitionProblems().Err(); err != nil {
 		return nil, badInput(err)
 	}
-	site, err := f.serve.site(d)
+	site, err := f.site(o, d)
 	if err != nil {
 		return nil, badInput(err)
 	}
-	findings := preflight.Checker{Config: d.Config, Skip: skip}.All(cmd.Context(), site)
+	findings := preflight.Checker{Config: d.Config, Skip: o.SkipChecks}.All(cmd.Context(), site)
 	if cmd.Context().Err() != nil {
 		return nil, errors.New("interrupted before the checks ended")
 	}
 	return findings, nil
 }
 
-func (f *serveFlags) site(d *installconfig.Directory) (preflight.Site, error) {
-	sources := f.images.sources(d)
-	cacheDir, cacheErr := f.images.cacheDir()
-	state, stateErr := stateDir(f.given.StateDir, d.Path)
+func (f *preflightFlags) site(o daemon.Options, d *installconfig.Directory) (preflight.Site, error) {
+	sources := f.serve.images.sources(d)
+	cacheDir, cacheErr := f.serve.images.cacheDir()
+	state, stateErr := stateDir(o.StateDir, d.Path)
 	transport, transportErr := release.NewTransport(sources)
-	ports, portsErr := f.ports()
-	running, ironicErr := f.ironic.endpoint()
+	ports := &preflight.Ports{Advertise: o.Advertise, MediaAddress: o.MediaAddress, Ironic: o.IronicPort, Media: []uint16{o.MediaPort}}
+	if o.MediaHTTPS {
+		ports.Media = append(ports.Media, o.MediaTLSPort)
+	}
 	site := preflight.Site{
 		Images:          func(ctx context.Context) error { return imagesReachable(ctx, cacheDir, sources) },
 		Transport:       transport,
 		CacheDir:        cacheDir,
 		StateDir:        state,
 		Ports:           ports,
-		StartsIronic:    running == nil,
+		StartsIronic:    o.SiteIronic == nil,
 		MayRunElsewhere: d.BootstrapIgnition != "",
 	}
-	if running != nil {
-		site.RunningIronic = ironic.NewClient(*running, d.InfraID).Ready
+	if o.SiteIronic != nil {
+		site.RunningIronic = ironic.NewClient(*o.SiteIronic, d.InfraID).Ready
 	}
-	return site, errors.Join(cacheErr, stateErr, transportErr, portsErr, ironicErr)
-}
-
-func (f *serveFlags) ports() (*preflight.Ports, error) {
-	o := f.given
-	err := errors.Join(f.readAddresses(&o), checkLimits(o))
-	ports := &preflight.Ports{Advertise: o.Advertise, MediaAddress: o.MediaAddress, Ironic: o.IronicPort, Media: []uint16{o.MediaPort}}
-	if o.MediaHTTPS {
-		ports.Media = append(ports.Media, o.MediaTLSPort)
-	}
-	return ports, err
+	return site, errors.Join(cacheErr, stateErr, transportErr)
 }
 
 func imagesReachable(ctx context.Context, cacheDir string, sources release.Sources) error {

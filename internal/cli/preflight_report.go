@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/metalstrap/metalstrap/internal/preflight"
+	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 // reportFindings prints them all, and returns an error that names what failed and why.
@@ -41,7 +42,7 @@ func writeFindings(w io.Writer, findings []preflight.Finding) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RESULT\tHOST\tCHECK\tDETAIL")
 	for _, f := range findings {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", f.Severity, cmp.Or(f.Host, "-"), f.Check, strings.ReplaceAll(f.Message, "\n", "; "))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", f.Severity, cmp.Or(f.Host, "-"), f.Check, strings.ReplaceAll(status.Printable(f.Message), "\n", "; "))
 	}
 	return table.Flush()
 }

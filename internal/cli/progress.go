@@ -2,7 +2,6 @@ package cli
 
 import (
 	"io"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/term"
 
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
@@ -25,7 +23,7 @@ type progress struct {
 }
 
 func newProgress(out io.Writer) progress {
-	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if terminalOf(out) == nil {
 		log := progressLogger(out)
 		return progress{log, imagecache.LogProgress(log), func() {}}
 	}

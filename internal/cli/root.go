@@ -35,6 +35,10 @@ func newRootCommand() *cobra.Command {
 
 Every flag has a variable: --state-dir is METALSTRAP_STATE_DIR.
 Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
+		Example: `  metalstrap validate  --dir c
+  metalstrap preflight --dir c
+  metalstrap vm create --dir c
+  metalstrap status    --dir c --wait`,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
@@ -42,16 +46,8 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(newVersionCommand())
-	root.AddCommand(newValidateCommand())
-	root.AddCommand(newPreflightCommand())
-	root.AddCommand(newImagesCommand())
-	root.AddCommand(newServeCommand())
-	root.AddCommand(newStatusCommand())
-	root.AddCommand(newRetryCommand())
-	root.AddCommand(newGatherCommand())
-	root.AddCommand(newIgnitionCommand())
-	root.AddCommand(newManualCommand())
-	root.AddCommand(newVMCommand())
+	root.AddCommand(
+		newValidateCommand(), newPreflightCommand(), newImagesCommand(), newIgnitionCommand(), newVMCommand(), newServeCommand(),
+		newStatusCommand(), newRetryCommand(), newGatherCommand(), newVersionCommand(), newManualCommand())
 	return root
 }

@@ -17,7 +17,7 @@ hosts' records to the cluster. Only the disk that 'metalstrap validate' lists is
 It can be stopped at any moment. Run it again to go on: a finished host is never touched.`,
 		Example: `  metalstrap serve --dir c
   metalstrap serve --dir c --stream stream.json --agent-image registry.example.com/ironic-agent:4.20`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			crashBySignal()
 			options, err := flags.options(cmd)

@@ -3,16 +3,14 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/daemon"
@@ -35,19 +33,19 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	o := &f.given
 	f.directory.register(flags)
-	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "the `file` that says where the records go (default DIR/auth/kubeconfig)")
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `file`, for the hand-off (default DIR/auth/kubeconfig)")
 	flags.StringVar(&o.StateDir, "state-dir", "", "the `folder` for the journal and Ironic (default $STATE_DIRECTORY, else DIR/.metalstrap)")
 	f.images.register(flags)
-	flags.BoolVar(&o.ExitWhenDone, "exit-when-done", false, "exit with 0 when done, or with 1 when every unfinished host is blocked")
+	flags.BoolVar(&o.ExitWhenDone, "exit-when-done", false, "exit with 0 when done, or with 1 when nothing can go on without you")
 	flags.BoolVar(&o.Policy.WipeAllDisks, "wipe-all-disks", false, "erase the partition tables of EVERY disk of the control-plane hosts")
 	flags.BoolVar(&o.Reinstall, "reinstall", false, "set the journal aside, and install EVERY control-plane host again")
 	flags.StringSliceVar(&o.Forget, "forget", nil, "drop from the journal the installed host with this boot `MAC`, which has left the config")
-	flags.StringSliceVar(&o.SkipChecks, "skip-check", nil, "leave out the preflight check with this `name`")
+	flags.StringSliceVar(&o.SkipChecks, "skip-check", nil, "leave out the check with this `name`: "+strings.Join(preflight.Names(), ", "))
 
 	flags.IPSliceVar(&f.advertise, "advertise-address", nil, "this machine's `address` for hosts and BMCs, one for each family (default the API VIPs)")
 	flags.Lookup("advertise-address").DefValue = ""
 	flags.IPVar(&f.mediaAddress, "media-address", nil, "this machine's `address` for BMCs, where they can't reach the advertised one")
-	flags.StringVar(&o.ProvisioningMAC, "provisioning-mac", "", "the `MAC` of this machine's NIC on the provisioning network (default: from the config or bootstrap.ign)")
+	flags.StringVar(&o.ProvisioningMAC, "provisioning-mac", "", "the `MAC` of this machine's NIC on the provisioning network (default from the config or bootstrap.ign)")
 	flags.BoolVar(&o.MediaHTTPS, "virtual-media-https", false, "give BMCs their ISOs over HTTPS")
 	flags.BoolVar(&o.FullISO, "full-iso", false, "put the live root in each ISO, for the BMC to read, instead of sending it over the host's NIC")
 	flags.Uint16Var(&o.MediaPort, "media-port", 6180, "the images' HTTP `port`")
@@ -55,76 +53,39 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 	flags.Uint16Var(&o.IronicPort, "ironic-port", 6385, "the `port` that agents call")
 	f.ironic.register(flags)
 
-	flags.IntVar(&o.Policy.Attempts, "attempts", 3, "how many boots a failing host gets before it is blocked")
+	flags.IntVar(&o.Policy.Attempts, "attempts", 3, "the `number` of boots that a failing host gets before it is blocked")
 	flags.DurationVar(&o.Policy.BMCTimeout, "bmc-timeout", 10*time.Minute, "how long a BMC may go on failing")
 	flags.DurationVar(&o.Policy.BootTimeout, "boot-timeout", 30*time.Minute, "how long a booting host may show no progress")
 	flags.DurationVar(&o.Policy.AgentTimeout, "agent-timeout", 5*time.Minute, "how long a running agent may be silent")
 	flags.DurationVar(&o.Policy.InstallTimeout, "install-timeout", time.Hour, "how long a live agent may take to wipe or to install")
 
-	flags.StringVar(&o.StatusListen, "status-listen", "127.0.0.1:6190", "the HTTP `address:port` of the status endpoint")
-	flags.StringVar(&o.RemoteStatusListen, "remote-status-listen", "", "also serve it at this `address:port`, with HTTPS and behind the token")
+	flags.StringVar(&o.StatusListen, "status-listen", localStatusAddress, "the HTTP `address:port` of the status endpoint")
+	flags.StringVar(&o.RemoteStatusListen, "remote-status-listen", "", "also serve the status at this `address:port`, with HTTPS and behind the token")
 	flags.StringVar(&o.CredentialsDir, "credentials-dir", "", "the `folder` with the endpoint's token and authority (default the state folder)")
-	flags.StringVar(&f.logLevel, "log-level", "info", "the `level`: debug, info, warn or error")
+	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
 }
 
-func (f *serveFlags) options(cmd *cobra.Command) (o daemon.Options, err error) {
-	o = f.given
-	if o.Directory, err = f.directory.load(cmd); err != nil {
+// options is all that the daemon runs with.
+func (f *serveFlags) options(cmd *cobra.Command) (daemon.Options, error) {
+	o, flagsErr := f.checked()
+	directory, err := f.directory.load(cmd)
+	if err != nil {
+		return o, errors.Join(flagsErr, err)
+	}
+	if err := bootstrapvm.CheckNoVM(localStateDir(directory.Path)); err != nil {
 		return o, err
 	}
-	if err := bootstrapvm.CheckNoVM(localStateDir(o.Directory.Path)); err != nil {
-		return o, err
-	}
-	level, levelErr := zapcore.ParseLevel(f.logLevel)
-	var stateErr, cacheErr, ironicErr error
-	o.StateDir, stateErr = stateDir(o.StateDir, o.Directory.Path)
+	var stateErr, cacheErr error
+	o.Directory = directory
+	o.StateDir, stateErr = stateDir(o.StateDir, directory.Path)
 	o.CacheDir, cacheErr = f.images.cacheDir()
-	o.SiteIronic, ironicErr = f.ironic.endpoint()
+	level, _ := f.level()
 	o.Log = newServeLogger(cmd.ErrOrStderr(), filepath.Join(o.StateDir, daemon.OwnLog), level)
-	o.Sources = f.images.sources(o.Directory)
-	o.Kubeconfig = cmp.Or(o.Kubeconfig, o.Directory.Kubeconfig)
+	o.Sources = f.images.sources(directory)
+	o.Kubeconfig = cmp.Or(o.Kubeconfig, directory.Kubeconfig)
 	o.CredentialsDir = cmp.Or(o.CredentialsDir, o.StateDir)
-	o.SavedJournal = filepath.Join(localStateDir(o.Directory.Path), journal.FileName)
-	return o, errors.Join(levelErr, stateErr, cacheErr, ironicErr, f.readAddresses(&o), checkLimits(o), checkReinstall(o), preflight.CheckSkips(o.SkipChecks))
-}
-
-func (f *serveFlags) readAddresses(o *daemon.Options) (err error) {
-	read := func(flag string, ip net.IP) netip.Addr {
-		address, _ := netip.AddrFromSlice(ip)
-		if ip != nil && !ip.IsGlobalUnicast() && !ip.IsLoopback() {
-			err = errors.Join(err, fmt.Errorf("--%s: a server can't connect to %s; give one of this machine's own addresses", flag, ip))
-		}
-		return address.Unmap()
-	}
-	for _, ip := range f.advertise {
-		o.Advertise = append(o.Advertise, read("advertise-address", ip))
-	}
-	o.MediaAddress = read("media-address", f.mediaAddress)
-	for i, text := range o.Forget {
-		mac, macErr := net.ParseMAC(text)
-		o.Forget[i], err = mac.String(), errors.Join(err, macErr)
-	}
-	if o.ProvisioningMAC != "" {
-		mac, macErr := net.ParseMAC(o.ProvisioningMAC)
-		o.ProvisioningMAC, err = mac.String(), errors.Join(err, macErr)
-	}
-	for _, listen := range []string{o.StatusListen, o.RemoteStatusListen} {
-		if _, _, splitErr := net.SplitHostPort(listen); splitErr != nil && listen != "" {
-			err = errors.Join(err, splitErr)
-		}
-	}
-	if o.StatusListen == "" {
-		err = errors.Join(err, errors.New("--status-listen needs an address and a port"))
-	}
-	return err
-}
-
-func checkLimits(o daemon.Options) error {
-	p := o.Policy
-	if p.Attempts < 1 || min(p.BMCTimeout, p.BootTimeout, p.AgentTimeout, p.InstallTimeout) <= 0 || min(o.MediaPort, o.MediaTLSPort, o.IronicPort) == 0 {
-		return errors.New("--attempts, the timeouts and the ports must all be above 0")
-	}
-	return nil
+	o.SavedJournal = filepath.Join(localStateDir(directory.Path), journal.FileName)
+	return o, errors.Join(flagsErr, stateErr, cacheErr, checkReinstall(o))
 }
 
 func checkReinstall(o daemon.Options) error {

@@ -13,3 +13,12 @@ func localStateDir(installDir string) string { return filepath.Join(installDir, 
 func stateDir(flag, installDir string) (string, error) {
 	return filepath.Abs(cmp.Or(flag, os.Getenv("STATE_DIRECTORY"), localStateDir(installDir)))
 }
+
+func holdsAny(dir string, names ...string) bool {
+	for _, name := range names {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return true
+		}
+	}
+	return false
+}

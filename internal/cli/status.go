@@ -29,7 +29,7 @@ a daemon that isn't up yet, or restarts.`,
 		Example: `  metalstrap status --dir c
   metalstrap status --dir c --wait --timeout 90m
   metalstrap status --json | jq '.hosts[].timeline'`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
 	flags := cmd.Flags()

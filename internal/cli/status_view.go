@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/metalstrap/metalstrap/internal/status"
 )
@@ -27,8 +26,8 @@ func (c *statusCommand) newView(cmd *cobra.Command) statusView {
 	if c.asJSON {
 		return &statusJSON{statusStream: stream, everyChange: c.watch}
 	}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		return &statusScreen{terminal: file, color: os.Getenv("NO_COLOR") == ""}
+	if terminal := terminalOf(out); terminal != nil && os.Getenv("TERM") != "dumb" {
+		return &statusScreen{terminal: terminal, color: os.Getenv("NO_COLOR") == ""}
 	}
 	return stream
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +36,7 @@ func newValidateCommand() *cobra.Command {
 		Long: `Report every mistake in install-config.yaml at once, each with its line and its fix.
 Then show which hosts will be installed, on which disk, and which are left alone.
 Nothing is sent over the network. Exits with 2 if there is an error.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, failure := validate(directory)
 			write := result.writeText
@@ -109,11 +108,4 @@ func (v validation) writeText(w io.Writer) error {
 	}
 	fmt.Fprintf(table, "\nThe config is valid: %d to install, %d left to the cluster.\n", installed, len(v.Hosts)-installed)
 	return table.Flush()
-}
-
-func writeIndentedJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }

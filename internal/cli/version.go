@@ -16,7 +16,7 @@ func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version and the commit",
-		Args:  cobra.NoArgs,
+		Args:  noArguments,
 		Run: func(cmd *cobra.Command, _ []string) {
 			version, commit := buildVersion()
 			fmt.Fprintf(cmd.OutOrStdout(), "metalstrap %s, commit %s, %s %s\n", version, commit, runtime.Version(), runtime.GOARCH)

@@ -7,20 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
-	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 func newVMCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "vm",
-		Short: "Create, watch and destroy the bootstrap VM, through libvirt",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return badInput(errors.New("say what to do: create, status, log or destroy; see 'metalstrap vm --help'"))
-		},
-	}
-	cmd.AddCommand(newVMCreateCommand(), newVMStatusCommand(), newVMLogCommand(), newVMDestroyCommand())
-	return cmd
+	return newGroup("vm", "Create, watch and destroy the bootstrap VM, through libvirt",
+		newVMCreateCommand(), newVMStatusCommand(), newVMLogCommand(), newVMDestroyCommand())
 }
 
 func newVMLogCommand() *cobra.Command {
@@ -32,7 +23,7 @@ func newVMLogCommand() *cobra.Command {
 		Long: `Print the VM's serial console from its first boot, with Ignition's and the daemon's lines,
 and follow it until the VM stops. It needs only libvirt, and no network in the VM.`,
 		Example: `  metalstrap vm log --dir c`,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			vm, err := dir.open()
 			if err != nil {
@@ -58,13 +49,14 @@ Run it after 'openshift-install wait-for bootstrap-complete'. It refuses until t
 A later 'vm create' or 'serve' goes on from the saved journal. If --force removes a VM whose daemon
 doesn't answer, the journal is lost, and they refuse to run without --reinstall.`,
 		Example: `  metalstrap vm destroy --dir c`,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			stateDir, err := dir.stateDir()
 			if err != nil {
 				return err
 			}
-			if destruction.StateDir, destruction.Say = stateDir, sayer(cmd); destruction.Remote != "" {
+			destruction.StateDir, destruction.Say = stateDir, sayer(cmd)
+			if destruction.Remote != "" {
 				destruction.Remote = withRemotePort(destruction.Remote)
 			}
 			name, err := destruction.Run(cmd.Context())
@@ -110,8 +102,4 @@ func (f *vmDirFlag) open() (*bootstrapvm.VM, error) {
 		err = fmt.Errorf("%w; 'metalstrap vm create' makes one", err)
 	}
 	return vm, err
-}
-
-func sayer(cmd *cobra.Command) func(string) {
-	return func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), status.Printable(text)) }
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
-	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/preflight"
 )
 
@@ -27,7 +26,7 @@ type vmCreateCommand struct {
 func newVMCreateCommand() *cobra.Command {
 	var c vmCreateCommand
 	cmd := &cobra.Command{
-		Use:   "create [-- SERVE-FLAGS...]",
+		Use:   "create [flags] [-- SERVE-FLAGS...]",
 		Short: "Create and start the bootstrap VM, which installs the control plane",
 		Long: `Fetch the images, and create the VM at the config's libvirtURI. It runs 'metalstrap serve', which
 overwrites the disks that 'metalstrap validate' lists.
@@ -39,7 +38,6 @@ It can be repeated after any failure. A VM that has run keeps its disk, and is o
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	c.register(flags)
 	flags.UintVar(&c.machine.MemoryMiB, "memory", 6144, "the VM's memory, in `MiB`")
 	flags.UintVar(&c.machine.CPUs, "cpus", 4, "the VM's `number` of CPUs")
@@ -60,7 +58,7 @@ func (c *vmCreateCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	made, err := bootstrapvm.Creation{
 		VM: vm, StateDir: localStateDir(directory.Path), Reinstall: options.Reinstall, Say: sayer(cmd),
-		Cluster: journal.Cluster{Name: directory.Config.ClusterName, BaseDomain: directory.Config.BaseDomain, InfraID: directory.InfraID},
+		Cluster: clusterOf(directory),
 		Prepare: func(context.Context) (bootstrapvm.Contents, error) { return c.prepare(cmd, options) },
 	}.Run(cmd.Context())
 	if _, refused := errors.AsType[bootstrapvm.Refusal](err); refused {

@@ -33,7 +33,7 @@ func newVMStatusCommand() *cobra.Command {
 		Short: "Show the VM's state and address",
 		Long: `Show what libvirt knows of the VM, and whether its daemon answers. It exits with 1 unless the VM runs.
 For the hosts, run 'metalstrap status'.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			vm, err := dir.open()
 			if err != nil {

@@ -51,11 +51,6 @@ func (n *news) tellAt(at time.Time, subject, topic, text string) {
 	}
 }
 
-// Indented is Printable for one entry of a log: no later line of it can pass for an entry.
-func Indented(text string) string {
-	return strings.ReplaceAll(strings.TrimRight(Printable(text), "\n"), "\n", "\n    ")
-}
-
 func doing(phase, waitingFor string) string {
 	if waitingFor == "" {
 		return phase

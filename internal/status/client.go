@@ -19,12 +19,8 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
-var (
-	// ErrAway means that no daemon answered. One may yet.
-	ErrAway = errors.New("no daemon answers")
-	// ErrRefused means that the daemon understood the request, and that the sender must correct it.
-	ErrRefused = errors.New("the daemon refuses")
-)
+// ErrAway means that no daemon answered. One may yet.
+var ErrAway = errors.New("no daemon answers")
 
 // Endpoint says where a daemon is.
 type Endpoint struct {
@@ -142,9 +138,9 @@ func (e Endpoint) judge(reply *http.Response, content []byte) error {
 	case http.StatusOK, http.StatusNoContent:
 		return nil
 	case http.StatusUnauthorized:
-		return fmt.Errorf("%w the token in %s; pass that daemon's --dir or --state-dir", ErrRefused, filepath.Join(e.CredentialsDir, TokenFile))
+		return fmt.Errorf("the daemon refuses the token in %s; pass that daemon's --dir or --state-dir", filepath.Join(e.CredentialsDir, TokenFile))
 	case http.StatusUnprocessableEntity:
-		return fmt.Errorf("%w: %s", ErrRefused, text)
+		return fmt.Errorf("the daemon refuses: %s", text)
 	default:
 		return fmt.Errorf("%s answers %s: %.200s", e, reply.Status, oneLine(text))
 	}

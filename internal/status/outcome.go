@@ -25,6 +25,11 @@ func (s Status) Outcome() (settled bool, failure error) {
 	return s.Phase == Done, nil
 }
 
+// Summary is the phase, and how many hosts are installed.
+func (s Status) Summary() string {
+	return fmt.Sprintf("%s, %d of %d hosts installed", s.Phase, s.installed(), len(s.Hosts))
+}
+
 func (s Status) installed() int { return s.count(host.PhaseDeployed) + s.count(host.PhaseHandedOff) }
 
 func (s Status) count(phase host.Phase) (hosts int) {

@@ -25,3 +25,8 @@ func Printable(text string) string {
 
 // oneLine makes text fit for a table's cell.
 func oneLine(text string) string { return strings.Join(strings.Fields(Printable(text)), " ") }
+
+// Indented is Printable for one entry of a log: no later line of it can pass for an entry.
+func Indented(text string) string {
+	return strings.ReplaceAll(strings.TrimRight(Printable(text), "\n"), "\n", "\n    ")
+}

@@ -50,7 +50,7 @@ func (t Table) Render(s Status) string {
 }
 
 func (t Table) summary(s Status) []string {
-	headline := fmt.Sprintf("%s: %s, %d of %d hosts installed", s.Cluster, s.Phase, s.installed(), len(s.Hosts))
+	headline := s.Cluster + ": " + s.Summary()
 	if blocked := s.count(host.PhaseBlocked); blocked > 0 {
 		headline += fmt.Sprintf(", %d blocked", blocked)
 	}
