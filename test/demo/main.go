@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -10,6 +11,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -26,9 +29,8 @@ type demo struct {
 	root        string
 	out         io.Writer
 
-	rig     *rig.Rig
-	started time.Time
-	said    map[string]string // the last line about each subject
+	rig   *rig.Rig
+	story *story
 }
 
 func main() {
@@ -58,6 +60,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 	if d.rig, err = rig.New(rig.Options{Hosts: hosts, Root: d.root, ISO: coreos.RealProportions(50)}); err != nil {
 		return err
 	}
+	defer d.removeImages()
 	defer d.rig.Close()
 
 	if err := d.install(ctx); err != nil {
@@ -81,35 +84,75 @@ func (d *demo) install(ctx context.Context) error {
 	var flags []string
 	if d.fault {
 		d.rig.Host(faultyHost).BMC.SetFaults(redfish.Faults{NeverReadsMedia: true})
-		// Real firmware needs the default's minutes.
-		flags = []string{"--boot-timeout", "30s", "--attempts", "1"}
+		// The default allows for real firmware, and would put the diagnosis off for minutes.
+		flags = []string{"--boot-timeout", "40s"}
 	}
-	fmt.Fprintf(d.out, "\n$ metalstrap serve --dir %s\nLive page: %s/\n\n", d.rig.Dir, d.rig.StatusURL())
-	d.started, d.said = time.Now(), map[string]string{}
+	fmt.Fprintf(d.out, "\n$ %s\n", strings.Join(append([]string{"metalstrap serve --dir", d.rig.Dir}, flags...), " "))
+	fmt.Fprintf(d.out, "Live page: %s/\nWaits of under a second are left out.\n\n", d.rig.StatusURL())
+	d.story = newStory(d.out, time.Now())
 	if _, err := d.rig.Serve(flags...); err != nil {
 		return err
 	}
-	status, err := d.follow(ctx)
-	if err == nil && d.fault && status.Host(faultyHost).Phase == "blocked" {
-		if err = d.mendAndRetry(ctx); err == nil {
-			status, err = d.follow(ctx)
+	if d.fault {
+		if err := d.diagnoseAndRetry(ctx); err != nil {
+			return err
 		}
 	}
-	if err == nil && status.Phase != "done" {
-		err = errors.New("a host is blocked")
+	return d.follow(ctx, func(s rig.Status) bool { return s.Phase == "done" })
+}
+
+func (d *demo) diagnoseAndRetry(ctx context.Context) error {
+	if err := d.follow(ctx, onlyTheFaultIsLeft); err != nil {
+		return err
+	}
+	if err := d.command(ctx, "status"); err != nil {
+		return err
+	}
+	d.rig.Host(faultyHost).BMC.SetFaults(redfish.Faults{})
+	fmt.Fprintf(d.out, "\nThe firewall in front of %s's BMC is opened.\n", faultyHost)
+	defer fmt.Fprintln(d.out)
+	return d.command(ctx, "retry", faultyHost)
+}
+
+func onlyTheFaultIsLeft(s rig.Status) bool {
+	othersAtWork := slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool { return h.Name != faultyHost && h.Phase != "deployed" })
+	return !othersAtWork && s.Host(faultyHost).Diagnosis != ""
+}
+
+// follow tells the story until the status reaches the goal.
+func (d *demo) follow(ctx context.Context, goal func(rig.Status) bool) error {
+	status, err := d.rig.UntilStatus("the install", func(s rig.Status) bool {
+		d.story.see(s, time.Now())
+		return goal(s) || ctx.Err() != nil || slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool { return h.Phase == "blocked" })
+	})
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return err
+	}
+	d.story.flush()
+	if !goal(status) {
+		return errors.New("a host is blocked")
+	}
+	return nil
+}
+
+// command runs metalstrap as the user would, and shows it.
+func (d *demo) command(ctx context.Context, args ...string) error {
+	result, err := d.rig.Run(ctx, args...)
+	fmt.Fprintf(d.out, "\n$ metalstrap %s\n%s%s", strings.Join(args, " "), result.Stdout, result.Stderr)
+	if err == nil && result.ExitCode != 0 {
+		err = fmt.Errorf("%s exited with %d", args[0], result.ExitCode)
 	}
 	return err
 }
 
-func (d *demo) mendAndRetry(ctx context.Context) error {
-	d.rig.Host(faultyHost).BMC.SetFaults(redfish.Faults{})
-	fmt.Fprintf(d.out, "\nThe firewall in front of %s's BMC is opened.\n$ metalstrap retry %[1]s\n", faultyHost)
-	result, err := d.rig.Run(ctx, "retry", faultyHost)
-	fmt.Fprintln(d.out, result.Stdout+result.Stderr)
-	if err == nil && result.ExitCode != 0 {
-		err = errors.New("the retry was refused")
+// removeImages leaves only the install directory and the log, which are small and worth a look.
+func (d *demo) removeImages() {
+	entries, _ := os.ReadDir(d.root)
+	for _, entry := range entries {
+		if path := filepath.Join(d.root, entry.Name()); path != d.rig.Dir && path != d.rig.LogPath() {
+			_ = os.RemoveAll(path)
+		}
 	}
-	return err
 }
 
 func (d *demo) recordsDir() string { return filepath.Join(d.rig.StateDir, "handoff") }
