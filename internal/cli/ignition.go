@@ -95,8 +95,10 @@ func replacePrivately(path string, content []byte) error {
 func checkIgnitionOutput(output string, options ignition.Options) error {
 	existing, err := os.Stat(output)
 	if errors.Is(err, fs.ErrNotExist) {
-		_, err = os.Stat(filepath.Dir(output))
-		return err
+		if _, err := os.Stat(filepath.Dir(output)); err != nil {
+			return fmt.Errorf("the folder of --output: %w", err)
+		}
+		return nil
 	} else if err != nil {
 		return err
 	} else if !existing.Mode().IsRegular() {

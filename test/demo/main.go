@@ -45,6 +45,9 @@ func main() {
 	if d.root, err = os.MkdirTemp("", "metalstrap-demo-"); err == nil {
 		err = d.run(ctx)
 	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
