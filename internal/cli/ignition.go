@@ -25,10 +25,10 @@ type ignitionCommand struct {
 func newIgnitionCommand() *cobra.Command {
 	var c ignitionCommand
 	cmd := &cobra.Command{
-		Use:   "ignition --output FILE [flags] [-- flags for serve]",
+		Use:   "ignition --output FILE [flags] [-- SERVE-FLAGS...]",
 		Short: "Write a bootstrap Ignition that runs metalstrap",
-		Long: `Write DIR/bootstrap.ign with metalstrap in place of the stock provisioning stack, for a bootstrap
-machine that you create yourself. 'metalstrap vm create' needs no such file.
+		Long: `Write a copy of DIR/bootstrap.ign with metalstrap in place of the stock provisioning stack, for a
+bootstrap machine that you create yourself. 'metalstrap vm create' needs no such file.
 
 The file holds the cluster's secrets. Boot one machine from it, once: a second one would not know
 which hosts are installed.`,
@@ -82,8 +82,10 @@ func (c *ignitionCommand) run(cmd *cobra.Command, args []string) error {
 func checkIgnitionOutput(output string, options ignition.Options) error {
 	existing, err := os.Stat(output)
 	if errors.Is(err, fs.ErrNotExist) {
-		_, err = os.Stat(filepath.Dir(output))
-		return err
+		if _, err := os.Stat(filepath.Dir(output)); err != nil {
+			return fmt.Errorf("the folder of --output: %w", err)
+		}
+		return nil
 	} else if err != nil {
 		return err
 	} else if !existing.Mode().IsRegular() {
@@ -109,7 +111,7 @@ func checkSavedJournal(options ignition.Options) error {
 	}
 	return journal.Check(journal.Options{
 		Dir: localStateDir(directory.Path), Reinstall: options.Reinstall,
-		Cluster: journal.Cluster{Name: directory.Config.ClusterName, BaseDomain: directory.Config.BaseDomain, InfraID: directory.InfraID},
+		Cluster: clusterOf(directory),
 	})
 }
 
