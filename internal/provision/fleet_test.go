@@ -43,3 +43,28 @@ func TestALoopThatStopsTurningIsNamed(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaitEndsWithItsPhase(t *testing.T) {
+	opened, err := journal.Open(journal.Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	fleet := NewFleet(Options{Hosts: hosts("m0/A/master"), Journal: opened, Log: zap.NewNop()})
+	r := fleet.runners[0]
+	waitAfter := func(stage host.Stage) string {
+		r.report("the inventory", "m0 is slow")
+		situation := host.Situation{Host: r.host, Record: r.entry.Record}
+		situation.Record.Stage = stage
+		if err := r.store(situation); err != nil {
+			t.Fatal(err)
+		}
+		return fleet.Views()[0].WaitingFor + fleet.Views()[0].Diagnosis
+	}
+	if waitAfter(host.Preparing) == "" {
+		t.Error("the wait was lost within one phase")
+	}
+	if stale := waitAfter(host.Installing); stale != "" {
+		t.Errorf("a host that is deploying still shows %q", stale)
+	}
+}

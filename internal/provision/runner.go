@@ -66,6 +66,7 @@ func (r *runner) adopt(h host.Host, entry journal.Entry) {
 		entry.Phase, entry.Since = phase, time.Now().UTC()
 	}
 	r.host, r.entry, r.objection, r.systemID = h, entry, "", entry.SystemID
+	r.waitingFor, r.diagnosis = "", ""
 	r.signs, r.network = host.Signs{Timeline: entry.Timeline}, nil
 	if h.NetworkConfig != nil {
 		r.network, _ = netconfig.Parse(h.NetworkConfig) // validated with the config

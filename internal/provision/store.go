@@ -3,6 +3,7 @@ package provision
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -28,7 +29,11 @@ func (r *runner) store(s host.Situation) error {
 			return err
 		}
 	}
-	r.share(func() { r.entry = entry })
+	r.share(func() {
+		if r.entry = entry; entry.Phase != before.Phase {
+			r.waitingFor, r.diagnosis = "", ""
+		}
+	})
 	r.logChanges(before, entry)
 	if entry.Finished() || entry.Blocked != "" {
 		signal(r.fleet.changed)
@@ -43,14 +48,13 @@ func (r *runner) storeOrReport(s host.Situation) bool {
 		r.report("the journal to be writable", err.Error()+". Nothing is done to the host until it can be recorded.")
 	} else if s.Record.Finished() {
 		r.site.Withdraw(s.Host.BootMAC)
-		r.report("", "")
 	}
 	return err == nil
 }
 
 func (r *runner) report(waitingFor, diagnosis string) {
 	if diagnosis != "" && r.diagnosis == "" {
-		r.log().Warn(diagnosis)
+		r.log().Warn(strings.TrimPrefix(diagnosis, r.host.Name+" ")) // the log names the host itself
 	}
 	r.share(func() { r.waitingFor, r.diagnosis = waitingFor, diagnosis })
 }
