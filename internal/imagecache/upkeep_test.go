@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/depot"
@@ -90,6 +91,9 @@ func TestPrune(t *testing.T) {
 	must(t, err)
 	_, err = f.Prune(nil, false)
 	wantError(t, err, "another metalstrap is using")
+	if !strings.HasSuffix(err.Error(), "prune when it has ended") {
+		t.Errorf("the advice is not the last word: %v", err)
+	}
 	must(t, user.Close())
 	foreseen, err := f.Prune([]Entry{entry}, true)
 	must(t, err)
