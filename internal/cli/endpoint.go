@@ -7,18 +7,17 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
+	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
-const (
-	localStatusAddress = "127.0.0.1:6190"
-	remoteStatusPort   = "6191"
-)
+const localStatusAddress = "127.0.0.1:6190"
 
 // endpointFlags find a running daemon.
 type endpointFlags struct {
@@ -33,7 +32,7 @@ type endpointFlags struct {
 func (f *endpointFlags) register(flags *pflag.FlagSet) {
 	f.directory.register(flags)
 	flags.StringVar(&f.listen, "status-listen", localStatusAddress, "the `address:port` of a daemon on this machine")
-	flags.StringVar(&f.remote, "remote", "", "the `address[:port]` of a daemon's HTTPS port on another machine (default port "+remoteStatusPort+")")
+	flags.StringVar(&f.remote, "remote", "", fmt.Sprintf("the `address[:port]` of a daemon's HTTPS port on another machine (default port %d)", ignition.StatusPort))
 	flags.StringVar(&f.givenStateDir, "state-dir", "", "the daemon's state `folder` (default $STATE_DIRECTORY, else DIR/.metalstrap)")
 	flags.StringVar(&f.credentialsDir, "credentials-dir", "", "the `folder` with the daemon's token and authority (default the state folder)")
 }
@@ -69,7 +68,7 @@ func (f *endpointFlags) endpoint(ctx context.Context) (status.Endpoint, error) {
 func withRemotePort(address string) string {
 	bare := strings.Trim(address, "[]")
 	if _, err := netip.ParseAddr(bare); err == nil || !strings.Contains(address, ":") {
-		return net.JoinHostPort(bare, remoteStatusPort)
+		return net.JoinHostPort(bare, strconv.Itoa(ignition.StatusPort))
 	}
 	return address
 }

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
 
 // localStateDir is the state folder in an install directory.
-func localStateDir(installDir string) string { return filepath.Join(installDir, ".metalstrap") }
+func localStateDir(installDir string) string {
+	return filepath.Join(installDir, installconfig.StateFolder)
+}
 
 // stateDir applies the defaults of --state-dir.
 func stateDir(flag, installDir string) (string, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
 
 func newVMCommand() *cobra.Command {
@@ -86,7 +87,7 @@ func (f *vmDirFlag) register(cmd *cobra.Command) {
 
 // stateDir refuses a mistyped --dir, which would otherwise pass for one whose VM is gone.
 func (f *vmDirFlag) stateDir() (string, error) {
-	if !holdsAny(f.dir, ".metalstrap", "install-config.yaml", "metadata.json") {
+	if !holdsAny(f.dir, installconfig.StateFolder, "install-config.yaml", "metadata.json") {
 		return "", badInput(fmt.Errorf("%s is not an install directory; name the one that the VM was made from with --dir", f.dir))
 	}
 	return localStateDir(f.dir), nil

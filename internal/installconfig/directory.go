@@ -13,6 +13,9 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
+// StateFolder is ours in an install directory: serve's state by default, the status credentials and a saved journal.
+const StateFolder = ".metalstrap"
+
 // Directory is what openshift-install leaves in its --dir.
 type Directory struct {
 	Path       string

@@ -16,9 +16,6 @@ import (
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
-// stateFolder, in an install directory, has the status credentials and a saved journal.
-const stateFolder = ".metalstrap"
-
 // KubeconfigFile is where the kubeconfig belongs in Options.Files, if it is not the install directory's.
 const KubeconfigFile = "auth/kubeconfig"
 
@@ -68,11 +65,11 @@ func installFiles(directory *installconfig.Directory) (files map[string][]byte, 
 }
 
 func readCredentials(directory *installconfig.Directory, files map[string][]byte) error {
-	folder := filepath.Join(directory.Path, stateFolder)
+	folder := filepath.Join(directory.Path, installconfig.StateFolder)
 	_, err := status.OpenCredentials(folder)
 	for _, name := range []string{status.TokenFile, status.AuthorityFile} {
 		if err == nil {
-			files[path.Join(stateFolder, name)], err = os.ReadFile(filepath.Join(folder, name))
+			files[path.Join(installconfig.StateFolder, name)], err = os.ReadFile(filepath.Join(folder, name))
 		}
 	}
 	return err
@@ -83,7 +80,7 @@ func readJournal(o Options, files map[string][]byte) (bool, error) {
 	if o.Reinstall {
 		return false, nil
 	}
-	state, err := journal.Read(filepath.Join(o.Directory.Path, stateFolder, journal.FileName))
+	state, err := journal.Read(filepath.Join(o.Directory.Path, installconfig.StateFolder, journal.FileName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
@@ -92,6 +89,6 @@ func readJournal(o Options, files map[string][]byte) (bool, error) {
 	if err := state.CheckCurrent(); err != nil {
 		return false, fmt.Errorf("the saved journal %w", err)
 	}
-	files[path.Join(stateFolder, journal.FileName)], err = state.Encode()
+	files[path.Join(installconfig.StateFolder, journal.FileName)], err = state.Encode()
 	return len(state.Hosts) > 0, err
 }
