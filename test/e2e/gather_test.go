@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -62,7 +62,7 @@ func expectBundle(t *testing.T, r *rig.Test, name string, canaries []string, par
 			t.Errorf("%s is not private: %v", private, err)
 		}
 	}
-	r.Must(exec.Command("tar", "-xzf", archive, "--strip-components=1", "-C", folder).Run())
+	must.Run(t, "tar", "-xzf", archive, "--strip-components=1", "-C", folder)
 	files := os.DirFS(folder)
 	r.Must(fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, err error) error {
 		text, _ := fs.ReadFile(files, path)

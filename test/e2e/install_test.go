@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -84,9 +85,7 @@ func startCluster(t *testing.T, r *rig.Test) *cluster.Cluster {
 func listRecords(t *testing.T, api *cluster.Cluster, kind cluster.Kind) []cluster.Record {
 	t.Helper()
 	records, err := api.List(t.Context(), kind)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return records
 }
 

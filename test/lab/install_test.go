@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 )
 
@@ -17,14 +18,14 @@ func idleAgent(t *testing.T) *agent {
 	spec.Disks = []Disk{NewDisk(0, 0, 960*GiB), NewDisk(0, 1, 480*GiB), NewDisk(0, 2, 960*GiB)}
 	spec.Disks[2].RAIDMember = true
 	server, err := Start(spec)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(server.Close)
 	return &agent{live: &live{server: server, disks: spec.Disks, container: &container{}}}
 }
 
 func runStep(t *testing.T, a *agent, step, node string) error {
 	var p parameters
-	must(t, json.Unmarshal(fmt.Appendf(nil, `{"step":{"step":%q},"node":%s}`, step, node), &p))
+	must.Succeed(t, json.Unmarshal(fmt.Appendf(nil, `{"step":{"step":%q},"node":%s}`, step, node), &p))
 	_, err := a.execute("deploy")(t.Context(), p)
 	return err
 }
@@ -57,9 +58,9 @@ func TestAnInstallFromAnEjectedCDFails(t *testing.T) {
 	a := idleAgent(t)
 	drive := &cdCatcher{}
 	bmc := redfish.New(drive, redfish.Options{Inserted: "http://127.0.0.1/live.iso"})
-	must(t, bmc.PowerOn())
+	must.Succeed(t, bmc.PowerOn())
 	a.firmware, a.rootOnCD = drive.Boot, true
-	must(t, runStep(t, a, "install_coreos", `{}`))
+	must.Succeed(t, runStep(t, a, "install_coreos", `{}`))
 
 	eject := httptest.NewRequest(http.MethodPost, "/redfish/v1/Managers/1/VirtualMedia/CD/Actions/VirtualMedia.EjectMedia", nil)
 	eject.SetBasicAuth("admin", "password")

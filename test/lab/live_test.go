@@ -11,29 +11,20 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/vincent-petithory/dataurl"
 
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 )
 
-// The end-to-end tests mean something only if the lab's servers can fail.
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func buildISO(t *testing.T) (path string, iso *os.File) {
 	path = filepath.Join(t.TempDir(), "live.iso")
-	must(t, coreos.BuildISO(path, coreos.Options{}))
+	must.Succeed(t, coreos.BuildISO(path, coreos.Options{}))
 	iso, err := os.Open(path)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { iso.Close() })
 	return path, iso
 }
@@ -45,13 +36,14 @@ func agentIgnition(image, ironic string) []byte {
 		"data:,"+dataurl.EscapeString("api_url = "+ironic), unit)
 }
 
+// The end-to-end tests mean something only if the lab's servers can fail.
 func TestABootGetsOnlyAsFarAsItsBytesAllow(t *testing.T) {
 	path, iso := buildISO(t)
 	images, err := depot.Start(depot.Options{ISO: path})
-	must(t, err)
+	must.Succeed(t, err)
 	defer images.Close()
 	root, err := coreos.ReadFile(iso, "images/pxeboot/rootfs.img")
-	must(t, err)
+	must.Succeed(t, err)
 	stranger := httptest.NewUnstartedServer(http.NotFoundHandler())
 	stranger.Config.ErrorLog = log.New(io.Discard, "", 0)
 	stranger.StartTLS()
@@ -72,29 +64,18 @@ func TestABootGetsOnlyAsFarAsItsBytesAllow(t *testing.T) {
 	} {
 		t.Run(c.console, func(t *testing.T) {
 			loaded, err := coreos.BootISO(iso, true)
-			must(t, err)
+			must.Succeed(t, err)
 			loaded.Arguments, loaded.Files["config.ign"] = strings.Fields(c.arguments), agentIgnition(c.image, stranger.URL)
 			spec := NewSpec("m0", 0)
 			spec.PXE = func(context.Context, redfish.Boot) (*coreos.Boot, error) { return loaded, nil }
 			server, err := Start(spec)
-			must(t, err)
+			must.Succeed(t, err)
 			defer server.Close()
 			server.BMC.SetBootDevice(redfish.PXE, false)
-			must(t, server.BMC.PowerOn())
-			awaitConsole(t, server, c.console)
+			must.Succeed(t, server.BMC.PowerOn())
+			console := func() string { return fmt.Sprint(server.History().Events) }
+			defer func() { t.Log(console()) }()
+			must.Await(t, "that line on the console", func() bool { return strings.Contains(console(), c.console) })
 		})
-	}
-}
-
-func awaitConsole(t *testing.T, server *Server, text string) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
-		console := fmt.Sprint(server.History().Events)
-		if strings.Contains(console, text) {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("the console lacks %q: %s", text, console)
-		}
 	}
 }

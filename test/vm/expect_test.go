@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
@@ -28,7 +29,7 @@ type server struct {
 
 func (s *server) console() string {
 	text, err := s.machine.Console()
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	return text
 }
 
@@ -45,16 +46,16 @@ func (s *server) expectOnConsole(pattern string) []string {
 func (s *server) expectDisks(wiped bool) {
 	for i, disk := range s.machine.Disks {
 		changed, err := disk.Changed()
-		must(s.t, err)
+		must.Succeed(s.t, err)
 		if changed != (wiped || i == hintedDisk) {
 			s.t.Errorf("disk %d: changed is %t, and the hints name disk %d", i, changed, hintedDisk)
 		}
 	}
 	disk, err := os.Open(s.machine.Disks[hintedDisk].Path)
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	defer disk.Close()
 	s.evidence, err = guestimage.ReadEvidence(disk)
-	must(s.t, err)
+	must.Succeed(s.t, err)
 }
 
 func (s *server) expectIgnitionAndName() {
@@ -85,7 +86,7 @@ func (s *server) expectTLSBothWays() {
 func (s *server) expectLostHeartbeatToCostSeconds() {
 	match := s.expectOnConsole(`(?s)lost a heartbeat.*?before next heartbeat, interval: ([0-9.]+)`)
 	seconds, err := strconv.ParseFloat(match[1], 64)
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	s.t.Logf("a lost heartbeat cost %.1f s", seconds)
 	if seconds > 10 {
 		s.t.Error("want 10 s at most")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -48,7 +49,7 @@ type scenario struct {
 // withImage builds what needs the outside, then runs body in a network of its own.
 func withImage(t *testing.T, body func(t *testing.T, iso string)) {
 	iso, err := guestimage.ISO(t.Context(), guestimage.Metal)
-	must(t, err)
+	must.Succeed(t, err)
 	netns.Run(t, func(t *testing.T) { body(t, iso) })
 }
 
@@ -80,7 +81,7 @@ func (s scenario) describe(t *testing.T, config rig.Object, bmcAddress string) {
 	}
 	if s.network != "" {
 		var network rig.Object
-		must(t, yaml.Unmarshal([]byte(s.network), &network))
+		must.Succeed(t, yaml.Unmarshal([]byte(s.network), &network))
 		host["networkConfig"] = network
 	}
 	maps.Copy(host, s.host)
@@ -93,14 +94,14 @@ func (s scenario) describe(t *testing.T, config rig.Object, bmcAddress string) {
 func newMachine(t *testing.T, nics []qemu.NIC) *qemu.Machine {
 	// The path of a Unix socket must be short, and that of t.TempDir isn't.
 	dir, err := os.MkdirTemp("", "metalstrap-guest-")
-	must(t, err)
+	must.Succeed(t, err)
 	machine := &qemu.Machine{Dir: dir, NICs: nics}
 	t.Cleanup(func() {
 		machine.PowerOff()
 		if t.Failed() || os.Getenv("METALSTRAP_LAB_KEEP") != "" {
 			t.Log("the guest's disks and console.log are in", dir)
 		} else {
-			must(t, os.RemoveAll(dir))
+			must.Succeed(t, os.RemoveAll(dir))
 		}
 	})
 	for i, size := range []int64{20, 40, 25} {
@@ -108,7 +109,7 @@ func newMachine(t *testing.T, nics []qemu.NIC) *qemu.Machine {
 			Path: filepath.Join(dir, fmt.Sprint("disk", i)), Size: size * lab.GiB,
 			Serial: fmt.Sprint("DISK", i), WWN: fmt.Sprint("0x5000c5000000000", i),
 		}
-		must(t, disk.Create())
+		must.Succeed(t, disk.Create())
 		machine.Disks = append(machine.Disks, disk)
 	}
 	return machine
@@ -122,7 +123,7 @@ func startBMC(t *testing.T, machine *qemu.Machine) *redfish.Port {
 		options.MACs = append(options.MACs, nic.MAC)
 	}
 	port, err := redfish.New(machine, options).Listen("127.0.0.1:0", false)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(port.Close)
 	return port
 }
@@ -130,10 +131,10 @@ func startBMC(t *testing.T, machine *qemu.Machine) *redfish.Port {
 // startDepot serves the guest's images, and returns the variables that name them.
 func startDepot(t *testing.T, iso string) []string {
 	images, err := depot.Start(depot.Options{ISO: iso})
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(images.Close)
 	agent, err := guestimage.AgentImage()
-	must(t, err)
+	must.Succeed(t, err)
 	images.Registry.Put("ironic-agent", agent)
 	return []string{"METALSTRAP_STREAM=" + images.StreamURL, "METALSTRAP_AGENT_IMAGE=" + images.AgentImage}
 }
@@ -164,11 +165,4 @@ func (s *server) await(r *rig.Test) {
 		}
 	}
 	s.t.Fatal("the host is not installed after", patience)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

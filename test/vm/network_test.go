@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/vm/qemu"
 )
@@ -29,7 +30,7 @@ func plug(t *testing.T, bridge string, macs ...string) (nics []qemu.NIC) {
 func trunk(t *testing.T, bridge string, vlan uint16, address string) {
 	netns.Bridge(t, bridge)
 	vlans, err := qemu.NewVLANSwitch("tagged", "untagged", vlan)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = vlans.Close() })
 	netns.IP(t, "link set dev tagged master "+bridge+" up", "link set dev untagged up", netns.AddAddress("untagged", address))
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const installersHost = `
@@ -17,29 +18,22 @@ metadata: {name: m0, namespace: openshift-machine-api}
 spec: {online: true, customDeploy: {method: install_coreos}}
 `
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // The other tests trust the guard and the hooks, so this one shows that they can fail.
 func TestGuardAndHooksSeeEveryWrite(t *testing.T) {
 	ctx := t.Context()
 	c, err := cluster.Start(ctx, cluster.Options{Bare: true})
-	must(t, err)
-	defer func() { must(t, c.Stop()) }()
+	must.Succeed(t, err)
+	defer func() { must.Succeed(t, c.Stop()) }()
 	ironic, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	defer ironic.Close()
 	guard, err := c.Guard(ctx, ironic.Addr().String())
-	must(t, err)
-	must(t, c.CreateNamespace(ctx))
-	must(t, c.InstallCRDs(ctx))
+	must.Succeed(t, err)
+	must.Succeed(t, c.CreateNamespace(ctx))
+	must.Succeed(t, c.InstallCRDs(ctx))
 
 	file := filepath.Join(t.TempDir(), "host.yaml")
-	must(t, os.WriteFile(file, []byte(installersHost), 0o600))
+	must.Succeed(t, os.WriteFile(file, []byte(installersHost), 0o600))
 	drop := func(cluster.Request) bool { return true }
 	for stored, hooks := range []cluster.Hooks{{Before: drop}, {After: drop}} {
 		c.SetHooks(hooks)
@@ -51,7 +45,7 @@ func TestGuardAndHooksSeeEveryWrite(t *testing.T) {
 	}
 	c.SetHooks(cluster.Hooks{})
 	_, err = c.Kubectl(ctx, "annotate", "-f", file, "baremetalhost.metal3.io/paused=")
-	must(t, err)
+	must.Succeed(t, err)
 
 	faults := guard.Stop()
 	for _, want := range []string{"would reinstall m0", "was unpaused while"} {

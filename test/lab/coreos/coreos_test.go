@@ -8,18 +8,15 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func build(t *testing.T, options coreos.Options) []byte {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "live.iso")
-	if err := coreos.BuildISO(path, options); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, coreos.BuildISO(path, options))
 	iso, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return iso
 }
 
@@ -42,14 +39,10 @@ func TestAnISOBootsOnlyWhereARealOneWould(t *testing.T) {
 func TestOnlyTheRootOfTheSameISOIsAccepted(t *testing.T) {
 	iso := bytes.NewReader(build(t, coreos.Options{}))
 	boot, err := coreos.BootISO(iso, true)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	for source, accepted := range map[*bytes.Reader]bool{iso: true, bytes.NewReader(build(t, coreos.Options{Version: "2"})): false} {
 		rootfs, err := coreos.OpenFile(source, "images/pxeboot/rootfs.img")
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		if err := boot.CheckRootfs(rootfs); (err == nil) != accepted {
 			t.Errorf("want accepted = %t, got %v", accepted, err)
 		}

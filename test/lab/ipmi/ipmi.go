@@ -3,17 +3,15 @@
 package ipmi
 
 import (
-	"bytes"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const lanConfig = `name "lab"
@@ -52,33 +50,18 @@ func Start(t testing.TB, server *lab.Server, ip, username, password string) stri
 		"lan.conf": fmt.Sprintf(lanConfig, ip, port, filepath.Join(dir, "hook"), username, password),
 		"commands": commands,
 	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700); err != nil {
-			t.Fatal(err)
-		}
+		must.Write(t, filepath.Join(dir, name), content)
 	}
-	var output bytes.Buffer
 	cmd := exec.Command("ipmi_sim", "-n", "-c", "lan.conf", "-f", "commands", "-s", dir)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
-		t.Fatalf("start ipmi_sim, of the package openipmi: %v", err)
-	}
-	stop := func() { _ = cmd.Process.Kill(); _ = cmd.Wait() }
-	t.Cleanup(stop)
-	for deadline := time.Now().Add(time.Minute); !answers(address); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			stop()
-			t.Fatalf("ipmi_sim doesn't answer: %s", &output)
-		}
-	}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, t.Output(), t.Output()
+	must.Start(t, cmd)
+	must.Await(t, "ipmi_sim to answer", func() bool { return answers(address) })
 	return "ipmi://" + address
 }
 
 func freePort(t testing.TB, ip string) string {
 	conn, err := net.ListenPacket("udp", net.JoinHostPort(ip, "0"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer conn.Close()
 	return conn.LocalAddr().String()
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // Namespace is another machine's network stack, beside the test's own.
@@ -85,7 +87,5 @@ func (n *Namespace) Plug(t testing.TB, bridge, name, mac string) {
 	t.Helper()
 	path := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), n.file.Fd())
 	IP(t, fmt.Sprintf("link add name %s master %s up type veth peer name %s address %s netns %s", name, bridge, name, mac, path))
-	if err := n.IP("link set dev " + name + " up"); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, n.IP("link set dev "+name+" up"))
 }

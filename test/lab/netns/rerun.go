@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // outerVariable tells a re-run test which namespace it has left.
@@ -70,9 +72,7 @@ func isolated() bool {
 // IP runs `ip` commands, each written as its arguments. It works only inside Run.
 func IP(t testing.TB, commands ...string) {
 	t.Helper()
-	if err := ip(commands...); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, ip(commands...))
 }
 
 func ip(commands ...string) error {

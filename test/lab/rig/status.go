@@ -6,10 +6,12 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-// Patience bounds every wait. It is long because the machine may be very busy.
-const Patience = 6 * time.Minute
+// Patience bounds every wait.
+const Patience = must.Patience
 
 // Status is the daemon's answer to GET /status.
 type Status struct {

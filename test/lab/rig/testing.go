@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // Test is a Rig whose failures end a test.
@@ -39,9 +41,7 @@ func ForTest(t testing.TB, options Options) *Test {
 // Must ends the test on an error.
 func (r *Test) Must(err error) {
 	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	must.Succeed(r.t, err)
 }
 
 // Serve starts the daemon.

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/firstboot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
@@ -31,47 +32,47 @@ func writeIgnition(t *testing.T, r *rig.Test, args ...string) (path, stdout stri
 // smallBinary is a static program that is quick to pack, for tests that don't run it.
 func smallBinary(t *testing.T) string {
 	binary, err := rig.Binary()
-	must(t, err)
+	must.Succeed(t, err)
 	path := filepath.Join(t.TempDir(), "small")
 	const header, sectionCount = 64, 0x3c
 	// The ELF header alone, with no segments and no sections.
-	program := []byte(read(t, binary)[:header])
+	program := []byte(must.Read(t, binary)[:header])
 	clear(program[0x20:0x30])
 	clear(program[sectionCount-4:])
-	write(t, path, string(program))
+	must.Write(t, path, string(program))
 	return path
 }
 
 func TestRealIgnitionAppliesTheOutput(t *testing.T) {
 	r := stockRig(t)
-	write(t, r.Root+"/out.ign", "an older file, which everyone may read")
+	must.Write(t, r.Root+"/out.ign", "an older file, which everyone may read")
 	config, stdout := writeIgnition(t, r)
 	wantMode(t, config, 0o600)
-	wantText(t, stdout, "ironic.container", "master-bmh-update.service", "(BareMetalHost m0)")
+	must.Contain(t, stdout, "ironic.container", "master-bmh-update.service", "(BareMetalHost m0)")
 	root := applied(t, config)
 
-	wantText(t, run(t, root+"/usr/local/bin/metalstrap", "validate", "--dir", root+"/etc/metalstrap"), "The config is valid")
+	must.Contain(t, must.Run(t, root+"/usr/local/bin/metalstrap", "validate", "--dir", root+"/etc/metalstrap"), "The config is valid")
 	wantMode(t, root+"/etc/metalstrap", 0o700)
 	wantMode(t, root+"/etc/metalstrap/install-config.yaml", 0o600)
-	wantText(t, read(t, root+stock.HostManifest(1)), "name: w0")
+	must.Contain(t, must.Read(t, root+stock.HostManifest(1)), "name: w0")
 	for _, path := range []string{stock.HostManifest(0), "/etc/containers/systemd/ironic.container", "/etc/systemd/system/master-bmh-update.service"} {
 		if _, err := os.Stat(root + path); err == nil {
 			t.Errorf("%s is still there", path)
 		}
 	}
 	verify(t, root, "metalstrap.service", "metalstrap-firewall.service", "progress.service")
-	run(t, "systemctl", "--root", root, "preset-all")
+	must.Run(t, "systemctl", "--root", root, "preset-all")
 	for _, link := range []string{"multi-user.target.wants/metalstrap.service", "metalstrap.service.wants/metalstrap-firewall.service"} {
 		if _, err := os.Lstat(root + "/etc/systemd/system/" + link); err != nil {
 			t.Error(err)
 		}
 	}
-	wantText(t, run(t, "systemd-analyze", "security", "--offline=true", "--threshold=30", "--root", root, "metalstrap.service"), "exposure level")
+	must.Contain(t, must.Run(t, "systemd-analyze", "security", "--offline=true", "--threshold=30", "--root", root, "metalstrap.service"), "exposure level")
 }
 
 func TestABinaryFromAURLIsCheckedByItsHash(t *testing.T) {
 	r, binary := stockRig(t), smallBinary(t)
-	program := read(t, binary)
+	program := must.Read(t, binary)
 	var tampered atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write([]byte(program))
@@ -81,11 +82,11 @@ func TestABinaryFromAURLIsCheckedByItsHash(t *testing.T) {
 	}))
 	defer server.Close()
 	config, _ := writeIgnition(t, r, "--binary", binary, "--binary-url", server.URL)
-	if read(t, applied(t, config)+"/usr/local/bin/metalstrap") != program {
+	if must.Read(t, applied(t, config)+"/usr/local/bin/metalstrap") != program {
 		t.Error("the binary differs")
 	}
 	tampered.Store(true)
-	wantText(t, fmt.Sprint(firstboot.Apply(t, config, newRoot(t), true)), "hash verification failed")
+	must.Contain(t, fmt.Sprint(firstboot.Apply(t, config, newRoot(t), true)), "hash verification failed")
 }
 
 func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {
@@ -95,11 +96,11 @@ func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {
 	config, _ := writeIgnition(t, r, "--binary", smallBinary(t), "--stream", stream, "--", "--wipe-all-disks", "--boot-timeout", "45m",
 		"--advertise-address", "127.0.0.9", "--advertise-address", "::1", "--ironic-url", "http://127.0.0.1:1", "--ironic-credentials", r.Dir+"/login")
 	root := applied(t, config)
-	wantText(t, run(t, "sh", sourced(root, "env")...), "METALSTRAP_STREAM="+stream+"\n", "METALSTRAP_WIPE_ALL_DISKS=true\n",
+	must.Contain(t, must.Run(t, "sh", sourced(root, "env")...), "METALSTRAP_STREAM="+stream+"\n", "METALSTRAP_WIPE_ALL_DISKS=true\n",
 		"METALSTRAP_BOOT_TIMEOUT=45m0s\n", "METALSTRAP_ADVERTISE_ADDRESS=127.0.0.9,::1\n", "METALSTRAP_RELEASE_IMAGE="+r.Depot.ReleaseImage+"\n",
 		"METALSTRAP_IRONIC_CREDENTIALS=/etc/metalstrap/ironic-credentials\n")
 	wantMode(t, root+"/etc/metalstrap/ironic-credentials", 0o600)
-	if strings.Contains(read(t, config), "canary") {
+	if strings.Contains(must.Read(t, config), "canary") {
 		t.Error("a password is in a unit")
 	}
 }
@@ -132,11 +133,11 @@ func TestTheFirewallOpensEachPortOnce(t *testing.T) {
 		config, _ := writeIgnition(t, r, "--binary", smallBinary(t), "--", "--media-port", "8080", "--virtual-media-https")
 		root := applied(t, config)
 		for range 2 {
-			run(t, "sh", sourced(root, `"$0/usr/local/bin/metalstrap-open-ports"`)...)
+			must.Run(t, "sh", sourced(root, `"$0/usr/local/bin/metalstrap-open-ports"`)...)
 		}
 		for _, program := range []string{"iptables", "ip6tables"} {
-			rules := run(t, program, "--list-rules", "INPUT")
-			wantText(t, rules, "tcp --dport 8080 ", "tcp --dport 6183 ", "tcp --dport 6385 ", "tcp --dport 6191 ", "udp --dport 67 ", "udp --dport 69 ", "udp --dport 547 ")
+			rules := must.Run(t, program, "--list-rules", "INPUT")
+			must.Contain(t, rules, "tcp --dport 8080 ", "tcp --dport 6183 ", "tcp --dport 6385 ", "tcp --dport 6191 ", "udp --dport 67 ", "udp --dport 69 ", "udp --dport 547 ")
 			if count := strings.Count(rules, "-j ACCEPT"); count != 7 {
 				t.Errorf("%s has %d rules:\n%s", program, count, rules)
 			}

@@ -6,12 +6,10 @@ package ignition_test
 import (
 	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/firstboot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
@@ -30,22 +28,22 @@ func stockRig(t *testing.T) *rig.Test {
 // newRoot is as much of a machine as Ignition and systemd-analyze need.
 func newRoot(t *testing.T) string {
 	root := t.TempDir()
-	write(t, root+"/etc/selinux/config", "SELINUXTYPE=targeted\n")
-	write(t, root+"/usr/lib/systemd/system/sysinit.target", "[Unit]\n")
-	write(t, root+"/usr/bin/systemctl", "")
+	must.Write(t, root+"/etc/selinux/config", "SELINUXTYPE=targeted\n")
+	must.Write(t, root+"/usr/lib/systemd/system/sysinit.target", "[Unit]\n")
+	must.Write(t, root+"/usr/bin/systemctl", "")
 	return root
 }
 
 func applied(t *testing.T, config string) (root string) {
 	t.Helper()
 	root = newRoot(t)
-	must(t, firstboot.Apply(t, config, root, true))
+	must.Succeed(t, firstboot.Apply(t, config, root, true))
 	return root
 }
 
 func verify(t *testing.T, root string, units ...string) {
 	t.Helper()
-	if output := run(t, "systemd-analyze", append([]string{"verify", "--recursive-errors=no", "--root", root}, units...)...); output != "" {
+	if output := must.Run(t, "systemd-analyze", append([]string{"verify", "--recursive-errors=no", "--root", root}, units...)...); output != "" {
 		t.Errorf("systemd complains:\n%s", output)
 	}
 }
@@ -55,48 +53,11 @@ func sourced(root, script string) []string {
 	return []string{"-c", `set -a; . "$0/etc/metalstrap/serve.env"; ` + script, root}
 }
 
-func run(t *testing.T, program string, args ...string) string {
-	t.Helper()
-	output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s %q: %v\n%s", program, args, err, output)
-	}
-	return string(output)
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	must(t, err)
-	return string(text)
-}
-
-func write(t *testing.T, path, text string) {
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o755))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantMode(t *testing.T, path string, want fs.FileMode) {
 	t.Helper()
 	info, err := os.Stat(path)
-	must(t, err)
+	must.Succeed(t, err)
 	if info.Mode().Perm() != want {
 		t.Errorf("%s has the mode %o, want %o", path, info.Mode().Perm(), want)
-	}
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
 	}
 }

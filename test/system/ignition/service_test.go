@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -25,15 +26,15 @@ type service struct {
 
 func startService(t *testing.T, r *rig.Test, root string) *service {
 	socket, err := net.ListenPacket("unixgram", "@"+t.TempDir())
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { socket.Close() })
 	log, err := os.Create(r.LogPath())
-	must(t, err)
+	must.Succeed(t, err)
 	defer log.Close()
 	var stream syscall.Stat_t
-	must(t, syscall.Fstat(int(log.Fd()), &stream))
+	must.Succeed(t, syscall.Fstat(int(log.Fd()), &stream))
 
-	kept := regexp.MustCompile(`CapabilityBoundingSet=(.*)`).FindStringSubmatch(read(t, root+"/etc/systemd/system/metalstrap.service"))[1]
+	kept := regexp.MustCompile(`CapabilityBoundingSet=(.*)`).FindStringSubmatch(must.Read(t, root+"/etc/systemd/system/metalstrap.service"))[1]
 	capabilities := "-all" + strings.ToLower(strings.ReplaceAll(" "+kept, " CAP_", ",+"))
 	cmd := r.Command(t.Context())
 	cmd.Args = append([]string{"sh"}, sourced(root, fmt.Sprintf(`ulimit -c 0; umask 077
@@ -42,13 +43,13 @@ func startService(t *testing.T, r *rig.Test, root string) *service {
 	cmd.Path, cmd.Stdout, cmd.Stderr = "/bin/sh", log, log
 	cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+socket.LocalAddr().String(), "STATE_DIRECTORY="+root+"/var/lib/metalstrap",
 		fmt.Sprintf("JOURNAL_STREAM=%d:%d", stream.Dev, stream.Ino))
-	must(t, cmd.Start())
+	must.Succeed(t, cmd.Start())
 	return &service{cmd, socket, log.Name()}
 }
 
 func (s *service) await(t *testing.T, want string) {
 	t.Helper()
-	must(t, s.socket.SetDeadline(time.Now().Add(rig.Patience)))
+	must.Succeed(t, s.socket.SetDeadline(time.Now().Add(rig.Patience)))
 	for message := make([]byte, 4096); ; {
 		length, _, err := s.socket.ReadFrom(message)
 		if err != nil {
@@ -66,28 +67,28 @@ func TestTheDeliveredDirectoryInstallsAHostAsAService(t *testing.T) {
 	daemon := startService(t, r, root)
 	daemon.await(t, "READY=1")
 
-	holdBack := regexp.MustCompile(`ExecStartPre=\S+ (.*)`).FindStringSubmatch(read(t, root+"/etc/systemd/system/progress.service.d/10-metalstrap.conf"))[1]
+	holdBack := regexp.MustCompile(`ExecStartPre=\S+ (.*)`).FindStringSubmatch(must.Read(t, root+"/etc/systemd/system/progress.service.d/10-metalstrap.conf"))[1]
 	if result := r.Run(strings.Fields(strings.ReplaceAll(holdBack, " /", " "+root+"/"))...); result.ExitCode != 0 {
 		t.Fatal(result)
 	}
-	wantText(t, r.Run("status", "--json", "--remote", r.VIP).Stdout, `"done"`)
+	must.Contain(t, r.Run("status", "--json", "--remote", r.VIP).Stdout, `"done"`)
 	daemon.await(t, "WATCHDOG=1\nSTATUS=done, 1 of 1 hosts installed")
 	r.ExpectInstalled()
-	for line := range strings.Lines(read(t, daemon.log)) {
+	for line := range strings.Lines(must.Read(t, daemon.log)) {
 		if !regexp.MustCompile(`^<[346]>\D`).MatchString(line) {
 			t.Errorf("want a priority and no time in %q", line)
 		}
 	}
 
-	must(t, daemon.Process.Signal(syscall.SIGABRT))
+	must.Succeed(t, daemon.Process.Signal(syscall.SIGABRT))
 	if _ = daemon.Wait(); daemon.ProcessState.Exited() {
 		t.Errorf("the watchdog's signal gave %s, and the unit may take that for bad input", daemon.ProcessState)
 	}
 
-	write(t, root+"/etc/metalstrap/master.ign", "not JSON")
+	must.Write(t, root+"/etc/metalstrap/master.ign", "not JSON")
 	daemon = startService(t, r, root)
 	if _ = daemon.Wait(); daemon.ProcessState.ExitCode() != 2 {
 		t.Errorf("bad input gave %s", daemon.ProcessState)
 	}
-	wantText(t, read(t, daemon.log), "<3>"+root+"/etc/metalstrap/master.ign is not JSON")
+	must.Contain(t, must.Read(t, daemon.log), "<3>"+root+"/etc/metalstrap/master.ign is not JSON")
 }

@@ -17,7 +17,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +25,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/certificate"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -60,13 +60,8 @@ func startRegistry(t *testing.T, r *rig.Test) *registry {
 		r.Must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	cmd := exec.Command("docker-registry", "serve", "config.yml")
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, t.Output(), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	r.Must(cmd.Start())
-	reg.stop = func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}
-	t.Cleanup(reg.stop)
+	cmd.Dir, cmd.Stderr = dir, t.Output()
+	reg.stop = must.Start(t, cmd)
 	r.Await("the registry", func() bool {
 		_, err := reg.send(http.MethodGet, "https://"+reg.host+"/v2/", "", nil)
 		return err == nil

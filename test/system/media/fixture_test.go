@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,6 +18,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const staticNetwork = `
@@ -32,7 +32,7 @@ interfaces:
 func labISO(t *testing.T) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "live.iso")
-	must(t, coreos.BuildISO(path, coreos.Options{}))
+	must.Succeed(t, coreos.BuildISO(path, coreos.Options{}))
 	return path
 }
 
@@ -40,71 +40,36 @@ func labISO(t *testing.T) string {
 func hostISO(t *testing.T, base string, full bool, config installconfig.Config) string {
 	t.Helper()
 	manifest := filepath.Join(t.TempDir(), "manifest")
-	write(t, manifest, "{}")
+	must.Write(t, manifest, "{}")
 	digest := "sha256:" + cached(t, manifest).SHA256
 
 	server := bootmedia.NewServer(bootmedia.Options{Key: secret.Generate(), FullISO: full})
 	defer server.Close()
-	must(t, server.Publish(cached(t, base), imagecache.Container{
+	must.Succeed(t, server.Publish(cached(t, base), imagecache.Container{
 		Digest: digest, Blobs: map[string]imagecache.File{digest: cached(t, manifest)},
 	}))
 	media, err := server.Add(
 		host.Host{Name: "m0", BootMAC: "52:54:00:00:00:01", NetworkConfig: []byte(staticNetwork)},
 		bootmedia.Site{MediaURL: "http://[::1]:6180", IronicURL: "https://[::1]:6385", IronicCA: "our CA\n", Config: &config})
-	must(t, err)
+	must.Succeed(t, err)
 
 	response := httptest.NewRecorder()
 	server.ServeHTTP(response, httptest.NewRequest(http.MethodGet, media.ISO, nil))
 	path := filepath.Join(t.TempDir(), "host.iso")
-	write(t, path, response.Body.String())
+	must.Write(t, path, response.Body.String())
 	return path
 }
 
 func cached(t *testing.T, path string) imagecache.File {
-	content := read(t, path)
+	content := must.Read(t, path)
 	return imagecache.File{Path: path, SHA256: depot.Sum([]byte(content)), Size: int64(len(content))}
-}
-
-// run returns all that a command printed.
-func run(t *testing.T, name string, args ...string) string {
-	t.Helper()
-	return runCommand(t, exec.CommandContext(t.Context(), name, args...))
-}
-
-func runCommand(t *testing.T, command *exec.Cmd) string {
-	t.Helper()
-	output, err := command.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", command, err, output)
-	}
-	return string(output)
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	must(t, err)
-	return string(content)
-}
-
-func write(t *testing.T, path, content string) {
-	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(content), 0o755))
 }
 
 func wantFile(t *testing.T, path string, mode os.FileMode, text string) {
 	t.Helper()
 	info, err := os.Stat(path)
-	must(t, err)
-	if content := read(t, path); info.Mode() != mode || !strings.Contains(content, text) {
+	must.Succeed(t, err)
+	if content := must.Read(t, path); info.Mode() != mode || !strings.Contains(content, text) {
 		t.Errorf("%s has mode %v, want %v with %q in:\n%s", path, info.Mode(), mode, text, content)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

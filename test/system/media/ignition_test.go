@@ -9,6 +9,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/test/lab/firstboot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // liveRoot is as much of a live system as Ignition needs.
@@ -27,23 +28,23 @@ func liveRoot(t *testing.T) string {
 
 		"usr/lib/systemd/system/sysinit.target": "[Unit]\n",
 	} {
-		write(t, filepath.Join(root, name), content)
+		must.Write(t, filepath.Join(root, name), content)
 	}
 	// Ignition writes the SSH keys as that user.
-	must(t, os.Chmod(filepath.Dir(root), 0o755))
-	must(t, os.Chown(root+"/home/core", 1000, 1000))
+	must.Succeed(t, os.Chmod(filepath.Dir(root), 0o755))
+	must.Succeed(t, os.Chown(root+"/home/core", 1000, 1000))
 	return root
 }
 
 func applyIgnition(t *testing.T, config, root string) {
 	t.Helper()
-	must(t, firstboot.Apply(t, config, root, false))
+	must.Succeed(t, firstboot.Apply(t, config, root, false))
 }
 
 func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
 	const key = `ssh-ed25519 AAAA "a $comment" with %odd\ text`
 	// Some sites paste in every public authority along with their own.
-	bundle := read(t, "/etc/ssl/certs/ca-certificates.crt")
+	bundle := must.Read(t, "/etc/ssl/certs/ca-certificates.crt")
 	iso := hostISO(t, labISO(t), false, installconfig.Config{SSHKeys: []string{key}, NTPServers: []string{"::1"}, TrustBundle: bundle})
 	root := liveRoot(t)
 	applyIgnition(t, unpackArchive(t, iso)+"/config.ign", root)
@@ -57,8 +58,8 @@ func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
 	wantFile(t, root+"/home/core/.ssh/authorized_keys.d/ignition", 0o600, key+"\n")
 	wantFile(t, root+"/etc/systemd/system-preset/20-ignition.preset", 0o644, "enable ironic-agent.service\n")
 
-	run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname", root+"/etc/catch-up-clock.sh")
-	if output := run(t, "systemd-analyze", "verify", "--recursive-errors=no", "--root", root,
+	must.Run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname", root+"/etc/catch-up-clock.sh")
+	if output := must.Run(t, "systemd-analyze", "verify", "--recursive-errors=no", "--root", root,
 		"ironic-agent.service", "root-on-cd.service"); output != "" {
 		t.Errorf("systemd complains:\n%s", output)
 	}

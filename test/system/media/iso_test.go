@@ -16,6 +16,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const (
@@ -29,18 +30,18 @@ const (
 // an MBR and a GPT. The root comes before all but the BIOS loader, so that all else has to move.
 func hybridISO(t *testing.T) string {
 	t.Helper()
-	lab, tree := strings.NewReader(read(t, labISO(t))), t.TempDir()
+	lab, tree := strings.NewReader(must.Read(t, labISO(t))), t.TempDir()
 	for _, name := range []string{
 		"EFI/redhat/grub.cfg", biosMenu, archive, rootfs, "images/efiboot.img", "images/pxeboot/vmlinuz",
 		"images/pxeboot/initrd.img", "coreos/features.json", "coreos/igninfo.json", "coreos/kargs.json",
 	} {
 		content, err := coreos.ReadFile(lab, name)
-		must(t, err)
-		write(t, filepath.Join(tree, name), string(content))
+		must.Succeed(t, err)
+		must.Write(t, filepath.Join(tree, name), string(content))
 	}
-	write(t, filepath.Join(tree, "isolinux/isolinux.bin"), read(t, "/usr/lib/ISOLINUX/isolinux.bin"))
+	must.Write(t, filepath.Join(tree, "isolinux/isolinux.bin"), must.Read(t, "/usr/lib/ISOLINUX/isolinux.bin"))
 	iso := filepath.Join(t.TempDir(), "hybrid.iso")
-	run(t, "xorriso", "-as", "mkisofs", "-o", iso, "-volid", coreos.Label, "-rational-rock", "-joliet",
+	must.Run(t, "xorriso", "-as", "mkisofs", "-o", iso, "-volid", coreos.Label, "-rational-rock", "-joliet",
 		"--sort-weight", "20", "/isolinux/isolinux.bin", "--sort-weight", "10", "/"+rootfs,
 		"-isohybrid-mbr", "/usr/lib/ISOLINUX/isohdpfx.bin", "-eltorito-catalog", "isolinux/boot.cat",
 		"-eltorito-boot", "isolinux/isolinux.bin", "-no-emul-boot", "-boot-load-size", "4", "-boot-info-table",
@@ -52,11 +53,11 @@ func hybridISO(t *testing.T) string {
 func extract(t *testing.T, iso, tree string) map[string]string {
 	t.Helper()
 	folder := t.TempDir()
-	run(t, "xorriso", "-return_with", "WARNING", "32", "-read_fs", tree, "-osirrox", "on", "-indev", iso, "-extract", "/", folder)
+	must.Run(t, "xorriso", "-return_with", "WARNING", "32", "-read_fs", tree, "-osirrox", "on", "-indev", iso, "-extract", "/", folder)
 	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+	must.Succeed(t, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files[strings.ToLower(name)] = read(t, filepath.Join(folder, name))
+			files[strings.ToLower(name)] = must.Read(t, filepath.Join(folder, name))
 		}
 		return err
 	}))
@@ -90,8 +91,8 @@ func TestXorrisoFindsOnlyTheIntendedChanges(t *testing.T) {
 
 func TestTheSlimISOIsStillAHybridWithBothLoaders(t *testing.T) {
 	iso := hostISO(t, hybridISO(t), false, installconfig.Config{})
-	report := run(t, "xorriso", "-indev", iso, "-report_el_torito", "plain", "-report_system_area", "plain")
-	blocks := len(read(t, iso)) / 512
+	report := must.Run(t, "xorriso", "-indev", iso, "-report_el_torito", "plain", "-report_system_area", "plain")
+	blocks := len(must.Read(t, iso)) / 512
 	for _, line := range []string{
 		`El Torito img path : +1 +/isolinux/isolinux.bin`,
 		`El Torito img opts : +1 +boot-info-table isohybrid-suitable`,
@@ -117,7 +118,7 @@ func unpackArchive(t *testing.T, iso string) (folder string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", "gzip -d | cpio -i --no-absolute-filenames")
 	command.Dir, command.Stdin = t.TempDir(), strings.NewReader(extract(t, iso, "any")[archive])
-	runCommand(t, command)
+	must.Output(t, command)
 	return command.Dir
 }
 

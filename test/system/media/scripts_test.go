@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // runScript runs a host's script with stand-ins for the commands that would change this machine or
@@ -16,11 +17,11 @@ func runScript(t *testing.T, script string, standIns map[string]string, environm
 	t.Helper()
 	folder := t.TempDir()
 	for name, body := range standIns {
-		write(t, folder+"/"+name, "#!/bin/sh\n"+body+"\n")
+		must.Write(t, folder+"/"+name, "#!/bin/sh\n"+body+"\n")
 	}
 	command := exec.CommandContext(t.Context(), "/bin/sh", script)
 	command.Env = append(environment, "PATH="+folder+":/usr/bin")
-	return runCommand(t, command)
+	return must.Output(t, command)
 }
 
 func TestAHostsScripts(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -22,13 +23,13 @@ func TestSkopeoPullsTheAgentFromTheDaemon(t *testing.T) {
 	r.Depot.SwitchOff()
 
 	iso := t.TempDir() + "/host.iso"
-	run(t, "curl", "--fail", "--silent", "--show-error", "--noproxy", "*", "--output", iso, hosts[0].BMC.Inserted())
-	config := read(t, unpackArchive(t, iso)+"/config.ign")
+	must.Run(t, "curl", "--fail", "--silent", "--show-error", "--noproxy", "*", "--output", iso, hosts[0].BMC.Inserted())
+	config := must.Read(t, unpackArchive(t, iso)+"/config.ign")
 	public := strings.TrimPrefix(r.MediaURL(), "http://") + "/ironic-agent@" + r.Depot.AgentDigest
 	for _, image := range []string{regexp.MustCompile(`[\w.:/-]+@sha256:[0-9a-f]+`).FindString(config), public} {
 		folder := t.TempDir()
-		run(t, "skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "--preserve-digests", "docker://"+image, "dir:"+folder)
-		if got := "sha256:" + depot.Sum([]byte(read(t, folder+"/manifest.json"))); got != r.Depot.AgentDigest {
+		must.Run(t, "skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "--preserve-digests", "docker://"+image, "dir:"+folder)
+		if got := "sha256:" + depot.Sum([]byte(must.Read(t, folder+"/manifest.json"))); got != r.Depot.AgentDigest {
 			t.Errorf("%s gave %s, want %s", image, got, r.Depot.AgentDigest)
 		}
 	}

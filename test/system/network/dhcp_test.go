@@ -26,6 +26,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/process"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/pxe"
 )
@@ -77,9 +78,7 @@ func pxeHost(mac string) host.Host {
 
 func (s *segment) start(t *testing.T) *dhcp.Service {
 	service, err := dhcp.Start(t.Context(), s.Options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	t.Cleanup(service.Stop)
 	return service
 }
@@ -92,7 +91,7 @@ func (s *segment) note(words ...string) {
 
 func (s *segment) await(t *testing.T, words ...string) {
 	t.Helper()
-	eventually(t, strings.Join(words, " "), func() bool {
+	must.Await(t, strings.Join(words, " "), func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return slices.Contains(s.seen, strings.Join(words, " "))
@@ -105,23 +104,12 @@ func (s *segment) plug(t *testing.T, bridge, name, mac string) pxe.NIC {
 	return nic
 }
 
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
-
 func mustLease(t *testing.T, nic pxe.NIC, client pxe.Client) pxe.Lease {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	lease, err := nic.Lease(ctx, client)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return lease
 }
 
@@ -204,9 +192,7 @@ func TestOnlyListedMACsOnTheOneNICGetALease(t *testing.T) {
 		if stop(); <-answered == nil {
 			t.Fatal("a stranger got a lease")
 		}
-		if err := service.SetHosts(t.Context(), []host.Host{pxeHost(strangerMAC)}); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, service.SetHosts(t.Context(), []host.Host{pxeHost(strangerMAC)}))
 		mustLease(t, stranger, pxe.Client{})
 		service.Stop()
 		mustGetNoLease(t, stranger)
@@ -234,9 +220,7 @@ func TestUnmanagedServesTFTPButNoLease(t *testing.T) {
 		s.start(t)
 		nic := s.plug(t, "provisioning", "master", masterMAC)
 		mustGetNoLease(t, nic)
-		if err := nic.Namespace.IP(netns.AddAddress(nic.Name, netip.PrefixFrom(s.Network.DHCPStart, s.Network.CIDR.Bits()).String())); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, nic.Namespace.IP(netns.AddAddress(nic.Name, netip.PrefixFrom(s.Network.DHCPStart, s.Network.CIDR.Bits()).String())))
 		mustFetchIPXE(t, s, nic)
 	})
 }
@@ -257,9 +241,7 @@ func TestAFailedStartNamesItsCause(t *testing.T) {
 		arm.Hosts[0].Architecture = "aarch64"
 		mustFail(arm, "lacks iPXE's snponly-arm64.efi")
 		other, err := net.ListenPacket("udp4", "192.0.2.2:69")
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		defer other.Close()
 		mustFail(s.Options, "Another DHCP or TFTP server runs")
 	})

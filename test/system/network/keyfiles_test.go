@@ -12,6 +12,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/netconfig"
 	"github.com/metalstrap/metalstrap/test/lab/component"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // nmcli returns NetworkManager's client. Installing its package would start the service, so a
@@ -21,9 +22,7 @@ func nmcli(t *testing.T) string {
 		return path
 	}
 	cache, err := component.Cache()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	dir := filepath.Join(cache, "network-manager")
 	path := filepath.Join(dir, "usr/bin/nmcli")
 	if exec.Command(path, "--version").Run() != nil {
@@ -88,16 +87,12 @@ func TestNetworkManagerReadsEveryLineOfOurKeyfiles(t *testing.T) {
 
 func keyfilesOf(t *testing.T, path string) []netconfig.Keyfile {
 	document, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	network, problems := netconfig.Parse(document)
 	if network == nil {
 		t.Fatalf("%s: %+v", path, problems)
 	}
 	keyfiles, err := network.Keyfiles()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return keyfiles
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 )
 
@@ -17,22 +18,16 @@ func TestNamespacesAreApartUntilPluggedIn(t *testing.T) {
 		}
 		netns.Bridge(t, "switch", "192.0.2.1/24")
 		listener, err := net.Listen("tcp", "192.0.2.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		defer listener.Close()
 		other := netns.New(t)
 		if _, err := other.DialContext(t.Context(), "tcp", listener.Addr().String()); err == nil {
 			t.Fatal("connected without a cable")
 		}
 		other.Plug(t, "switch", "nic0", "52:54:00:00:00:01")
-		if err := other.IP(netns.AddAddress("nic0", "192.0.2.2/24")); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, other.IP(netns.AddAddress("nic0", "192.0.2.2/24")))
 		conn, err := other.DialContext(t.Context(), "tcp", listener.Addr().String())
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		conn.Close()
 	})
 }

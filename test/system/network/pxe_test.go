@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/pxe"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
@@ -40,11 +40,11 @@ func TestInstallOverIPMIAndPXE(t *testing.T) {
 		last.SetFaults(lab.Faults{})
 		s.finish(r)
 
-		mustContain(t, "the UEFI host's boot file", s.firmware["m0"].Leases()[0].BootURL, ".efi")
-		mustContain(t, "the BIOS host's boot file", s.firmware["m1"].Leases()[0].BootURL, ".kpxe")
+		must.Contain(t, s.firmware["m0"].Leases()[0].BootURL, ".efi")
+		must.Contain(t, s.firmware["m1"].Leases()[0].BootURL, ".kpxe")
 		status, err := r.Status()
 		r.Must(err)
-		mustContain(t, "the timeline", status.Host("m0").JSON, "dhcp-lease", "boot-script")
+		must.Contain(t, status.Host("m0").JSON, "dhcp-lease", "boot-script")
 		if children := r.Children(); len(children) > 0 {
 			t.Errorf("after the hand-off, these still run: %v", children)
 		}
@@ -99,16 +99,10 @@ func TestUnmanagedWorksWithTheSettingsThatWeAskFor(t *testing.T) {
 func startSiteDHCP(t *testing.T, network subnet, settings ...string) {
 	machine := netns.New(t)
 	machine.Plug(t, "provisioning", "site", "52:54:00:ff:00:02")
-	if err := machine.IP(netns.AddAddress("site", network.cidr(1))); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, machine.IP(netns.AddAddress("site", network.cidr(1))))
 	cmd := exec.Command("dnsmasq", append(settings, "--no-daemon", "--conf-file=/dev/null", "--port=0", "--leasefile-ro", "--log-facility=-",
 		"--interface=site", "--bind-interfaces", "--no-ping", "--dhcp-no-override", "--dhcp-range="+network.ip(100)+","+network.ip(150))...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := machine.Do(cmd.Start); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
+	must.Succeed(t, machine.Do(func() error { must.Start(t, cmd); return nil }))
 }
 
 func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
@@ -157,7 +151,7 @@ func TestAKilledDaemonLeavesNoDHCPServerAndKeepsItsLeases(t *testing.T) {
 		daemon := r.Serve()
 		before := mustLease(t, nic, pxe.Client{})
 		daemon.Kill()
-		eventually(t, "dnsmasq's end", func() bool { return !strings.Contains(fmt.Sprint(r.Children()), "dnsmasq") })
+		must.Await(t, "dnsmasq's end", func() bool { return !strings.Contains(fmt.Sprint(r.Children()), "dnsmasq") })
 		mustGetNoLease(t, nic)
 		r.Serve()
 		if after := mustLease(t, nic, pxe.Client{}); after.Address != before.Address {
@@ -180,7 +174,7 @@ func TestServeNeverGuessesTheProvisioningNIC(t *testing.T) {
 		if code := r.ServeToEnd(); code == 0 {
 			t.Error("it succeeded")
 		}
-		mustContain(t, "the error", r.Log(), "no NIC holds bootstrapProvisioningIP", bootstrapMAC)
+		must.Contain(t, r.Log(), "no NIC holds bootstrapProvisioningIP", bootstrapMAC)
 		r.Must(h.CheckUntouched())
 
 		r.Must(r.WriteFile("bootstrap.ign", `{"ignition": {"version": "3.2.0"}, "systemd": {"units": [{"name": "build-ironic-env.service",

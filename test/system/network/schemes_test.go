@@ -20,6 +20,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/component"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 )
 
@@ -28,9 +29,7 @@ func TestIronicValidatesANodeOfEverySchemeAndBootMode(t *testing.T) {
 	netns.Run(t, func(t *testing.T) {
 		service, client := startIronic(t)
 		server, err := lab.Start(lab.NewSpec("m0", 0))
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		defer server.Close()
 		count := 0
 		for scheme, want := range map[string]string{
@@ -67,38 +66,30 @@ func capabilitiesOf(mode host.BootMode) string {
 
 func startIronic(t *testing.T) (*ironic.Service, *ironic.Client) {
 	bin, err := component.IronicBin()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	// This process runs this one test, so its PATH is the test's own.
 	_ = os.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	launcher, err := ironic.FindLauncher()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	dir := t.TempDir()
 	service, err := ironic.NewService(ironic.Settings{
 		Dir: filepath.Join(dir, "ironic"), AgentLogs: filepath.Join(dir, "logs"),
 		PublicURL: "https://127.0.0.1:6385", MediaURL: "http://127.0.0.1:6180",
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	ctx, stop := context.WithCancelCause(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- service.Run(ctx, launcher, t.Output(), zap.NewNop()) }()
 	t.Cleanup(func() { stop(ironic.ErrNoLongerNeeded); <-ended })
 	client := ironic.NewClient(service.Endpoint(), "schemes")
-	eventually(t, "Ironic's start", func() bool { return client.Ready(ctx) == nil })
+	must.Await(t, "Ironic's start", func() bool { return client.Ready(ctx) == nil })
 	return service, client
 }
 
 // enroll makes the node and its port as the daemon does, and returns its ID.
 func enroll(t *testing.T, service *ironic.Service, client *ironic.Client, text string, mode host.BootMode, mac string) string {
 	address, err := bmc.ParseAddress(text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	const images = "http://127.0.0.1:6180/images/"
 	err = client.Enroll(t.Context(), ironic.Enrollment{
 		Host: host.Host{
@@ -111,9 +102,7 @@ func enroll(t *testing.T, service *ironic.Service, client *ironic.Client, text s
 		t.Fatalf("%s in %s: %v", text, mode, err)
 	}
 	nodes, err := client.Nodes(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	call(t, service.Endpoint(), "/v1/ports", fmt.Sprintf(`{"node_uuid": %q, "address": %q}`, nodes[mac].ID, mac), new(any))
 	return nodes[mac].ID
 }
@@ -152,9 +141,7 @@ func call(t *testing.T, endpoint ironic.Endpoint, path, body string, result any)
 	request.Header.Set("X-OpenStack-Ironic-API-Version", "1.89")
 	request.Header.Set("Content-Type", "application/json")
 	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer reply.Body.Close()
 	if err := json.NewDecoder(reply.Body).Decode(result); err != nil || reply.StatusCode >= http.StatusMultipleChoices {
 		t.Fatalf("%s %s: %s, %v", method, path, reply.Status, err)

@@ -7,11 +7,11 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/ipmi"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/pxe"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -55,9 +55,7 @@ func inRack(t *testing.T, body func(t *testing.T)) {
 	if err == nil {
 		err = os.Setenv("METALSTRAP_LAB_BINARY", binary)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	netns.Run(t, body)
 }
 
@@ -90,9 +88,7 @@ func (s *site) addOn(network subnet, name, scheme string, edits ...func(*rig.Hos
 	firmware := &pxe.Firmware{NIC: pxe.NIC{Namespace: space, Name: name + "-boot", IPv6: s.provisioning != subnet{} && s.provisioning.is6()}}
 	space.Plug(t, "provisioning", firmware.Name, h.Spec.NICs[0].MAC)
 	space.Plug(t, "machine", name+"-machine", h.Spec.NICs[1].MAC)
-	if err := space.IP(netns.AddAddress(name+"-machine", network.cidr(firstServer+index))); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, space.IP(netns.AddAddress(name+"-machine", network.cidr(firstServer+index))))
 	h.Driver, h.Spec.PXE, h.Spec.Dial = scheme, firmware.Boot, space.DialContext
 	h.Spec.AgentAddress = net.JoinHostPort(network.ip(firstServer+index), "9999")
 	h.Spec.BMCAddress = net.JoinHostPort(network.ip(bmcNumber), "0")
@@ -155,15 +151,6 @@ func (s *site) finish(r *rig.Test) {
 	for _, h := range s.hosts {
 		if boots := h.History().LiveBoots(); h.Role == "master" && boots != 1 {
 			s.t.Errorf("%s booted the agent %d times", h.Name, boots)
-		}
-	}
-}
-
-func mustContain(t *testing.T, what, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s lacks %q:\n%s", what, part, text)
 		}
 	}
 }

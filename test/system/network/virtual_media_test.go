@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -37,12 +38,12 @@ func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
 		r.Serve()
 		r.AwaitHost(renamed.Name, "deployed")
 		why := r.AwaitHost(missing.Name, "blocked").Error
-		mustContain(t, "the reason", why, "no NIC has the MAC 52:54:00:ee:ee:ee", "eno2", secondMAC(missing), "mac-address:")
+		must.Contain(t, why, "no NIC has the MAC 52:54:00:ee:ee:ee", "eno2", secondMAC(missing), "mac-address:")
 		if writes := missing.History().Writes; len(writes) > 0 {
 			t.Errorf("the blocked host's disks were written: %v", writes)
 		}
 		keyfile := renamed.History().Boots[0].Files["etc/coreos-firstboot-network/enp1s0.nmconnection"]
-		mustContain(t, "the keyfile that it booted with", string(keyfile), "\nmac-address="+secondMAC(renamed))
+		must.Contain(t, string(keyfile), "\nmac-address="+secondMAC(renamed))
 
 		withNIC(secondMAC)(missing)
 		r.Must(r.WriteConfig())
@@ -78,8 +79,8 @@ func TestDualStackWithHTTPSMediaAndALateVIP(t *testing.T) {
 		}
 		s.takeVIPs()
 		s.finish(r)
-		mustContain(t, "the BMC's record", h.Console(), fmt.Sprintf("https://[%s]:%d/", machineV6().ip(vipNumber), r.Ports.MediaTLS))
-		mustContain(t, "the BMC's record", reversed.Console(), fmt.Sprintf("https://%s:%d/", machineV4().ip(vipNumber), r.Ports.MediaTLS))
-		mustContain(t, "the BMC's record", secure.Console(), `"SecureBootEnable": true`)
+		must.Contain(t, h.Console(), fmt.Sprintf("https://[%s]:%d/", machineV6().ip(vipNumber), r.Ports.MediaTLS))
+		must.Contain(t, reversed.Console(), fmt.Sprintf("https://%s:%d/", machineV4().ip(vipNumber), r.Ports.MediaTLS))
+		must.Contain(t, secure.Console(), `"SecureBootEnable": true`)
 	})
 }

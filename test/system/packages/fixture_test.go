@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -18,7 +19,7 @@ func clone(t *testing.T) (dir, commit string) {
 	checkout := filepath.Dir(run(t, "", "go", "env", "GOMOD"))
 	// These tests run as root, who may not own the checkout.
 	config := filepath.Join(t.TempDir(), "gitconfig")
-	must(t, os.WriteFile(config, []byte("[safe]\ndirectory = *\n"), 0o600))
+	must.Succeed(t, os.WriteFile(config, []byte("[safe]\ndirectory = *\n"), 0o600))
 	t.Setenv("GIT_CONFIG_GLOBAL", config)
 	dir = t.TempDir()
 	run(t, "", "git", "clone", "--quiet", checkout, dir)
@@ -38,11 +39,7 @@ func run(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(program, args...)
 	cmd.Dir = dir
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s %q: %v\n%s", program, args, err, output)
-	}
-	return strings.TrimSpace(string(output))
+	return strings.TrimSpace(must.Output(t, cmd))
 }
 
 func only(t *testing.T, pattern string) string {
@@ -52,20 +49,4 @@ func only(t *testing.T, pattern string) string {
 		t.Fatalf("%s matches %v", pattern, matches)
 	}
 	return matches[0]
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 )
 
@@ -26,7 +27,7 @@ func TestTheContainerImage(t *testing.T) {
 		global := []string{"--storage-driver", "vfs", "--root", storage + "/root", "--runroot", storage + "/run"}
 		buildah := func(args ...string) string { return run(t, "", "buildah", slices.Concat(global, args)...) }
 
-		must(t, os.WriteFile(context+"/Containerfile", []byte(goImage), 0o644))
+		must.Succeed(t, os.WriteFile(context+"/Containerfile", []byte(goImage), 0o644))
 		run(t, "", "cp", "/etc/ssl/certs/ca-certificates.crt", context)
 		buildah("build", "--pull-never", "--tag", "localhost/go", context)
 
@@ -38,8 +39,8 @@ func TestTheContainerImage(t *testing.T) {
 		run(t, source, "make", "image", "BUILDER="+strings.Join(builder, " "))
 
 		container := buildah("from", "--pull-never", "localhost/metalstrap")
-		wantText(t, buildah("run", container, "--", "/usr/local/bin/metalstrap", "version"), "commit "+commit+",")
+		must.Contain(t, buildah("run", container, "--", "/usr/local/bin/metalstrap", "version"), "commit "+commit+",")
 		run(t, source, "cp", "config/virtual-media.yaml", context+"/install-config.yaml")
-		wantText(t, buildah("run", "--volume", context+":/cluster", container, "--", "/usr/local/bin/metalstrap", "validate"), "The config is valid")
+		must.Contain(t, buildah("run", "--volume", context+":/cluster", container, "--", "/usr/local/bin/metalstrap", "validate"), "The config is valid")
 	})
 }

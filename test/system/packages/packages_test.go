@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestThePackages(t *testing.T) {
@@ -18,22 +20,22 @@ func TestThePackages(t *testing.T) {
 		t.Errorf("want a binary, a deb and an rpm:\n%s", sums)
 	}
 	rpm := []string{"--dbpath", t.TempDir(), "--query", "--package", only(t, dist+"/*.rpm")}
-	wantText(t, run(t, "", "rpm", append(rpm, "--queryformat", `[%{FILEMODES:perms} %{FILENAMES}\n]`)...),
+	must.Contain(t, run(t, "", "rpm", append(rpm, "--queryformat", `[%{FILEMODES:perms} %{FILENAMES}\n]`)...),
 		"-rwxr-xr-x /usr/bin/metalstrap", "drwx------ /etc/metalstrap", "-rw-r--r-- /usr/lib/systemd/system/metalstrap.service",
 		"man1/metalstrap.1.gz", "completions/metalstrap", "site-functions/_metalstrap", "metalstrap.fish")
 	run(t, "", "dpkg-deb", "--extract", only(t, dist+"/*.deb"), root)
-	must(t, os.RemoveAll(source))
+	must.Succeed(t, os.RemoveAll(source))
 
 	binary := root + "/usr/bin/metalstrap"
-	wantText(t, run(t, root, binary, "version"), "commit "+commit+",")
+	must.Contain(t, run(t, root, binary, "version"), "commit "+commit+",")
 	run(t, root, "bash", "-c", ". usr/share/bash-completion/completions/metalstrap && complete -p metalstrap")
 	manual := run(t, root, "env", "MANWIDTH=200", "man", "--warnings", "--local-file", "usr/share/man/man1/metalstrap.1.gz")
-	wantText(t, manual, "metalstrap serve [flags]", "--boot-timeout duration", "(default 30m0s)", "metalstrap images fetch")
+	must.Contain(t, manual, "metalstrap serve [flags]", "--boot-timeout duration", "(default 30m0s)", "metalstrap images fetch")
 	if strings.Contains(manual, "troff:") {
 		t.Errorf("the man page has faults:\n%s", manual)
 	}
-	must(t, os.WriteFile(root+"/usr/lib/systemd/system/sysinit.target", []byte("[Unit]\n"), 0o644))
-	must(t, os.WriteFile(root+"/usr/bin/systemctl", nil, 0o755))
+	must.Succeed(t, os.WriteFile(root+"/usr/lib/systemd/system/sysinit.target", []byte("[Unit]\n"), 0o644))
+	must.Succeed(t, os.WriteFile(root+"/usr/bin/systemctl", nil, 0o755))
 	if complaints := run(t, "", "systemd-analyze", "verify", "--recursive-errors=no", "--root", root, "metalstrap.service"); complaints != "" {
 		t.Error(complaints)
 	}
@@ -45,8 +47,8 @@ func TestGoInstallFromAClone(t *testing.T) {
 	bin := t.TempDir()
 	// Go's default, which a machine may have turned off.
 	run(t, source, "env", "GOBIN="+bin, "CGO_ENABLED=0", "go", "install", "-buildvcs=auto", "-trimpath", "-ldflags=-w", "./cmd/metalstrap")
-	must(t, os.RemoveAll(source))
+	must.Succeed(t, os.RemoveAll(source))
 
-	wantText(t, run(t, bin, bin+"/metalstrap", "version"), "commit "+commit+",")
+	must.Contain(t, run(t, bin, bin+"/metalstrap", "version"), "commit "+commit+",")
 	installsAHost(t, bin+"/metalstrap")
 }

@@ -13,9 +13,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 type object = map[string]any
@@ -56,11 +57,9 @@ func startBrowser(t *testing.T) browser {
 // startDriver returns the URL of a chromedriver, which listens only on loopback.
 func startDriver(t *testing.T) string {
 	driver := exec.Command("chromedriver", "--port=0")
-	driver.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	output, err := driver.StdoutPipe()
-	must(t, err)
-	must(t, driver.Start())
-	t.Cleanup(func() { _, _ = driver.Process.Kill(), driver.Wait() })
+	must.Succeed(t, err)
+	must.Start(t, driver)
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if _, port, found := strings.Cut(lines.Text(), "started successfully on port "); found {
 			return "http://127.0.0.1:" + strings.TrimSuffix(port, ".")
@@ -68,13 +67,6 @@ func startDriver(t *testing.T) string {
 	}
 	t.Fatal("chromedriver ended before it listened")
 	return ""
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (b browser) post(path string, body object, result any) {
@@ -85,16 +77,16 @@ func (b browser) post(path string, body object, result any) {
 func (b browser) call(method, path string, body object, result any) {
 	b.t.Helper()
 	text, err := json.Marshal(body)
-	must(b.t, err)
+	must.Succeed(b.t, err)
 	request, err := http.NewRequest(method, b.session+path, bytes.NewReader(text))
-	must(b.t, err)
+	must.Succeed(b.t, err)
 	reply, err := http.DefaultClient.Do(request)
-	must(b.t, err)
+	must.Succeed(b.t, err)
 	defer reply.Body.Close()
 	if text, err = io.ReadAll(reply.Body); err != nil || reply.StatusCode != http.StatusOK {
 		b.t.Fatalf("%s %v: %s %v", path, body, text, err)
 	}
-	must(b.t, json.Unmarshal(text, &struct{ Value any }{result}))
+	must.Succeed(b.t, json.Unmarshal(text, &struct{ Value any }{result}))
 }
 
 func (b browser) devTools(command string, parameters object, result any) {
@@ -165,6 +157,6 @@ func (b browser) screenshot(name string) {
 	if folder := os.Getenv("METALSTRAP_LAB_SCREENSHOTS"); folder != "" {
 		var shot struct{ Data []byte }
 		b.devTools("Page.captureScreenshot", object{}, &shot)
-		must(b.t, os.WriteFile(filepath.Join(folder, name+".png"), shot.Data, 0o644))
+		must.Succeed(b.t, os.WriteFile(filepath.Join(folder, name+".png"), shot.Data, 0o644))
 	}
 }

@@ -9,27 +9,27 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestMetricsPassPromtool(t *testing.T) {
 	fetch := exec.Command("./fetch-promtool.sh")
 	fetch.Stderr = os.Stderr
 	promtool, err := fetch.Output()
-	must(t, err)
+	must.Succeed(t, err)
 
 	scene := crowd()
 	scene.Hosts[0].Name = "quote\" backslash\\ newline\n"
 	reply, err := http.Get(newStage(t, scene).URL + "/metrics")
-	must(t, err)
+	must.Succeed(t, err)
 	defer reply.Body.Close()
 	metrics, err := io.ReadAll(reply.Body)
-	must(t, err)
+	must.Succeed(t, err)
 
 	check := exec.Command(strings.TrimSpace(string(promtool)), "check", "metrics")
 	check.Stdin = strings.NewReader(string(metrics))
-	if output, err := check.CombinedOutput(); err != nil {
-		t.Errorf("promtool: %v\n%s", err, output)
-	}
+	must.Output(t, check)
 	for _, want := range []string{
 		`metalstrap_phase{phase="provisioning"} 1`,
 		`metalstrap_hosts{phase="blocked"} 1`,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 var desktop = screen{1180, 900, "light"}
@@ -150,7 +151,7 @@ func saysWhenTheDaemonIsGone(t *testing.T, b browser) {
 	b.screenshot("gone")
 
 	listener, err := net.Listen("tcp", s.Listener.Addr().String())
-	must(t, err)
+	must.Succeed(t, err)
 	back := &http.Server{Handler: s.Config.Handler}
 	go func() { _ = back.Serve(listener) }()
 	defer back.Close()

@@ -19,15 +19,14 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/ipmi"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 )
 
 func check(ctx context.Context, t *testing.T, address, username, password string) preflight.HostReport {
 	t.Helper()
 	parsed, err := bmc.ParseAddress(address)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	h := host.Host{Name: "m0", Role: host.Master, BMC: bmc.Access{Address: parsed, Username: username, Password: secret.New(password)}}
 	return preflight.Checker{Config: &installconfig.Config{}}.Host(ctx, h)
 }
@@ -42,9 +41,7 @@ func expectCause(t *testing.T, report preflight.HostReport, cause preflight.Caus
 func startIPMI(t *testing.T, ip string) (*lab.Server, string) {
 	t.Helper()
 	server, err := lab.Start(lab.NewSpec("m0", 0))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	t.Cleanup(func() { server.Close() })
 	return server, ipmi.Start(t, server, ip, "admin", "right")
 }
@@ -72,9 +69,7 @@ func TestIPMIFindsTheCipherSuiteAndChangesNothing(t *testing.T) {
 
 func TestIPMISeesAServerThatIsOn(t *testing.T) {
 	server, address := startIPMI(t, "127.0.0.1")
-	if err := server.BMC.PowerOn(); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, server.BMC.PowerOn())
 	if report := check(t.Context(), t, address, "admin", "right"); !report.PoweredOn || report.Findings[1].Check != preflight.CheckPower {
 		t.Errorf("%+v", report)
 	}
@@ -88,9 +83,7 @@ func TestIPMITellsAWrongPasswordFromNoAnswer(t *testing.T) {
 
 	expectCause(t, check(t.Context(), t, "ipmi://127.0.0.1:1", "admin", "right"), preflight.Refused, false)
 	silent, err := net.ListenPacket("udp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	defer silent.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()

@@ -5,12 +5,12 @@ package vm
 import (
 	"bufio"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/libvirt"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
@@ -92,9 +92,7 @@ func (s *site) checkVolumes() {
 		}
 	}
 	disk := filepath.Join(s.t.TempDir(), "disk")
-	if output, err := exec.Command("xorriso", "-osirrox", "on", "-indev", s.host.Volume("payload.iso"), "-extract", "/", disk).CombinedOutput(); err != nil {
-		s.t.Fatalf("xorriso: %v: %s", err, output)
-	}
+	must.Run(s.t, "xorriso", "-osirrox", "on", "-indev", s.host.Volume("payload.iso"), "-extract", "/", disk)
 	// The depot is off, so all that this finds came on the disk.
 	s.expect(0, []string{"images", "fetch", "--only=iso,agent", "--cache-dir", filepath.Join(disk, "cache")}, s.Depot.Mirror.ISO.SHA256)
 	if listed := s.expect(0, []string{"images", "list", "--cache-dir", filepath.Join(disk, "cache")}); strings.Contains(listed.Stdout, "qcow2") {

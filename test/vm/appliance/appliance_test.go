@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
@@ -18,13 +19,9 @@ const listening = "status is at http://"
 
 func TestTheVMInstallsAHostThroughAKillAndAHang(t *testing.T) {
 	disk, err := guestimage.Appliance(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	binary, err := rig.Binary()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	t.Setenv("METALSTRAP_LAB_BINARY", binary)
 	netns.Run(t, func(t *testing.T) {
 		s := newSite(t, disk)

@@ -8,11 +8,11 @@ import (
 	"net"
 	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab/libvirt"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
@@ -82,12 +82,7 @@ func (s *site) writeBootstrapIgnition() {
 func (s *site) startDHCP() {
 	dnsmasq := exec.Command("dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--port=0", "--interface=baremetal", "--bind-interfaces",
 		"--leasefile-ro", "--no-ping", "--dhcp-option=option:router", "--dhcp-range="+leased+","+leased)
-	dnsmasq.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	s.Must(dnsmasq.Start())
-	s.t.Cleanup(func() {
-		_ = dnsmasq.Process.Kill()
-		_ = dnsmasq.Wait()
-	})
+	must.Start(s.t, dnsmasq)
 }
 
 // run runs a command, which must end with code, and returns all that it printed.

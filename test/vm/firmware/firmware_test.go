@@ -20,6 +20,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/dhcp"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 )
 
@@ -43,9 +44,7 @@ func TestUEFILoadsIPXEAndIPXEAsksForTheScript(t *testing.T) {
 					},
 					Hosts: []host.Host{{BootMAC: mac}}, ScriptURL: scriptURL, Dir: t.TempDir(), Output: t.Output(), Log: zap.NewNop(),
 				})
-				if err != nil {
-					t.Fatal(err)
-				}
+				must.Succeed(t, err)
 				defer service.Stop()
 				if console := boot(asked, t, family.other); !strings.HasPrefix(context.Cause(asked).Error(), "iPXE/") {
 					t.Errorf("iPXE never asked for the script: %v\n%q", context.Cause(asked), console)
@@ -62,9 +61,7 @@ func (u userAgent) Error() string { return string(u) }
 
 func serveScript(t *testing.T, ip string) (url string, asked context.Context) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(ip, "6180"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	patience, giveUp := context.WithTimeout(t.Context(), 8*time.Minute)
 	asked, answer := context.WithCancelCause(patience)
 	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { answer(userAgent(r.UserAgent())) })}
