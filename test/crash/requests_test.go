@@ -77,10 +77,7 @@ func TestKilledAroundEveryRequestToTheCluster(t *testing.T) {
 	trap := &chaos.Trap{Wanted: chaos.IsClusterPoint}
 	run := chaos.Start(t, 3, trap)
 	run.Gathering = 0
-	api, err := cluster.Start(t.Context(), cluster.Options{})
-	run.Must(err)
-	t.Cleanup(func() { run.Must(api.Stop()) })
-	run.Must(api.WriteKubeconfig(run.Kubeconfig()))
+	api := cluster.ForTest(t, cluster.Options{}, run.Kubeconfig())
 	guard, err := api.Guard(t.Context(), run.IronicAddress())
 	run.Must(err)
 	api.SetHooks(cluster.Hooks{

@@ -17,7 +17,7 @@ import (
 func TestThreeMastersAndAWorker(t *testing.T) {
 	t.Parallel()
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(3, 1)})
-	api := startCluster(t, r)
+	api := cluster.ForTest(t, cluster.Options{}, r.Kubeconfig())
 	guard, err := api.Guard(t.Context(), r.IronicAddress())
 	r.Must(err)
 
@@ -70,16 +70,6 @@ func TestThreeMastersAndAWorker(t *testing.T) {
 			t.Errorf("records changed:\n%s", diff)
 		}
 	})
-}
-
-// startCluster starts an API server, and puts its kubeconfig into the install directory.
-func startCluster(t *testing.T, r *rig.Test) *cluster.Cluster {
-	t.Helper()
-	api, err := cluster.Start(t.Context(), cluster.Options{})
-	r.Must(err)
-	t.Cleanup(func() { r.Must(api.Stop()) })
-	r.Must(api.WriteKubeconfig(r.Kubeconfig()))
-	return api
 }
 
 func listRecords(t *testing.T, api *cluster.Cluster, kind cluster.Kind) []cluster.Record {

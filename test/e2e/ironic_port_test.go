@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -9,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
-	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -60,13 +58,4 @@ func TestIronicsPortThroughARestartAndAStop(t *testing.T) {
 	if state := hosts[1].History().State; state != lab.Installed {
 		t.Errorf("m1 is %s", state)
 	}
-}
-
-func replyTo(t *testing.T, url string) int {
-	t.Helper()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-	reply, err := client.Get(url)
-	must.Succeed(t, err)
-	reply.Body.Close()
-	return reply.StatusCode
 }

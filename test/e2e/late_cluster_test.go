@@ -14,10 +14,7 @@ func TestALateClusterAndAMissingNodeAreDiagnosed(t *testing.T) {
 	if code := r.ServeToEnd(); code != 0 || !strings.Contains(r.Log(), "kubectl apply -f") {
 		t.Fatalf("exit code %d with no kubeconfig", code)
 	}
-	api, err := cluster.Start(t.Context(), cluster.Options{Bare: true})
-	r.Must(err)
-	t.Cleanup(func() { _ = api.Stop() })
-	r.Must(api.WriteKubeconfig(r.Kubeconfig()))
+	api := cluster.ForTest(t, cluster.Options{Bare: true}, r.Kubeconfig())
 	awaitDiagnosis := func(words string) {
 		t.Helper()
 		r.AwaitStatus("a diagnosis with "+words, func(s rig.Status) bool {

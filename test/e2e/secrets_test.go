@@ -62,10 +62,7 @@ func TestPromise5SecretsStaySecret(t *testing.T) {
 			config["proxy"] = rig.Object{"httpProxy": proxy.String(), "noProxy": "127.0.0.0/8"}
 		},
 	})
-	api, err := cluster.Start(t.Context(), cluster.Options{})
-	r.Must(err)
-	t.Cleanup(func() { _ = api.Stop() })
-	r.Must(api.WriteKubeconfig(r.Kubeconfig()))
+	api := cluster.ForTest(t, cluster.Options{}, r.Kubeconfig())
 	r.Must(r.WriteFile("master.ign", fmt.Sprintf(
 		`{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api.test/master?token=%s"}]}}}`, ignitionToken)))
 	planted.plant("the pull secret", rig.PullPassword, "lab:"+rig.PullPassword)

@@ -12,21 +12,6 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-// expectCommand runs a command, and checks its exit code and that its output has the parts.
-func expectCommand(t *testing.T, r *rig.Test, code int, arguments string, parts ...string) rig.Result {
-	t.Helper()
-	result := r.Run(strings.Fields(arguments)...)
-	if result.ExitCode != code {
-		t.Fatalf("metalstrap %s: want exit code %d, got %s", arguments, code, result)
-	}
-	for _, part := range parts {
-		if !strings.Contains(result.Stdout+result.Stderr, part) {
-			t.Errorf("metalstrap %s: want %q, got %s", arguments, part, result)
-		}
-	}
-	return result
-}
-
 func TestStatusWithoutADaemonSaysSoAndCreatesNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})

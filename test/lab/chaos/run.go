@@ -105,9 +105,7 @@ func (r *Run) Tend() (done bool) {
 			r.Confirmed++
 		}
 		r.t.Logf("%s: retry %s %s, as %.70s", time.Now().Format(time.TimeOnly), h.Name, ruling, blocked.Error)
-		if result := r.Run("retry", h.Name, ruling); result.ExitCode != 0 {
-			r.t.Fatalf("retry %s %s: %s", h.Name, ruling, result)
-		}
+		r.Run("retry", h.Name, ruling).Expect(r.t, 0)
 	}
 	return status.Phase == "done"
 }

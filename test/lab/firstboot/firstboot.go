@@ -1,4 +1,4 @@
-// Package firstboot has Debian's Ignition apply a config to a folder.
+// Package firstboot has Debian's Ignition apply a config to a folder, and systemd judge the units there.
 package firstboot
 
 import (

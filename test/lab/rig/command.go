@@ -10,19 +10,9 @@ import (
 	"strings"
 )
 
-// Result is how a command ended.
-type Result struct {
-	Stdout, Stderr string
-	ExitCode       int
-}
-
-func (r Result) String() string {
-	return fmt.Sprintf("exit code %d\nstdout:\n%s\nstderr:\n%s", r.ExitCode, r.Stdout, r.Stderr)
-}
-
-// Variables are the METALSTRAP_ variables that point any command at this rig.
+// variables are the METALSTRAP_ variables that point any command at this rig.
 // A flag wins over its variable.
-func (r *Rig) Variables() []string {
+func (r *Rig) variables() []string {
 	return append([]string{
 		"METALSTRAP_DIR=" + r.Dir,
 		"METALSTRAP_CACHE_DIR=" + r.CacheDir,
@@ -45,7 +35,7 @@ func (r *Rig) Command(ctx context.Context, args ...string) *exec.Cmd {
 		return strings.HasPrefix(name, "METALSTRAP_") || strings.HasSuffix(name, "_PROXY") ||
 			slices.Contains([]string{"KUBECONFIG", "STATE_DIRECTORY", "CACHE_DIRECTORY", "NOTIFY_SOCKET"}, name)
 	})
-	cmd.Env = slices.Concat(inherited, []string{"PATH=" + r.path + ":" + os.Getenv("PATH")}, r.Variables())
+	cmd.Env = slices.Concat(inherited, []string{"PATH=" + r.path + ":" + os.Getenv("PATH")}, r.variables())
 	return cmd
 }
 
@@ -58,5 +48,5 @@ func (r *Rig) Run(ctx context.Context, args ...string) (Result, error) {
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
 		err = ctx.Err()
 	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}, err
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), strings.Join(args, " ")}, err
 }

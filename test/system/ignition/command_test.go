@@ -14,7 +14,6 @@ import (
 
 	"github.com/metalstrap/metalstrap/test/lab/firstboot"
 	"github.com/metalstrap/metalstrap/test/lab/must"
-	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
@@ -22,25 +21,7 @@ import (
 func writeIgnition(t *testing.T, r *rig.Test, args ...string) (path, stdout string) {
 	t.Helper()
 	path = filepath.Join(r.Root, "out.ign")
-	result := r.Run(append([]string{"ignition", "--output", path}, args...)...)
-	if result.ExitCode != 0 {
-		t.Fatal(result)
-	}
-	return path, result.Stdout
-}
-
-// smallBinary is a static program that is quick to pack, for tests that don't run it.
-func smallBinary(t *testing.T) string {
-	binary, err := rig.Binary()
-	must.Succeed(t, err)
-	path := filepath.Join(t.TempDir(), "small")
-	const header, sectionCount = 64, 0x3c
-	// The ELF header alone, with no segments and no sections.
-	program := []byte(must.Read(t, binary)[:header])
-	clear(program[0x20:0x30])
-	clear(program[sectionCount-4:])
-	must.Write(t, path, string(program))
-	return path
+	return path, r.Run(append([]string{"ignition", "--output", path}, args...)...).Expect(t, 0).Stdout
 }
 
 func TestRealIgnitionAppliesTheOutput(t *testing.T) {
@@ -60,7 +41,7 @@ func TestRealIgnitionAppliesTheOutput(t *testing.T) {
 			t.Errorf("%s is still there", path)
 		}
 	}
-	verify(t, root, "metalstrap.service", "metalstrap-firewall.service", "progress.service")
+	firstboot.ExpectSoundUnits(t, root, "metalstrap.service", "metalstrap-firewall.service", "progress.service")
 	must.Run(t, "systemctl", "--root", root, "preset-all")
 	for _, link := range []string{"multi-user.target.wants/metalstrap.service", "metalstrap.service.wants/metalstrap-firewall.service"} {
 		if _, err := os.Lstat(root + "/etc/systemd/system/" + link); err != nil {
@@ -71,7 +52,7 @@ func TestRealIgnitionAppliesTheOutput(t *testing.T) {
 }
 
 func TestABinaryFromAURLIsCheckedByItsHash(t *testing.T) {
-	r, binary := stockRig(t), smallBinary(t)
+	r, binary := stockRig(t), rig.EmptyBinary(t)
 	program := must.Read(t, binary)
 	var tampered atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -93,7 +74,7 @@ func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {
 	const stream = "http://me:canary@127.0.0.1:1/a b?c=\"$HOME\"&d=`id`&e=%25n\\'#"
 	r := stockRig(t)
 	r.Must(r.WriteFile("login", "me:canary"))
-	config, _ := writeIgnition(t, r, "--binary", smallBinary(t), "--stream", stream, "--", "--wipe-all-disks", "--boot-timeout", "45m",
+	config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t), "--stream", stream, "--", "--wipe-all-disks", "--boot-timeout", "45m",
 		"--advertise-address", "127.0.0.9", "--advertise-address", "::1", "--ironic-url", "http://127.0.0.1:1", "--ironic-credentials", r.Dir+"/login")
 	root := applied(t, config)
 	must.Contain(t, must.Run(t, "sh", sourced(root, "env")...), "METALSTRAP_STREAM="+stream+"\n", "METALSTRAP_WIPE_ALL_DISKS=true\n",
@@ -106,7 +87,7 @@ func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {
 }
 
 func TestBadInputWritesNothing(t *testing.T) {
-	r, binary := stockRig(t), smallBinary(t)
+	r, binary := stockRig(t), rig.EmptyBinary(t)
 	for want, args := range map[string][]string{
 		"give it before the --": {"--", "--reinstall"},
 		"goes before the --":    {"--", "--stream", "x"},
@@ -126,11 +107,11 @@ func TestBadInputWritesNothing(t *testing.T) {
 }
 
 func TestTheFirewallOpensEachPortOnce(t *testing.T) {
-	netns.Run(t, func(t *testing.T) {
+	rig.Isolated(t, func(t *testing.T) {
 		r := stockRig(t)
 		r.Edit = func(config rig.Object) { rig.Platform(config)["provisioningNetwork"] = "Managed" }
 		r.Must(r.WriteConfig())
-		config, _ := writeIgnition(t, r, "--binary", smallBinary(t), "--", "--media-port", "8080", "--virtual-media-https")
+		config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t), "--", "--media-port", "8080", "--virtual-media-https")
 		root := applied(t, config)
 		for range 2 {
 			must.Run(t, "sh", sourced(root, `"$0/usr/local/bin/metalstrap-open-ports"`)...)

@@ -7,23 +7,24 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/firstboot"
 	"github.com/metalstrap/metalstrap/test/lab/must"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
 func TestAPackedConfigTakesTheBinaryAndTheCacheFromADisk(t *testing.T) {
 	r, disk := stockRig(t), t.TempDir()
-	must.Write(t, disk+"/metalstrap", must.Read(t, smallBinary(t)))
+	must.Write(t, disk+"/metalstrap", must.Read(t, rig.EmptyBinary(t)))
 	for _, name := range []string{"entries/listed.json", "entries/unlisted.json", "blobs/abc"} {
 		must.Write(t, disk+"/cache/"+name, "content")
 	}
 	directory, err := installconfig.Load(r.Dir, "")
 	must.Succeed(t, err)
-	binary, err := ignition.ReadBinary(disk+"/metalstrap", map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH])
+	binary, err := ignition.ReadBinary(disk+"/metalstrap", "x86_64")
 	must.Succeed(t, err)
 	result, err := ignition.Build(ignition.Options{Directory: directory, Binary: binary, Disk: &ignition.Disk{
 		Device: "/dev/disk/by-id/virtio-metalstrap",
@@ -49,5 +50,5 @@ func TestAPackedConfigTakesTheBinaryAndTheCacheFromADisk(t *testing.T) {
 	if _, err := os.Stat(root + "/cache/entries/unlisted.json"); err == nil {
 		t.Error("a file with no sum was taken")
 	}
-	verify(t, root, "metalstrap.service", "metalstrap-disk.service", "run-metalstrap-disk.mount")
+	firstboot.ExpectSoundUnits(t, root, "metalstrap.service", "metalstrap-disk.service", "run-metalstrap-disk.mount")
 }

@@ -29,7 +29,6 @@ func stockRig(t *testing.T) *rig.Test {
 func newRoot(t *testing.T) string {
 	root := t.TempDir()
 	must.Write(t, root+"/etc/selinux/config", "SELINUXTYPE=targeted\n")
-	must.Write(t, root+"/usr/lib/systemd/system/sysinit.target", "[Unit]\n")
 	must.Write(t, root+"/usr/bin/systemctl", "")
 	return root
 }
@@ -39,13 +38,6 @@ func applied(t *testing.T, config string) (root string) {
 	root = newRoot(t)
 	must.Succeed(t, firstboot.Apply(t, config, root, true))
 	return root
-}
-
-func verify(t *testing.T, root string, units ...string) {
-	t.Helper()
-	if output := must.Run(t, "systemd-analyze", append([]string{"verify", "--recursive-errors=no", "--root", root}, units...)...); output != "" {
-		t.Errorf("systemd complains:\n%s", output)
-	}
 }
 
 // sourced starts a script with the VM's settings. A shell reads that quoting as systemd does.

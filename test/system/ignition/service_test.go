@@ -62,15 +62,13 @@ func (s *service) await(t *testing.T, want string) {
 
 func TestTheDeliveredDirectoryInstallsAHostAsAService(t *testing.T) {
 	r := stockRig(t)
-	config, _ := writeIgnition(t, r, "--binary", smallBinary(t))
+	config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t))
 	root := applied(t, config)
 	daemon := startService(t, r, root)
 	daemon.await(t, "READY=1")
 
 	holdBack := regexp.MustCompile(`ExecStartPre=\S+ (.*)`).FindStringSubmatch(must.Read(t, root+"/etc/systemd/system/progress.service.d/10-metalstrap.conf"))[1]
-	if result := r.Run(strings.Fields(strings.ReplaceAll(holdBack, " /", " "+root+"/"))...); result.ExitCode != 0 {
-		t.Fatal(result)
-	}
+	r.Run(strings.Fields(strings.ReplaceAll(holdBack, " /", " "+root+"/"))...).Expect(t, 0)
 	must.Contain(t, r.Run("status", "--json", "--remote", r.VIP).Stdout, `"done"`)
 	daemon.await(t, "WATCHDOG=1\nSTATUS=done, 1 of 1 hosts installed")
 	r.ExpectInstalled()

@@ -105,14 +105,11 @@ func basicAuth(password string) string {
 	return base64.StdEncoding.EncodeToString([]byte("lab:" + password))
 }
 
+// expect also looks for the password, which no outcome may show.
 func expect(t *testing.T, result rig.Result, code int, parts ...string) {
 	t.Helper()
+	result.Expect(t, code, parts...)
 	said := result.Stdout + result.Stderr
-	for _, part := range parts {
-		if result.ExitCode != code || !strings.Contains(said, part) {
-			t.Fatalf("want exit code %d and %q, got %s", code, part, result)
-		}
-	}
 	if strings.Contains(said, password) || strings.Contains(said, basicAuth(password)) {
 		t.Fatalf("the password is shown: %s", result)
 	}

@@ -25,8 +25,6 @@ func liveRoot(t *testing.T) string {
 		"usr/bin/podman":     "",
 		"bin/sh":             "",
 		"usr/bin/curl":       "",
-
-		"usr/lib/systemd/system/sysinit.target": "[Unit]\n",
 	} {
 		must.Write(t, filepath.Join(root, name), content)
 	}
@@ -59,8 +57,5 @@ func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
 	wantFile(t, root+"/etc/systemd/system-preset/20-ignition.preset", 0o644, "enable ironic-agent.service\n")
 
 	must.Run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname", root+"/etc/catch-up-clock.sh")
-	if output := must.Run(t, "systemd-analyze", "verify", "--recursive-errors=no", "--root", root,
-		"ironic-agent.service", "root-on-cd.service"); output != "" {
-		t.Errorf("systemd complains:\n%s", output)
-	}
+	firstboot.ExpectSoundUnits(t, root, "ironic-agent.service", "root-on-cd.service")
 }

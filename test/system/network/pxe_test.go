@@ -21,7 +21,8 @@ import (
 )
 
 func TestInstallOverIPMIAndPXE(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Managed", provisioningV4(), machineV4())
 		s.takeVIPs()
 		s.add("m0", "ipmi")
@@ -53,7 +54,8 @@ func TestInstallOverIPMIAndPXE(t *testing.T) {
 }
 
 func TestAWipeOverPXENeedsNoSecondBoot(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Managed", provisioningV4(), machineV4())
 		s.takeVIPs()
 		h := s.add("m0", "redfish")
@@ -68,7 +70,8 @@ func TestAWipeOverPXENeedsNoSecondBoot(t *testing.T) {
 }
 
 func TestInstallOverIPv6Only(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Managed", provisioningV6(), machineV6())
 		s.takeVIPs()
 		s.add("m0", "ipmi")
@@ -81,7 +84,8 @@ func TestInstallOverIPv6Only(t *testing.T) {
 }
 
 func TestUnmanagedWorksWithTheSettingsThatWeAskFor(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Unmanaged", provisioningV4(), machineV4())
 		s.takeVIPs()
 		s.add("m0", "redfish")
@@ -106,7 +110,8 @@ func startSiteDHCP(t *testing.T, network subnet, settings ...string) {
 }
 
 func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Managed", provisioningV4(), machineV4())
 		s.takeVIPs()
 		silent, blocked := s.add("m0", "redfish"), s.add("m1", "redfish")
@@ -133,16 +138,15 @@ func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
 
 		mistyped.MAC = ""
 		r.Must(r.WriteConfig())
-		if result := r.Run("retry", mistyped.Name); result.ExitCode != 0 {
-			t.Fatal(result)
-		}
+		r.Run("retry", mistyped.Name).Expect(t, 0)
 		r.AwaitHost(mistyped.Name, "deployed")
 		r.ExpectInstalled(mistyped.Name)
 	})
 }
 
 func TestAKilledDaemonLeavesNoDHCPServerAndKeepsItsLeases(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Managed", provisioningV4(), machineV4())
 		// With no PXE and no VIP, the server stays off, and its NIC is the test's to use.
 		s.add("m0", "redfish-virtualmedia")
@@ -161,7 +165,8 @@ func TestAKilledDaemonLeavesNoDHCPServerAndKeepsItsLeases(t *testing.T) {
 }
 
 func TestServeNeverGuessesTheProvisioningNIC(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Managed", provisioningV4(), machineV4())
 		s.takeVIPs()
 		h := s.add("m0", "redfish")

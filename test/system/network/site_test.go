@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
@@ -46,17 +45,6 @@ type site struct {
 	machine      []subnet
 	hosts        []*rig.Host
 	firmware     map[string]*pxe.Firmware
-}
-
-// inRack runs a test of the shipped binary in a namespace, where nothing could be downloaded to build it.
-func inRack(t *testing.T, body func(t *testing.T)) {
-	t.Parallel()
-	binary, err := rig.Binary()
-	if err == nil {
-		err = os.Setenv("METALSTRAP_LAB_BINARY", binary)
-	}
-	must.Succeed(t, err)
-	netns.Run(t, body)
 }
 
 // newSite leaves the provisioning NIC without an address, and the VIP not yet ours.

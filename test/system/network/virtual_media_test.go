@@ -28,7 +28,8 @@ func bmcOn(network subnet) func(*rig.Host) {
 func secondMAC(h *rig.Host) string { return h.Spec.NICs[1].MAC }
 
 func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Disabled", subnet{}, machineV4())
 		s.takeVIPs()
 		renamed := s.add("m0", "redfish-virtualmedia", withNIC(secondMAC))
@@ -47,16 +48,15 @@ func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
 
 		withNIC(secondMAC)(missing)
 		r.Must(r.WriteConfig())
-		if result := r.Run("retry", missing.Name); result.ExitCode != 0 {
-			t.Fatal(result)
-		}
+		r.Run("retry", missing.Name).Expect(t, 0)
 		r.AwaitDone()
 		r.ExpectInstalled()
 	})
 }
 
 func TestDualStackWithHTTPSMediaAndALateVIP(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Disabled", subnet{}, machineV4(), machineV6())
 		// In these two, the NICs have only one family, and the BMC only the other.
 		h := s.addOn(machineV4(), "m0", "redfish-virtualmedia", bmcOn(machineV6()))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/firstboot"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
@@ -34,11 +35,8 @@ func TestThePackages(t *testing.T) {
 	if strings.Contains(manual, "troff:") {
 		t.Errorf("the man page has faults:\n%s", manual)
 	}
-	must.Succeed(t, os.WriteFile(root+"/usr/lib/systemd/system/sysinit.target", []byte("[Unit]\n"), 0o644))
-	must.Succeed(t, os.WriteFile(root+"/usr/bin/systemctl", nil, 0o755))
-	if complaints := run(t, "", "systemd-analyze", "verify", "--recursive-errors=no", "--root", root, "metalstrap.service"); complaints != "" {
-		t.Error(complaints)
-	}
+	must.Write(t, root+"/usr/bin/systemctl", "")
+	firstboot.ExpectSoundUnits(t, root, "metalstrap.service")
 	installsAHost(t, binary)
 }
 

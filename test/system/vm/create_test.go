@@ -19,7 +19,8 @@ const externalMAC = "52:54:00:aa:00:01"
 
 // One libvirtd serves all the steps, as it takes seconds to start. Each leaves it as it was.
 func TestCreateAndDestroy(t *testing.T) {
-	isolated(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "192.0.2.5", libvirt.Options{SSH: true})
 		s.configure(rig.Object{"provisioningNetwork": "Managed", "provisioningNetworkCIDR": "198.51.100.0/24", "externalMACAddress": externalMAC})
 		for _, step := range []func(){

@@ -16,7 +16,8 @@ import (
 const mostCalls = 100
 
 func TestAFailureAtAnyCallToLibvirtCanBeGoneOnFrom(t *testing.T) {
-	isolated(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "", libvirt.Options{})
 		line := s.host.NewLine()
 		s.configure(rig.Object{"libvirtURI": line.URI})

@@ -22,7 +22,8 @@ import (
 const staticIP = "127.7.0.9"
 
 func TestPromiseAFinishedHostIsNeverInstalledAgainWhateverBecomesOfTheVM(t *testing.T) {
-	isolated(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "127.7.0.5", libvirt.Options{})
 		s.configure(rig.Object{"bootstrapExternalStaticIP": staticIP, "bootstrapExternalStaticGateway": "127.7.0.1"})
 		s.installThroughTwoVMs()

@@ -5,12 +5,8 @@
 package vm
 
 import (
-	"debug/elf"
-	"encoding/binary"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
@@ -38,18 +34,6 @@ type site struct {
 	before []string
 }
 
-func isolated(t *testing.T, body func(t *testing.T)) {
-	t.Parallel()
-	path, err := rig.Binary()
-	if err == nil {
-		err = os.Setenv("METALSTRAP_LAB_BINARY", path)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	netns.Run(t, body)
-}
-
 func newSite(t *testing.T, vip string, options libvirt.Options) *site {
 	netns.Bridge(t, "baremetal")
 	s := &site{t: t, host: libvirt.Start(t, options)}
@@ -58,7 +42,7 @@ func newSite(t *testing.T, vip string, options libvirt.Options) *site {
 			rig.Platform(config)[key] = value
 		}
 	}})
-	s.platform, s.binary = rig.Object{}, s.file("binary", staticELF())
+	s.platform, s.binary = rig.Object{}, rig.EmptyBinary(t)
 	s.configure(rig.Object{"libvirtURI": s.host.URI, "bootstrapOSImage": libvirt.ServeImage(t, s.Depot.Mirror, s.file("disk", bootSector()))})
 	s.addNeighbour("neighbour", "/var/lib/libvirt/openshift-images/neighbour")
 	s.before = s.host.Inventory()
@@ -75,14 +59,6 @@ func bootSector() []byte {
 	copy(disk, append(code, 0xfa, 0xf4, 0xeb, 0xfd)) // cli; hlt; jmp back
 	copy(disk[510:], "\x55\xaa")
 	return disk
-}
-
-// staticELF stands in for the binary, which no guest here would run, and which is slow to copy so often.
-func staticELF() []byte {
-	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1, Ehsize: 64}
-	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
-	content, _ := binary.Append(nil, binary.LittleEndian, header)
-	return content
 }
 
 func (s *site) file(name string, content []byte) string {
@@ -119,11 +95,7 @@ func destroy(flags ...string) []string { return append([]string{"vm", "destroy"}
 // expect runs a command, which must end with code, and say each of the phrases.
 func (s *site) expect(code int, args []string, phrases ...string) rig.Result {
 	s.t.Helper()
-	result := s.Run(args...)
-	if result.ExitCode != code || slices.ContainsFunc(phrases, func(p string) bool { return !strings.Contains(result.Stdout+result.Stderr, p) }) {
-		s.t.Fatalf("%q: want exit code %d and %q, got %s", args, code, phrases, result)
-	}
-	return result
+	return s.Run(args...).Expect(s.t, code, phrases...)
 }
 
 func (s *site) domain() golibvirt.Domain {

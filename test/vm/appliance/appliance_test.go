@@ -20,10 +20,7 @@ const listening = "status is at http://"
 func TestTheVMInstallsAHostThroughAKillAndAHang(t *testing.T) {
 	disk, err := guestimage.Appliance(t.Context())
 	must.Succeed(t, err)
-	binary, err := rig.Binary()
-	must.Succeed(t, err)
-	t.Setenv("METALSTRAP_LAB_BINARY", binary)
-	netns.Run(t, func(t *testing.T) {
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, disk)
 		s.boot()
 		s.killDuringTheInstall()
