@@ -58,10 +58,8 @@ type DiskWrite struct {
 	Kind WriteKind
 
 	// Of an install:
-	Finished    bool
-	Ignition    string
-	Hostname    string
-	CopyNetwork bool
+	Finished bool
+	Ignition string
 }
 
 // Event is a line on the server's console.

@@ -20,15 +20,14 @@ func (a *agent) install(ctx context.Context, p parameters) error {
 	if err != nil {
 		return err
 	}
-	write, err := a.planInstall(p.Node.InstanceInfo.ConfigDrive)
+	ignition, err := ignitionOf(p.Node.InstanceInfo.ConfigDrive)
 	if err != nil {
 		return err
 	}
 	if text := a.server.Faults().InstallError; text != "" {
 		return errors.New(text)
 	}
-	write.Disk = disk
-	a.server.whilePowered(ctx, func(h *History) { h.write(write) })
+	a.server.whilePowered(ctx, func(h *History) { h.write(DiskWrite{Disk: disk, Kind: Install, Ignition: ignition}) })
 	if err := a.copyImage(ctx); err != nil {
 		return err
 	}
@@ -49,28 +48,17 @@ func (a *agent) removeRAID(ctx context.Context) {
 	})
 }
 
-func (a *agent) planInstall(configDrive any) (DiskWrite, error) {
-	write := DiskWrite{
-		Kind:        Install,
-		Hostname:    a.container.environment["IPA_DEFAULT_HOSTNAME"],
-		CopyNetwork: isTrue(a.container.environment["IPA_COREOS_COPY_NETWORK"]),
-	}
+func ignitionOf(configDrive any) (string, error) {
 	drive, isObject := configDrive.(object)
 	if !isObject && configDrive != nil {
-		return write, errors.New("Cannot use a pre-rendered configdrive, please pass it as JSON data")
+		return "", errors.New("Cannot use a pre-rendered configdrive, please pass it as JSON data")
 	}
-	switch ignition := drive["user_data"].(type) {
-	case string:
-		write.Ignition = ignition
-	case object:
-		text, _ := json.Marshal(ignition)
-		write.Ignition = string(text)
+	if ignition, isObject := drive["user_data"].(object); isObject {
+		text, err := json.Marshal(ignition)
+		return string(text), err
 	}
-	metadata, _ := drive["meta_data"].(object)
-	if copyNetwork, ok := metadata["coreos_copy_network"].(bool); ok {
-		write.CopyNetwork = copyNetwork
-	}
-	return write, nil
+	text, _ := drive["user_data"].(string)
+	return text, nil
 }
 
 func (a *agent) copyImage(ctx context.Context) error {

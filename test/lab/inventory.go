@@ -1,6 +1,10 @@
 package lab
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
+)
 
 func (l *live) inspectionData() object {
 	var bootInterface any
@@ -35,19 +39,19 @@ func (l *live) inventory(bootInterface any) object {
 		"boot":        object{"current_boot_mode": mode, "pxe_interface": bootInterface},
 		"memory":      object{"physical_mb": 64 * 1024, "total": 64 * GiB},
 		"cpu": object{
-			"architecture": spec.Architecture, "count": 32, "model_name": "Lab CPU",
+			"architecture": "x86_64", "count": 32, "model_name": "Lab CPU",
 			"frequency": "2400.000", "flags": []string{"sse2", "fpu"},
 		},
 		"system_vendor": object{
-			"manufacturer": bmc.Manufacturer, "product_name": "Simulated server", "serial_number": bmc.Serial,
-			"firmware": object{"vendor": bmc.Manufacturer, "version": "1.0.0", "build_date": "01/01/2026"},
+			"manufacturer": redfish.Manufacturer, "product_name": "Simulated server", "serial_number": bmc.Serial,
+			"firmware": object{"vendor": redfish.Manufacturer, "version": "1.0.0", "build_date": "01/01/2026"},
 		},
 	}
 }
 
 func (d Disk) report() object {
 	return object{
-		"name": d.Name, "size": d.Size, "rotational": d.Rotational, "model": d.Model,
+		"name": d.Name, "size": d.Size, "rotational": false, "model": d.Model,
 		"vendor": orNull(d.Vendor), "serial": orNull(d.Serial), "hctl": orNull(d.HCTL), "by_path": orNull(d.ByPath),
 		"wwn": orNull(d.WWN), "wwn_with_extension": orNull(d.WWN), "wwn_vendor_extension": nil,
 	}

@@ -19,11 +19,10 @@ const GiB = 1 << 30
 
 // Spec describes a server. Start from NewSpec.
 type Spec struct {
-	Name         string
-	Architecture string
-	NICs         []NIC // the first is the boot NIC
-	Disks        []Disk
-	Timing       Timing
+	Name   string
+	NICs   []NIC // the first is the boot NIC
+	Disks  []Disk
+	Timing Timing
 
 	BMC        redfish.Options // its MACs default to the NICs'
 	BMCAddress string          // where the BMC listens
@@ -46,7 +45,6 @@ type Disk struct {
 	Name                                     string
 	Size                                     int64
 	Serial, WWN, ByPath, HCTL, Model, Vendor string
-	Rotational                               bool
 
 	RAIDMember bool // of a software RAID
 	OldCoreOS  bool // a second filesystem labelled "boot" stops a new install from booting
@@ -67,8 +65,7 @@ type Timing struct {
 func NewSpec(name string, index int) Spec {
 	mac := func(nic int) string { return fmt.Sprintf("52:54:00:a%d:%02x:%02x", nic, index>>8, index&0xff) }
 	return Spec{
-		Name:         name,
-		Architecture: "x86_64",
+		Name: name,
 		NICs: []NIC{
 			{Name: "eno1", MAC: mac(0), IPv4: fmt.Sprintf("192.0.2.%d", 20+index%200)},
 			{Name: "eno2", MAC: mac(1)},

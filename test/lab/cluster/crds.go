@@ -46,7 +46,7 @@ func (c *Cluster) InstallCRDs(ctx context.Context, kinds ...Kind) error {
 func (c *Cluster) crdFile(ctx context.Context, kind Kind) (string, error) {
 	switch kind {
 	case Hosts:
-		return HostCRD(ctx)
+		return hostCRD(ctx)
 	case Provisionings:
 		path := filepath.Join(c.dir, "provisioning-crd.yaml")
 		return path, os.WriteFile(path, provisioningCRD, 0o600)
@@ -57,9 +57,9 @@ func (c *Cluster) crdFile(ctx context.Context, kind Kind) (string, error) {
 	}
 }
 
-// HostCRD returns the path of the BareMetalHost CRD, generated from the types that the product is built with.
+// hostCRD returns the path of the BareMetalHost CRD, generated from the types that the product is built with.
 // The first call builds controller-gen; the result is kept beside the Kubernetes binaries.
-func HostCRD(ctx context.Context) (string, error) {
+func hostCRD(ctx context.Context) (string, error) {
 	goMod, err := run(ctx, "", "go", "env", "GOMOD")
 	if err != nil {
 		return "", err

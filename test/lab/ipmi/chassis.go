@@ -45,7 +45,7 @@ func control(server *lab.Server, request string) (reply string) {
 		}
 		return "power:0\n"
 	case "get boot":
-		current, _ := server.BMC.BootDevice()
+		current := server.BMC.BootDevice()
 		for name, device := range devices {
 			if device == current {
 				return "boot:" + name + "\n"

@@ -26,7 +26,6 @@ type Faults struct {
 // Firmware is a server's network boot. Its Boot method is what lab.Spec.PXE takes.
 type Firmware struct {
 	NIC
-	Architecture string
 
 	mu     sync.Mutex
 	faults Faults
@@ -51,8 +50,6 @@ func (f *Firmware) Leases() []Lease {
 func (f *Firmware) Boot(ctx context.Context, settings redfish.Boot) (*coreos.Boot, error) {
 	client := Client{Firmware: true, Arch: iana.INTEL_X86PC}
 	switch {
-	case f.Architecture == "aarch64":
-		client.Arch = iana.EFI_ARM64
 	case settings.UEFI:
 		client.Arch = iana.EFI_X86_64
 	case f.IPv6:

@@ -20,13 +20,14 @@ type Machine interface {
 	PoweredOn() bool
 }
 
+// Manufacturer is that of every system.
+const Manufacturer = "Lab"
+
 // Options describe a BMC. The zero value is a healthy one, with user "admin"
 // and password "password".
 type Options struct {
 	Username, Password string
-	SystemID           string   // the last part of the system's path; default "1"
-	UUID, Serial       string   // of the system; default random
-	Manufacturer       string   // default "Lab"
+	Serial             string   // of the system; default random
 	MACs               []string // listed as EthernetInterfaces
 	BootModes          []string // "UEFI" or "Legacy", the current one first; default both
 	NoSecureBoot       bool
@@ -55,6 +56,7 @@ type Logins struct {
 // BMC is an http.Handler. Listen gives it an address.
 type BMC struct {
 	options Options
+	uuid    string
 	machine Machine
 	handler http.Handler
 
@@ -74,15 +76,13 @@ type BMC struct {
 func New(machine Machine, o Options) *BMC {
 	o.Username = cmp.Or(o.Username, "admin")
 	o.Password = cmp.Or(o.Password, "password")
-	o.SystemID = cmp.Or(o.SystemID, "1")
-	o.UUID = cmp.Or(o.UUID, uuid.NewString())
 	o.Serial = cmp.Or(o.Serial, "LAB-"+uuid.NewString()[:8])
-	o.Manufacturer = cmp.Or(o.Manufacturer, "Lab")
 	if len(o.BootModes) == 0 {
 		o.BootModes = []string{"UEFI", "Legacy"}
 	}
 	b := &BMC{
 		options:  o,
+		uuid:     uuid.NewString(),
 		machine:  machine,
 		override: override{Target: NoOverride, Enabled: "Disabled", Mode: o.BootModes[0]},
 		sessions: map[string]string{},
@@ -103,7 +103,7 @@ func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) { b.handler.Serv
 func (b *BMC) Options() Options { return b.options }
 
 // SystemPath is the path of the BMC's one system.
-func (b *BMC) SystemPath() string { return root + "/Systems/" + b.options.SystemID }
+func (b *BMC) SystemPath() string { return root + "/Systems/1" }
 
 // Writes returns the changing requests so far.
 func (b *BMC) Writes() []Write {

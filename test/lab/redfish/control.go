@@ -20,10 +20,10 @@ const (
 
 // Boot is what the firmware finds when the power comes on.
 type Boot struct {
-	Device           Device // Disk, unless overridden
-	UEFI, SecureBoot bool
-	CD               *Media // nil if the drive is empty
-	HTTPImage        *Media // for Device HTTP
+	Device    Device // Disk, unless overridden
+	UEFI      bool
+	CD        *Media // nil if the drive is empty
+	HTTPImage *Media // for Device HTTP
 }
 
 type override struct {
@@ -46,13 +46,13 @@ func (b *BMC) SetBootDevice(device Device, persistent bool) {
 }
 
 // BootDevice returns the override, or NoOverride.
-func (b *BMC) BootDevice() (device Device, persistent bool) {
+func (b *BMC) BootDevice() Device {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.override.Enabled == "Disabled" {
-		return NoOverride, false
+		return NoOverride
 	}
-	return b.override.Target, b.override.Enabled == "Continuous"
+	return b.override.Target
 }
 
 // PowerOn starts the machine from the chosen device, if it is off.
@@ -76,7 +76,7 @@ func (b *BMC) PowerOff() {
 func (b *BMC) nextBoot() Boot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	boot := Boot{Device: Disk, UEFI: b.override.Mode == "UEFI", SecureBoot: b.secureBoot, CD: b.cd}
+	boot := Boot{Device: Disk, UEFI: b.override.Mode == "UEFI", CD: b.cd}
 	if b.override.Enabled != "Disabled" && b.override.Target != NoOverride {
 		boot.Device = b.override.Target
 	}

@@ -103,9 +103,9 @@ func (b *BMC) system() object {
 	}
 	path := b.SystemPath()
 	fields := object{
-		"UUID":               b.options.UUID,
+		"UUID":               b.uuid,
 		"SerialNumber":       b.options.Serial,
-		"Manufacturer":       b.options.Manufacturer,
+		"Manufacturer":       Manufacturer,
 		"Model":              "Simulated server",
 		"SystemType":         "Physical",
 		"BiosVersion":        "1.0.0",

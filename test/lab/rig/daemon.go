@@ -70,9 +70,6 @@ func (r *Rig) Log() string {
 // PID is the daemon's process id.
 func (d *Daemon) PID() int { return d.cmd.Process.Pid }
 
-// Done is closed when the daemon has ended.
-func (d *Daemon) Done() <-chan struct{} { return d.done }
-
 // Ended says whether the daemon has ended.
 func (d *Daemon) Ended() bool {
 	select {
@@ -89,17 +86,14 @@ func (d *Daemon) Wait() int {
 	return d.cmd.ProcessState.ExitCode()
 }
 
-// Signal sends a signal, unless the daemon has ended.
-func (d *Daemon) Signal(signal os.Signal) { _ = d.cmd.Process.Signal(signal) }
-
 // Stop sends SIGTERM, and returns the exit code.
 func (d *Daemon) Stop() int {
-	d.Signal(syscall.SIGTERM)
+	_ = d.cmd.Process.Signal(syscall.SIGTERM)
 	return d.Wait()
 }
 
 // Kill sends SIGKILL to the daemon alone, and waits.
 func (d *Daemon) Kill() {
-	d.Signal(syscall.SIGKILL)
+	_ = d.cmd.Process.Signal(syscall.SIGKILL)
 	d.Wait()
 }

@@ -26,9 +26,7 @@ type Host struct {
 	Extra      Object // more keys of the entry, such as bootMode or networkConfig
 
 	// These default to what is true of the server.
-	Address, Username, Password, MAC string
-	// SkipVerify sets disableCertificateVerification.
-	SkipVerify bool
+	Address, Password, MAC string
 }
 
 // HintedDisk is the disk that NewHost's hints name. An agent without hints would pick the other.
@@ -82,11 +80,8 @@ func (h *Host) entry() Object {
 	access := h.BMC.Options()
 	bmc := Object{
 		"address":  cmp.Or(h.Address, h.Port.Address(h.Driver)),
-		"username": cmp.Or(h.Username, access.Username),
+		"username": access.Username,
 		"password": cmp.Or(h.Password, access.Password),
-	}
-	if h.SkipVerify {
-		bmc["disableCertificateVerification"] = true
 	}
 	entry := Object{"name": h.Name, "role": h.Role, "bootMACAddress": cmp.Or(h.MAC, h.BootMAC()), "bmc": bmc}
 	if h.Hints != nil {
