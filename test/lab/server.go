@@ -50,7 +50,9 @@ func Start(spec Spec) (*Server, error) {
 func (s *Server) AddPort(address string) (*redfish.Port, error) {
 	port, err := s.BMC.Listen(address, s.Spec.BMCTLS)
 	if err == nil {
-		s.update(func(*History) { s.ports = append(s.ports, port) })
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.ports = append(s.ports, port)
 	}
 	return port, err
 }

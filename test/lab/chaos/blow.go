@@ -3,7 +3,6 @@
 package chaos
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"strconv"
@@ -56,7 +55,7 @@ func Random(t testing.TB, seed uint64) *rand.Rand {
 	if text := os.Getenv("METALSTRAP_LAB_SEED"); text != "" {
 		var err error
 		if seed, err = strconv.ParseUint(text, 10, 64); err != nil {
-			t.Fatal(fmt.Errorf("METALSTRAP_LAB_SEED: %w", err))
+			t.Fatal("METALSTRAP_LAB_SEED:", err)
 		}
 	}
 	t.Log("seed", seed)

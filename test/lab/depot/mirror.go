@@ -112,18 +112,6 @@ func Stream(architecture string, iso, bootstrap Artifact) []byte {
 `, architecture, iso.URL, iso.SHA256, bootstrap.URL, bootstrap.SHA256, bootstrap.UnpackedSHA256)
 }
 
-// Gzip returns content, packed.
-func Gzip(content []byte) []byte {
-	var packed bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	_, _ = w.Write(content)
-	_ = w.Close()
-	return packed.Bytes()
-}
-
-// Sum returns the SHA-256 of content, in hex.
-func Sum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
-
 func sum(open opener, unpack bool) (string, error) {
 	file, err := open()
 	if err != nil {

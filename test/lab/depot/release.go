@@ -3,7 +3,6 @@ package depot
 import (
 	"encoding/base64"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -67,11 +66,4 @@ func BootstrapIgnition(releaseImage string) []byte {
 			"contents": object{"source": "data:text/plain;charset=utf-8;base64," + base64.StdEncoding.EncodeToString([]byte(script))},
 		}}},
 	})
-}
-
-// Noise returns bytes that don't compress, the same for the same seed.
-func Noise(seed byte, size int) []byte {
-	noise := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{seed}).Read(noise)
-	return noise
 }

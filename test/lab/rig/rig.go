@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -71,8 +72,8 @@ func (r *Rig) Close() {
 		daemon.Kill()
 	}
 	r.KillChildren()
-	for i := len(r.closers) - 1; i >= 0; i-- {
-		r.closers[i]()
+	for _, closer := range slices.Backward(r.closers) {
+		closer()
 	}
 }
 

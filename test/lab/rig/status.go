@@ -6,12 +6,7 @@ import (
 	"io"
 	"net/http"
 	"time"
-
-	"github.com/metalstrap/metalstrap/test/lab/must"
 )
-
-// Patience bounds every wait.
-const Patience = must.Patience
 
 // Status is the daemon's answer to GET /status.
 type Status struct {
@@ -74,29 +69,4 @@ func (r *Rig) Status() (Status, error) {
 	}
 	status := Status{JSON: body}
 	return status, json.Unmarshal([]byte(body), &status)
-}
-
-// Until waits for a condition. It gives up if the latest daemon ends first.
-func (r *Rig) Until(what string, condition func() bool) error {
-	for deadline := time.Now().Add(Patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		daemon := r.Daemon()
-		ended := daemon != nil && daemon.Ended()
-		if condition() {
-			return nil
-		}
-		if ended {
-			return fmt.Errorf("the daemon ended with code %d during the wait for %s", daemon.Wait(), what)
-		}
-	}
-	return fmt.Errorf("waited %s for %s", Patience, what)
-}
-
-// UntilStatus waits for a status that meets a condition, and returns it.
-func (r *Rig) UntilStatus(what string, condition func(Status) bool) (status Status, err error) {
-	err = r.Until(what, func() bool {
-		latest, err := r.Status()
-		status = latest
-		return err == nil && condition(latest)
-	})
-	return status, err
 }

@@ -3,6 +3,7 @@
 package page
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"os"
@@ -28,7 +29,7 @@ func TestMetricsPassPromtool(t *testing.T) {
 	must.Succeed(t, err)
 
 	check := exec.Command(strings.TrimSpace(string(promtool)), "check", "metrics")
-	check.Stdin = strings.NewReader(string(metrics))
+	check.Stdin = bytes.NewReader(metrics)
 	must.Output(t, check)
 	for _, want := range []string{
 		`metalstrap_phase{phase="provisioning"} 1`,

@@ -42,7 +42,7 @@ func startIPMI(t *testing.T, ip string) (*lab.Server, string) {
 	t.Helper()
 	server, err := lab.Start(lab.NewSpec("m0", 0))
 	must.Succeed(t, err)
-	t.Cleanup(func() { server.Close() })
+	t.Cleanup(server.Close)
 	return server, ipmi.Start(t, server, ip, "admin", "right")
 }
 

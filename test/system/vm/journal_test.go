@@ -4,24 +4,15 @@ package vm
 
 import (
 	"bytes"
-	"compress/gzip"
-	"encoding/json"
-	"io"
 	"os"
-	"path/filepath"
-	"strings"
 	"testing"
-
-	"github.com/vincent-petithory/dataurl"
 
 	"github.com/metalstrap/metalstrap/test/lab/libvirt"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-const staticIP = "127.7.0.9"
-
-func TestPromiseAFinishedHostIsNeverInstalledAgainWhateverBecomesOfTheVM(t *testing.T) {
+func TestPromise2AFinishedHostIsNeverInstalledAgainWhateverBecomesOfTheVM(t *testing.T) {
 	t.Parallel()
 	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "127.7.0.5", libvirt.Options{})
@@ -96,57 +87,4 @@ func (s *site) undefine() {
 // statusOfVM puts back the default that the rig's variable replaces.
 func statusOfVM(flags ...string) []string {
 	return append([]string{"status", "--status-listen=127.0.0.1:6190"}, flags...)
-}
-
-// runGuestDaemon does what the guest would: it runs serve at the VM's address, on the files in the VM's Ignition.
-func (s *site) runGuestDaemon() (stop func()) {
-	dir := s.t.TempDir()
-	for name, content := range s.guestFiles() {
-		s.Must(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		s.Must(os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	daemon := s.Serve("--dir", dir, "--remote-status-listen", staticIP+":6191")
-	stop = func() { daemon.Stop() }
-	s.t.Cleanup(stop)
-	s.AwaitStatus("the daemon to answer", func(rig.Status) bool { return true })
-	return stop
-}
-
-type resource struct{ Source, Compression string }
-
-// guestFiles returns the install directory that the VM's Ignition holds.
-func (s *site) guestFiles() map[string][]byte {
-	var config struct {
-		Ignition struct{ Config struct{ Replace resource } }
-		Storage  struct {
-			Files []struct {
-				Path     string
-				Contents resource
-			}
-		}
-	}
-	text, err := os.ReadFile(s.host.Volume("config.ign"))
-	s.Must(err)
-	s.Must(json.Unmarshal(text, &config))
-	s.Must(json.Unmarshal(s.read(config.Ignition.Config.Replace), &config))
-	files := map[string][]byte{}
-	for _, file := range config.Storage.Files {
-		if name, ours := strings.CutPrefix(file.Path, "/etc/metalstrap/"); ours {
-			files[name] = s.read(file.Contents)
-		}
-	}
-	return files
-}
-
-func (s *site) read(r resource) []byte {
-	decoded, err := dataurl.DecodeString(r.Source)
-	s.Must(err)
-	if r.Compression == "" {
-		return decoded.Data
-	}
-	unpacked, err := gzip.NewReader(bytes.NewReader(decoded.Data))
-	s.Must(err)
-	content, err := io.ReadAll(unpacked)
-	s.Must(err)
-	return content
 }

@@ -5,6 +5,7 @@
 package vm
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -38,9 +39,7 @@ func newSite(t *testing.T, vip string, options libvirt.Options) *site {
 	netns.Bridge(t, "baremetal")
 	s := &site{t: t, host: libvirt.Start(t, options)}
 	s.Test = rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0), VIP: vip, Env: []string{"SSH_AUTH_SOCK="}, Edit: func(config rig.Object) {
-		for key, value := range s.platform {
-			rig.Platform(config)[key] = value
-		}
+		maps.Copy(rig.Platform(config), s.platform)
 	}})
 	s.platform, s.binary = rig.Object{}, rig.EmptyBinary(t)
 	s.configure(rig.Object{"libvirtURI": s.host.URI, "bootstrapOSImage": libvirt.ServeImage(t, s.Depot.Mirror, s.file("disk", bootSector()))})
@@ -68,9 +67,7 @@ func (s *site) file(name string, content []byte) string {
 }
 
 func (s *site) configure(platform rig.Object) {
-	for key, value := range platform {
-		s.platform[key] = value
-	}
+	maps.Copy(s.platform, platform)
 	s.Must(s.WriteConfig())
 }
 
