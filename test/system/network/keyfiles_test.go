@@ -15,26 +15,6 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-// nmcli returns NetworkManager's client. Installing its package would start the service, so a
-// machine that lacks it gets the package unpacked into the cache.
-func nmcli(t *testing.T) string {
-	if path, err := exec.LookPath("nmcli"); err == nil {
-		return path
-	}
-	cache, err := component.Cache()
-	must.Succeed(t, err)
-	dir := filepath.Join(cache, "network-manager")
-	path := filepath.Join(dir, "usr/bin/nmcli")
-	if exec.Command(path, "--version").Run() != nil {
-		unpack := exec.Command("sh", "-ec", `apt-get download network-manager; mkdir -p "$1"; dpkg-deb -x ./*.deb "$1"`, "sh", dir)
-		unpack.Dir = t.TempDir()
-		if output, err := unpack.CombinedOutput(); err != nil {
-			t.Fatalf("unpack network-manager: %v\n%s", err, output)
-		}
-	}
-	return path
-}
-
 // settings gives a keyfile's lines as section.key=value, in lower case.
 func settings(keyfile string) (lines []string) {
 	var section string
@@ -51,7 +31,7 @@ func settings(keyfile string) (lines []string) {
 // NetworkManager skips a key that it doesn't know and a value that it can't read, so it isn't
 // enough that it accepts a profile: each line must also be in the profile that it writes back.
 func TestNetworkManagerReadsEveryLineOfOurKeyfiles(t *testing.T) {
-	program := nmcli(t)
+	program := component.Unpacked(t, "nmcli", "network-manager")
 	rewrite := func(keyfile string) (string, error) {
 		cmd := exec.Command(program, "--offline", "connection", "modify", "connection.autoconnect-retries", "4")
 		cmd.Stdin = strings.NewReader(keyfile)

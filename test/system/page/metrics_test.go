@@ -6,20 +6,15 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/component"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestMetricsPassPromtool(t *testing.T) {
-	fetch := exec.Command("./fetch-promtool.sh")
-	fetch.Stderr = os.Stderr
-	promtool, err := fetch.Output()
-	must.Succeed(t, err)
-
 	scene := crowd()
 	scene.Hosts[0].Name = "quote\" backslash\\ newline\n"
 	reply, err := http.Get(newStage(t, scene).URL + "/metrics")
@@ -28,7 +23,7 @@ func TestMetricsPassPromtool(t *testing.T) {
 	metrics, err := io.ReadAll(reply.Body)
 	must.Succeed(t, err)
 
-	check := exec.Command(strings.TrimSpace(string(promtool)), "check", "metrics")
+	check := exec.Command(component.Unpacked(t, "promtool", "prometheus"), "check", "metrics")
 	check.Stdin = bytes.NewReader(metrics)
 	must.Output(t, check)
 	for _, want := range []string{
