@@ -82,7 +82,7 @@ func TestAWorkersServerIsNeverPoweredThroughAnotherAddress(t *testing.T) {
 	for range 2 {
 		daemon := r.Serve()
 		expectBlocked(t, r.AwaitHost("m0", "blocked"), "m0 and w0 are one server")
-		r.Run("retry", "m0")
+		expectCommand(t, r, 0, "retry m0")
 		expectBlocked(t, r.AwaitHost("m0", "blocked"), "m0 and w0 are one server")
 		daemon.Stop()
 	}

@@ -87,6 +87,7 @@ func TestLastingTroubleBlocksThatHostAlone(t *testing.T) {
 	t.Parallel()
 	hosts, h := masters("healthy", "gone", "wrong-password", "password-changed", "install-fails", "unreachable", "wrong-clock")
 	h["wrong-password"].Password = "mistyped"
+	h["password-changed"].Spec.BMC.Middleware = changingPassword(h["password-changed"])
 	r := rig.ForTest(t, rig.Options{Hosts: hosts})
 	h["gone"].Port.Close()
 	h["install-fails"].SetFaults(lab.Faults{InstallError: "writing to disk: Input/output error"})
@@ -94,8 +95,6 @@ func TestLastingTroubleBlocksThatHostAlone(t *testing.T) {
 	h["wrong-clock"].SetFaults(lab.Faults{ClockOffset: -3 * 365 * 24 * time.Hour})
 
 	r.Serve("--bmc-timeout=20s", "--attempts=2")
-	r.AwaitHost("password-changed", "registering")
-	h["password-changed"].BMC.SetFaults(redfish.Faults{RefusesLogins: true})
 	status := awaitSettled(r)
 	expectBlocked(t, status.Host("gone"), "refused", "tried for")
 	expectBlocked(t, status.Host("wrong-password"), "password")
@@ -118,6 +117,18 @@ func TestLastingTroubleBlocksThatHostAlone(t *testing.T) {
 	}
 }
 
+// changingPassword lets the daemon's own check log in, and nobody from Ironic's first request on.
+func changingPassword(h *rig.Host) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.UserAgent(), "python-requests/") {
+				h.BMC.SetFaults(redfish.Faults{RefusesLogins: true})
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
+}
+
 func TestNothingIsDoneWhileTheJournalCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
@@ -129,7 +140,9 @@ func TestNothingIsDoneWhileTheJournalCannotBeWritten(t *testing.T) {
 	}
 	limitFiles(100)
 	r.AwaitStatus("the journal's error", func(s rig.Status) bool { return strings.Contains(s.Host("m0").Diagnosis, "write the journal") })
-	r.Await("the agent to run", func() bool { return r.Hosts[0].History().State == lab.InAgent })
+	r.Await("Ironic to know the agent", func() bool { return strings.Contains(r.Hosts[0].Console(), "agent: is node") })
+	// A daemon that went on would have begun the install by then. A busy machine can't fail this.
+	time.Sleep(15 * time.Second)
 	expectNoDiskWrite(t, r.Hosts[0])
 	limitFiles(unix.RLIM_INFINITY)
 	r.AwaitDone()

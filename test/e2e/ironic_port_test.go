@@ -43,8 +43,10 @@ func TestIronicsPortThroughARestartAndAStop(t *testing.T) {
 	r.Await("Ironic to be back", func() bool {
 		// Any reply keeps the VIP on the bootstrap machine.
 		replyTo(t, fmt.Sprintf("http://localhost:%d/v1", r.Ports.Ironic))
+		// Until it has started the next Ironic, the daemon may not know of the kill.
+		restarted := len(r.Children()) > 0
 		code, _, _ := r.Get("/readyz")
-		return code == http.StatusOK
+		return restarted && code == http.StatusOK
 	})
 	if code := daemon.Stop(); code != 0 || len(r.Children()) > 0 {
 		t.Errorf("SIGTERM gave exit code %d, and left %v", code, r.Children())

@@ -119,6 +119,11 @@ func (r *Test) refuseBlocked(h HostStatus) {
 // that the workers are untouched.
 func (r *Test) ExpectInstalled(names ...string) {
 	r.t.Helper()
+	for _, name := range names {
+		if r.Host(name) == nil {
+			r.t.Errorf("the rig has no host %s", name)
+		}
+	}
 	for _, h := range r.Hosts {
 		var err error
 		switch {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/must"
-	"github.com/metalstrap/metalstrap/test/lab/netns"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
 // goImage stands in for Go's own image, which is not pulled: this machine's Go and its caches are mounted into it.
@@ -20,7 +20,8 @@ ENV GOCACHE=/go/cache GOMODCACHE=/go/modules GOPROXY=off
 `
 
 func TestTheContainerImage(t *testing.T) {
-	netns.Run(t, func(t *testing.T) {
+	// The build inside takes the modules that this one has downloaded.
+	rig.Isolated(t, func(t *testing.T) {
 		source, commit := clone(t)
 		storage, context := t.TempDir(), t.TempDir()
 		t.Setenv("BUILDAH_ISOLATION", "chroot")
