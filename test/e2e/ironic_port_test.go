@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -44,8 +43,10 @@ func TestIronicsPortThroughARestartAndAStop(t *testing.T) {
 	r.Await("Ironic to be back", func() bool {
 		// Any reply keeps the VIP on the bootstrap machine.
 		replyTo(t, fmt.Sprintf("http://localhost:%d/v1", r.Ports.Ironic))
+		// Until it has started the next Ironic, the daemon may not know of the kill.
+		restarted := len(r.Children()) > 0
 		code, _, _ := r.Get("/readyz")
-		return code == http.StatusOK
+		return restarted && code == http.StatusOK
 	})
 	if code := daemon.Stop(); code != 0 || len(r.Children()) > 0 {
 		t.Errorf("SIGTERM gave exit code %d, and left %v", code, r.Children())
@@ -59,15 +60,4 @@ func TestIronicsPortThroughARestartAndAStop(t *testing.T) {
 	if state := hosts[1].History().State; state != lab.Installed {
 		t.Errorf("m1 is %s", state)
 	}
-}
-
-func replyTo(t *testing.T, url string) int {
-	t.Helper()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-	reply, err := client.Get(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	reply.Body.Close()
-	return reply.StatusCode
 }

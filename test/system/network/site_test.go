@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/ipmi"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/pxe"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -48,19 +47,6 @@ type site struct {
 	firmware     map[string]*pxe.Firmware
 }
 
-// inRack runs a test of the shipped binary in a namespace, where nothing could be downloaded to build it.
-func inRack(t *testing.T, body func(t *testing.T)) {
-	t.Parallel()
-	binary, err := rig.Binary()
-	if err == nil {
-		err = os.Setenv("METALSTRAP_LAB_BINARY", binary)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	netns.Run(t, body)
-}
-
 // newSite leaves the provisioning NIC without an address, and the VIP not yet ours.
 func newSite(t *testing.T, mode string, provisioning subnet, machine ...subnet) *site {
 	netns.Bridge(t, "machine")
@@ -90,9 +76,7 @@ func (s *site) addOn(network subnet, name, scheme string, edits ...func(*rig.Hos
 	firmware := &pxe.Firmware{NIC: pxe.NIC{Namespace: space, Name: name + "-boot", IPv6: s.provisioning != subnet{} && s.provisioning.is6()}}
 	space.Plug(t, "provisioning", firmware.Name, h.Spec.NICs[0].MAC)
 	space.Plug(t, "machine", name+"-machine", h.Spec.NICs[1].MAC)
-	if err := space.IP(netns.AddAddress(name+"-machine", network.cidr(firstServer+index))); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, space.IP(netns.AddAddress(name+"-machine", network.cidr(firstServer+index))))
 	h.Driver, h.Spec.PXE, h.Spec.Dial = scheme, firmware.Boot, space.DialContext
 	h.Spec.AgentAddress = net.JoinHostPort(network.ip(firstServer+index), "9999")
 	h.Spec.BMCAddress = net.JoinHostPort(network.ip(bmcNumber), "0")
@@ -155,15 +139,6 @@ func (s *site) finish(r *rig.Test) {
 	for _, h := range s.hosts {
 		if boots := h.History().LiveBoots(); h.Role == "master" && boots != 1 {
 			s.t.Errorf("%s booted the agent %d times", h.Name, boots)
-		}
-	}
-}
-
-func mustContain(t *testing.T, what, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s lacks %q:\n%s", what, part, text)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -27,7 +28,8 @@ func bmcOn(network subnet) func(*rig.Host) {
 func secondMAC(h *rig.Host) string { return h.Spec.NICs[1].MAC }
 
 func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Disabled", subnet{}, machineV4())
 		s.takeVIPs()
 		renamed := s.add("m0", "redfish-virtualmedia", withNIC(secondMAC))
@@ -37,25 +39,24 @@ func TestPromise8ARenamedNICIsFineAndAMissingOneBlocks(t *testing.T) {
 		r.Serve()
 		r.AwaitHost(renamed.Name, "deployed")
 		why := r.AwaitHost(missing.Name, "blocked").Error
-		mustContain(t, "the reason", why, "no NIC has the MAC 52:54:00:ee:ee:ee", "eno2", secondMAC(missing), "mac-address:")
+		must.Contain(t, why, "no NIC has the MAC 52:54:00:ee:ee:ee", "eno2", secondMAC(missing), "mac-address:")
 		if writes := missing.History().Writes; len(writes) > 0 {
 			t.Errorf("the blocked host's disks were written: %v", writes)
 		}
 		keyfile := renamed.History().Boots[0].Files["etc/coreos-firstboot-network/enp1s0.nmconnection"]
-		mustContain(t, "the keyfile that it booted with", string(keyfile), "\nmac-address="+secondMAC(renamed))
+		must.Contain(t, string(keyfile), "\nmac-address="+secondMAC(renamed))
 
 		withNIC(secondMAC)(missing)
 		r.Must(r.WriteConfig())
-		if result := r.Run("retry", missing.Name); result.ExitCode != 0 {
-			t.Fatal(result)
-		}
+		r.Run("retry", missing.Name).Expect(t, 0)
 		r.AwaitDone()
 		r.ExpectInstalled()
 	})
 }
 
 func TestDualStackWithHTTPSMediaAndALateVIP(t *testing.T) {
-	inRack(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "Disabled", subnet{}, machineV4(), machineV6())
 		// In these two, the NICs have only one family, and the BMC only the other.
 		h := s.addOn(machineV4(), "m0", "redfish-virtualmedia", bmcOn(machineV6()))
@@ -78,8 +79,8 @@ func TestDualStackWithHTTPSMediaAndALateVIP(t *testing.T) {
 		}
 		s.takeVIPs()
 		s.finish(r)
-		mustContain(t, "the BMC's record", h.Console(), fmt.Sprintf("https://[%s]:%d/", machineV6().ip(vipNumber), r.Ports.MediaTLS))
-		mustContain(t, "the BMC's record", reversed.Console(), fmt.Sprintf("https://%s:%d/", machineV4().ip(vipNumber), r.Ports.MediaTLS))
-		mustContain(t, "the BMC's record", secure.Console(), `"SecureBootEnable": true`)
+		must.Contain(t, h.Console(), fmt.Sprintf("https://[%s]:%d/", machineV6().ip(vipNumber), r.Ports.MediaTLS))
+		must.Contain(t, reversed.Console(), fmt.Sprintf("https://%s:%d/", machineV4().ip(vipNumber), r.Ports.MediaTLS))
+		must.Contain(t, secure.Console(), `"SecureBootEnable": true`)
 	})
 }

@@ -5,12 +5,12 @@ package vm
 import (
 	"bufio"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/libvirt"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
@@ -19,7 +19,8 @@ const externalMAC = "52:54:00:aa:00:01"
 
 // One libvirtd serves all the steps, as it takes seconds to start. Each leaves it as it was.
 func TestCreateAndDestroy(t *testing.T) {
-	isolated(t, func(t *testing.T) {
+	t.Parallel()
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "192.0.2.5", libvirt.Options{SSH: true})
 		s.configure(rig.Object{"provisioningNetwork": "Managed", "provisioningNetworkCIDR": "198.51.100.0/24", "externalMACAddress": externalMAC})
 		for _, step := range []func(){
@@ -92,9 +93,7 @@ func (s *site) checkVolumes() {
 		}
 	}
 	disk := filepath.Join(s.t.TempDir(), "disk")
-	if output, err := exec.Command("xorriso", "-osirrox", "on", "-indev", s.host.Volume("payload.iso"), "-extract", "/", disk).CombinedOutput(); err != nil {
-		s.t.Fatalf("xorriso: %v: %s", err, output)
-	}
+	must.Run(s.t, "xorriso", "-osirrox", "on", "-indev", s.host.Volume("payload.iso"), "-extract", "/", disk)
 	// The depot is off, so all that this finds came on the disk.
 	s.expect(0, []string{"images", "fetch", "--only=iso,agent", "--cache-dir", filepath.Join(disk, "cache")}, s.Depot.Mirror.ISO.SHA256)
 	if listed := s.expect(0, []string{"images", "list", "--cache-dir", filepath.Join(disk, "cache")}); strings.Contains(listed.Stdout, "qcow2") {

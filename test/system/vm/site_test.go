@@ -5,12 +5,9 @@
 package vm
 
 import (
-	"debug/elf"
-	"encoding/binary"
+	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	golibvirt "github.com/digitalocean/go-libvirt"
@@ -38,27 +35,13 @@ type site struct {
 	before []string
 }
 
-func isolated(t *testing.T, body func(t *testing.T)) {
-	t.Parallel()
-	path, err := rig.Binary()
-	if err == nil {
-		err = os.Setenv("METALSTRAP_LAB_BINARY", path)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	netns.Run(t, body)
-}
-
 func newSite(t *testing.T, vip string, options libvirt.Options) *site {
 	netns.Bridge(t, "baremetal")
 	s := &site{t: t, host: libvirt.Start(t, options)}
 	s.Test = rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0), VIP: vip, Env: []string{"SSH_AUTH_SOCK="}, Edit: func(config rig.Object) {
-		for key, value := range s.platform {
-			rig.Platform(config)[key] = value
-		}
+		maps.Copy(rig.Platform(config), s.platform)
 	}})
-	s.platform, s.binary = rig.Object{}, s.file("binary", staticELF())
+	s.platform, s.binary = rig.Object{}, rig.EmptyBinary(t)
 	s.configure(rig.Object{"libvirtURI": s.host.URI, "bootstrapOSImage": libvirt.ServeImage(t, s.Depot.Mirror, s.file("disk", bootSector()))})
 	s.addNeighbour("neighbour", "/var/lib/libvirt/openshift-images/neighbour")
 	s.before = s.host.Inventory()
@@ -77,14 +60,6 @@ func bootSector() []byte {
 	return disk
 }
 
-// staticELF stands in for the binary, which no guest here would run, and which is slow to copy so often.
-func staticELF() []byte {
-	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1, Ehsize: 64}
-	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
-	content, _ := binary.Append(nil, binary.LittleEndian, header)
-	return content
-}
-
 func (s *site) file(name string, content []byte) string {
 	path := filepath.Join(s.Root, name)
 	s.Must(os.WriteFile(path, content, 0o755))
@@ -92,9 +67,7 @@ func (s *site) file(name string, content []byte) string {
 }
 
 func (s *site) configure(platform rig.Object) {
-	for key, value := range platform {
-		s.platform[key] = value
-	}
+	maps.Copy(s.platform, platform)
 	s.Must(s.WriteConfig())
 }
 
@@ -119,11 +92,7 @@ func destroy(flags ...string) []string { return append([]string{"vm", "destroy"}
 // expect runs a command, which must end with code, and say each of the phrases.
 func (s *site) expect(code int, args []string, phrases ...string) rig.Result {
 	s.t.Helper()
-	result := s.Run(args...)
-	if result.ExitCode != code || slices.ContainsFunc(phrases, func(p string) bool { return !strings.Contains(result.Stdout+result.Stderr, p) }) {
-		s.t.Fatalf("%q: want exit code %d and %q, got %s", args, code, phrases, result)
-	}
-	return result
+	return s.Run(args...).Expect(s.t, code, phrases...)
 }
 
 func (s *site) domain() golibvirt.Domain {

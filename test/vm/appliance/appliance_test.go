@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
@@ -18,15 +19,8 @@ const listening = "status is at http://"
 
 func TestTheVMInstallsAHostThroughAKillAndAHang(t *testing.T) {
 	disk, err := guestimage.Appliance(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	binary, err := rig.Binary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("METALSTRAP_LAB_BINARY", binary)
-	netns.Run(t, func(t *testing.T) {
+	must.Succeed(t, err)
+	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, disk)
 		s.boot()
 		s.killDuringTheInstall()
