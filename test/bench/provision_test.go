@@ -22,31 +22,34 @@ func TestProvision(t *testing.T) {
 	for _, count := range slices.Compact([]int{3, int(rounds.Scaled(t, 30))}) {
 		rounds.Alternate(t, timeProvisioning(t, "bare driver", count, driveBare), timeProvisioning(t, "metalstrap", count, driveWithDaemon)).
 			Print(os.Stdout, fmt.Sprintf("%d hosts, from Ironic's first BMC request to all deployed", count),
-				rounds.Measure{Name: "seconds", AtMost: 1.15}, rounds.Measure{Name: "agent boots a host"}, rounds.Measure{Name: "peak MB", Under: 64})
+				rounds.Measure{Name: "seconds", AtMost: 1.15}, rounds.Measure{Name: "peak MB", Under: 64})
 	}
 }
 
 type driver func(r *rig.Test, site *siteironic.Service) rounds.Figures
 
 func timeProvisioning(t *testing.T, name string, count int, drive driver) rounds.Contender {
+	return inSubtest(t, name, func(t *testing.T) rounds.Figures {
+		var began atomic.Pointer[time.Time]
+		hosts := rig.Hosts(count, 0)
+		for _, h := range hosts {
+			h.Spec.BMC.Middleware = noteIronicsFirstRequest(&began)
+		}
+		r := rig.ForTest(t, rig.Options{Hosts: hosts})
+		site, err := siteironic.Start(t.TempDir())
+		r.Must(err)
+		defer site.Close()
+		figures := drive(r, site)
+		figures["seconds"] = time.Since(*began.Load()).Seconds()
+		r.ExpectInstalled()
+		return figures
+	})
+}
+
+// inSubtest ends each round's servers and processes before the next round starts.
+func inSubtest(t *testing.T, name string, run func(*testing.T) rounds.Figures) rounds.Contender {
 	return rounds.Contender{Name: name, Run: func() (figures rounds.Figures) {
-		t.Run(name, func(t *testing.T) {
-			var began atomic.Pointer[time.Time]
-			hosts := rig.Hosts(count, 0)
-			for _, h := range hosts {
-				h.Spec.BMC.Middleware = noteIronicsFirstRequest(&began)
-			}
-			r := rig.ForTest(t, rig.Options{Hosts: hosts})
-			site, err := siteironic.Start(t.TempDir())
-			r.Must(err)
-			defer site.Close()
-			figures = drive(r, site)
-			figures["seconds"] = time.Since(*began.Load()).Seconds()
-			r.ExpectInstalled()
-			for _, h := range hosts {
-				figures["agent boots a host"] += float64(h.History().LiveBoots()) / float64(count)
-			}
-		})
+		t.Run(name, func(t *testing.T) { figures = run(t) })
 		return figures
 	}}
 }
@@ -67,32 +70,4 @@ func driveWithDaemon(r *rig.Test, site *siteironic.Service) rounds.Figures {
 	daemon := r.Serve("--ironic-url", site.URL, "--ironic-credentials", site.CredentialsFile)
 	r.AwaitStatus("all to be deployed", func(s rig.Status) bool { return s.Phase == "handing-off" || s.Phase == "done" })
 	return rounds.Figures{"peak MB": rounds.PeakMB(daemon.PID())}
-}
-
-// TestStart shows what the daemon's own Ironic and a large config cost, with a warm cache.
-func TestStart(t *testing.T) {
-	for _, workers := range []int{300, 3000} {
-		rounds.Alternate(t, timeRun(t, 30), timeRun(t, workers)).Print(os.Stdout, "3 masters, with workers",
-			rounds.Measure{Name: "seconds to first power-on"}, rounds.Measure{Name: "seconds to done"}, rounds.Measure{Name: "peak MB"})
-	}
-}
-
-func timeRun(t *testing.T, workers int) rounds.Contender {
-	name := fmt.Sprint(workers, " workers")
-	return rounds.Contender{Name: name, Run: func() (figures rounds.Figures) {
-		t.Run(name, func(t *testing.T) {
-			r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(3, workers)})
-			if result := r.Run("images", "fetch"); result.ExitCode != 0 {
-				t.Fatal(result)
-			}
-			start := time.Now()
-			daemon := r.Serve()
-			r.Await("a power-on", func() bool { return r.Hosts[0].PoweredOn() || r.Hosts[1].PoweredOn() || r.Hosts[2].PoweredOn() })
-			figures = rounds.Figures{"seconds to first power-on": time.Since(start).Seconds()}
-			r.AwaitDone()
-			figures["seconds to done"], figures["peak MB"] = time.Since(start).Seconds(), rounds.PeakMB(daemon.PID())
-			r.ExpectInstalled()
-		})
-		return figures
-	}}
 }

@@ -46,6 +46,8 @@ http {
 func startNginx(t *testing.T, r *rig.Test, folder string) (address string, workers []int) {
 	t.Helper()
 	address = net.JoinHostPort("127.0.0.1", strconv.Itoa(r.Ports.Spare))
+	_, err := exec.LookPath("pgrep")
+	r.Must(err)
 	self, err := user.Current()
 	r.Must(err)
 	config := filepath.Join(folder, "nginx.conf")

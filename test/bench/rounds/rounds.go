@@ -23,6 +23,9 @@ type Contender struct {
 // Results hold every round's figures of the baseline and the product.
 type Results struct{ Baseline, Product Series }
 
+// Cases hold every round's figures of several kinds of work.
+type Cases []Series
+
 // Series is one contender's rounds.
 type Series struct {
 	Name   string
@@ -36,13 +39,26 @@ func Alternate(t testing.TB, baseline, product Contender) Results {
 		func() { results.Baseline.Rounds = append(results.Baseline.Rounds, baseline.Run()) },
 		func() { results.Product.Rounds = append(results.Product.Rounds, product.Run()) },
 	}
-	for range max(1, int(setting(t, "METALSTRAP_BENCH_ROUNDS", 5))) {
+	for range count(t) {
 		turns[0]()
 		turns[1]()
 		slices.Reverse(turns)
 	}
 	return results
 }
+
+// Repeat is for figures that have no baseline to run. Each contender gets a turn in each round.
+func Repeat(t testing.TB, contenders ...Contender) Cases {
+	cases := make(Cases, len(contenders))
+	for range count(t) {
+		for i, contender := range contenders {
+			cases[i] = Series{contender.Name, append(cases[i].Rounds, contender.Run())}
+		}
+	}
+	return cases
+}
+
+func count(t testing.TB) int { return max(1, int(setting(t, "METALSTRAP_BENCH_ROUNDS", 5))) }
 
 // Scaled multiplies a size by METALSTRAP_BENCH_SCALE, which is for trying a benchmark out.
 func Scaled(t testing.TB, size int64) int64 {

@@ -28,3 +28,20 @@ p MB      -                       2.50 (1.00 to 70.00)   -       under 64: MISSE
 		t.Errorf("the order was %s, and the table:%s", order, &out)
 	}
 }
+
+func TestCasesTakeTurnsAndGetARowEach(t *testing.T) {
+	t.Setenv("METALSTRAP_BENCH_ROUNDS", "3")
+	var turn float64
+	run := func() Figures { turn++; return Figures{"turn": turn} }
+	var out strings.Builder
+	Repeat(t, Contender{"a", run}, Contender{"b", run}).Print(&out, "Work", "turn")
+	const want = `
+Work: median (range) of 3 rounds
+    turn
+a   3.00 (1.00 to 5.00)
+b   4.00 (2.00 to 6.00)
+`
+	if out.String() != want {
+		t.Errorf("the table:%s", &out)
+	}
+}

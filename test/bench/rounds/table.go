@@ -3,6 +3,7 @@ package rounds
 import (
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 )
 
@@ -29,6 +30,21 @@ func (r Results) Print(out io.Writer, title string, measures ...Measure) {
 			ratio = fmt.Sprintf("%.2fx", product/baseline)
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", m.Name, r.Baseline.cell(m.Name), r.Product.cell(m.Name), ratio, m.verdict(measured, product/baseline, greatest))
+	}
+	_ = table.Flush()
+}
+
+// Print writes a row for each case, with the medians and ranges of the named figures.
+func (c Cases) Print(out io.Writer, title string, names ...string) {
+	fmt.Fprintf(out, "\n%s: median (range) of %d rounds\n", title, len(c[0].Rounds))
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "\t"+strings.Join(names, "\t"))
+	for _, series := range c {
+		cells := []string{series.Name}
+		for _, name := range names {
+			cells = append(cells, series.cell(name))
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush()
 }

@@ -27,7 +27,7 @@ func (n NIC) Fetch(ctx context.Context, address string) ([]byte, error) {
 	case "tftp":
 		return n.fetchTFTP(target)
 	case "http":
-		return n.fetchHTTP(ctx, target)
+		return fetchHTTP(ctx, n.Namespace.DialContext, address)
 	}
 	return nil, fmt.Errorf("%s: the usual builds of iPXE speak only TFTP and HTTP", address)
 }
@@ -65,19 +65,19 @@ func (n NIC) fetchTFTP(target *url.URL) ([]byte, error) {
 	return content.Bytes(), nil
 }
 
-func (n NIC) fetchHTTP(ctx context.Context, target *url.URL) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+func fetchHTTP(ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	client := http.Client{Transport: &http.Transport{DialContext: n.Namespace.DialContext, DisableKeepAlives: true, DisableCompression: true}}
+	client := http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}}
 	reply, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s: %s", target, reply.Status)
+		return nil, fmt.Errorf("%s: %s", address, reply.Status)
 	}
 	return io.ReadAll(reply.Body)
 }

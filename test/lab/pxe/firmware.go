@@ -67,7 +67,11 @@ func (f *Firmware) Boot(ctx context.Context, settings redfish.Boot) (*coreos.Boo
 	if err != nil {
 		return nil, err
 	}
-	ipxe := &interpreter{nic: f.NIC, uefi: settings.UEFI}
+	device, err := f.device()
+	if err != nil {
+		return nil, err
+	}
+	ipxe := &interpreter{mac: device.HardwareAddr.String(), fetch: f.Fetch, uefi: settings.UEFI}
 	if err := ipxe.chain(ctx, script); err != nil {
 		return nil, err
 	}

@@ -16,8 +16,9 @@ const maxChainDepth = 5
 
 // interpreter runs the few iPXE commands that a boot needs, and fails on any other.
 type interpreter struct {
-	nic  NIC
-	uefi bool
+	mac   string
+	fetch func(ctx context.Context, address string) ([]byte, error)
+	uefi  bool
 
 	depth             int
 	kernel, initramfs []byte
@@ -29,7 +30,7 @@ func (i *interpreter) chain(ctx context.Context, script *url.URL) error {
 	if i.depth++; i.depth > maxChainDepth {
 		return errors.New("the scripts chain to each other without end")
 	}
-	text, err := i.nic.Fetch(ctx, script.String())
+	text, err := i.fetch(ctx, script.String())
 	if err != nil {
 		return err
 	}
@@ -37,11 +38,7 @@ func (i *interpreter) chain(ctx context.Context, script *url.URL) error {
 	if !isScript {
 		return fmt.Errorf("%s is not an iPXE script", script)
 	}
-	device, err := i.nic.device()
-	if err != nil {
-		return err
-	}
-	body = strings.ReplaceAll(body, "${netX/mac:hexhyp}", strings.ReplaceAll(device.HardwareAddr.String(), ":", "-"))
+	body = strings.ReplaceAll(body, "${netX/mac:hexhyp}", strings.ReplaceAll(i.mac, ":", "-"))
 	for line := range strings.Lines(body) {
 		if err := i.runLine(ctx, script, line); err != nil || i.booted != nil {
 			return err
@@ -88,7 +85,7 @@ func (i *interpreter) load(ctx context.Context, command string, target *url.URL,
 	if command == "chain" {
 		return i.chain(ctx, target)
 	}
-	content, err := i.nic.Fetch(ctx, target.String())
+	content, err := i.fetch(ctx, target.String())
 	if command == "kernel" {
 		i.kernel, i.arguments = content, arguments
 	} else if !i.uefi || slices.Contains(i.arguments, "initrd="+path.Base(target.Path)) {
