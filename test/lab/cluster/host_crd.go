@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	_ "embed" // for the Provisioning CRD
 	"fmt"
 	"os"
 	"os/exec"
