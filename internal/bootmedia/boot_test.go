@@ -14,6 +14,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/bootmedia"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestTheSlimISOBootsAndFetchesItsRoot(t *testing.T) {
@@ -27,12 +28,12 @@ func TestTheSlimISOBootsAndFetchesItsRoot(t *testing.T) {
 	}
 	for _, uefi := range []bool{true, false} {
 		boot, err := coreos.BootISO(bytes.NewReader(iso), uefi)
-		must(t, err)
+		must.Succeed(t, err)
 		if _, found := boot.Argument("coreos.liveiso"); found {
 			t.Errorf("the root would be looked for on the CD: %q", boot.Arguments)
 		}
 		url, _ := boot.Argument("coreos.live.rootfs_url")
-		must(t, boot.CheckRootfs(bytes.NewReader(f.get(url))))
+		must.Succeed(t, boot.CheckRootfs(bytes.NewReader(f.get(url))))
 		wantText(t, applied(t, boot)["ironic-agent.service"], "IPA_DEFAULT_HOSTNAME=m0 ")
 	}
 }
@@ -45,8 +46,8 @@ func TestTheFullISOKeepsItsRootOffTheCD(t *testing.T) {
 		t.Errorf("arguments are %q, want %q", got, want)
 	}
 	rootfs, err := coreos.OpenFile(bytes.NewReader(f.get(f.Paths(h).ISO)), "images/pxeboot/rootfs.img")
-	must(t, err)
-	must(t, boot.CheckRootfs(rootfs))
+	must.Succeed(t, err)
+	must.Succeed(t, boot.CheckRootfs(rootfs))
 }
 
 func TestAHostWithItsRootOnTheCDSaysSoAndStartsNoAgent(t *testing.T) {
@@ -70,10 +71,10 @@ func TestAPXEHostBootsFromItsScript(t *testing.T) {
 			chained := regexp.MustCompile(`chain (\S+)`).FindStringSubmatch(string(f.get("/boot.ipxe")))[1]
 			entry := coreos.ParseMenu(string(f.get(strings.Replace(chained, "${netX/mac:hexhyp}", "52-54-00-ab-00-01", 1))))
 			boot, err := coreos.BootNetwork(f.get(entry.Kernel), f.get(entry.Initrds[0]), strings.Join(entry.Arguments, " "))
-			must(t, err)
+			must.Succeed(t, err)
 			wantText(t, strings.Join(boot.Arguments, " "), "ignition.firstboot", "ignition.platform.id=metal", "initrd=initrd.img")
 			url, _ := boot.Argument("coreos.live.rootfs_url")
-			must(t, boot.CheckRootfs(bytes.NewReader(f.get(url))))
+			must.Succeed(t, boot.CheckRootfs(bytes.NewReader(f.get(url))))
 			wantText(t, applied(t, boot)["ironic-agent.service"], "IPA_DEFAULT_HOSTNAME=m1 ")
 		})
 	}
@@ -103,7 +104,7 @@ func TestThePublicImagesAreTheISOsOwnBytes(t *testing.T) {
 	}
 	for suffix, name := range map[string]string{"kernel": "vmlinuz", "initramfs": "initrd.img", "rootfs": "rootfs.img"} {
 		want, err := coreos.ReadFile(bytes.NewReader(iso), "images/pxeboot/"+name)
-		must(t, err)
+		must.Succeed(t, err)
 		if !bytes.Equal(f.get("/images/ironic-python-agent."+suffix), want) {
 			t.Errorf("the %s differs from %s", suffix, name)
 		}

@@ -24,6 +24,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const staticNetwork = `
@@ -52,7 +53,7 @@ type fixture struct {
 func newFixture(t *testing.T, shape coreos.Options, fullISO bool) *fixture {
 	t.Helper()
 	f := unpublished(t, shape, fullISO)
-	must(t, f.Publish(f.iso, f.agent))
+	must.Succeed(t, f.Publish(f.iso, f.agent))
 	return f
 }
 
@@ -65,12 +66,12 @@ func unpublished(t *testing.T, shape coreos.Options, fullISO bool) *fixture {
 		f.seen = append(f.seen, seen)
 	}})
 	path := filepath.Join(t.TempDir(), "live.iso")
-	must(t, coreos.BuildISO(path, shape))
+	must.Succeed(t, coreos.BuildISO(path, shape))
 	f.iso = describe(t, path)
 	f.agent = agentImage(t)
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	f.url = "http://" + listener.Addr().String()
 	f.site = bootmedia.Site{MediaURL: f.url, IronicURL: "https://127.0.0.1:6385/hosts/abc", IronicCA: "our CA\n", Config: &installconfig.Config{}}
 	ctx, stop := context.WithCancel(context.Background())
@@ -78,8 +79,8 @@ func unpublished(t *testing.T, shape coreos.Options, fullISO bool) *fixture {
 	go func() { done <- bootmedia.Serve(ctx, listener, http.HandlerFunc(f.count), nil, nil) }()
 	t.Cleanup(func() {
 		stop()
-		must(t, <-done)
-		must(t, f.Close())
+		must.Succeed(t, <-done)
+		must.Succeed(t, f.Close())
 	})
 	return f
 }
@@ -93,11 +94,11 @@ func (f *fixture) count(w http.ResponseWriter, r *http.Request) {
 func describe(t *testing.T, path string) imagecache.File {
 	t.Helper()
 	file, err := os.Open(path)
-	must(t, err)
+	must.Succeed(t, err)
 	defer file.Close()
 	hash := sha256.New()
 	size, err := io.Copy(hash, file)
-	must(t, err)
+	must.Succeed(t, err)
 	return imagecache.File{Path: path, SHA256: fmt.Sprintf("%x", hash.Sum(nil)), Size: size}
 }
 
@@ -105,7 +106,7 @@ func agentImage(t *testing.T) imagecache.Container {
 	image := imagecache.Container{MediaType: "application/vnd.oci.image.manifest.v1+json", Blobs: map[string]imagecache.File{}}
 	for _, content := range []string{"a layer", "a manifest"} {
 		path := filepath.Join(t.TempDir(), "blob")
-		must(t, os.WriteFile(path, []byte(content), 0o600))
+		must.Succeed(t, os.WriteFile(path, []byte(content), 0o600))
 		blob := describe(t, path)
 		image.Digest = "sha256:" + blob.SHA256
 		image.Blobs[image.Digest] = blob
@@ -124,7 +125,7 @@ func newHost(number int, path bmc.BootPath) host.Host {
 func (f *fixture) add(h host.Host) bootmedia.Media {
 	f.t.Helper()
 	media, err := f.Add(h, f.site)
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	return media
 }
 
@@ -132,15 +133,15 @@ func (f *fixture) add(h host.Host) bootmedia.Media {
 func (f *fixture) request(method, path string, headers ...string) (*http.Response, []byte) {
 	f.t.Helper()
 	request, err := http.NewRequest(method, f.url+strings.TrimPrefix(path, f.url), nil)
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	response, err := http.DefaultClient.Do(request)
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	return response, body
 }
 
@@ -163,7 +164,7 @@ func (f *fixture) wantStatus(want int, method, path string, headers ...string) {
 func (f *fixture) boot(h host.Host) *coreos.Boot {
 	f.t.Helper()
 	boot, err := coreos.BootISO(bytes.NewReader(f.get(f.add(h).ISO)), true)
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	return boot
 }
 
@@ -189,7 +190,7 @@ func applied(t *testing.T, boot *coreos.Boot) map[string]string {
 		for _, resource := range append(file.Append, file.Contents) {
 			if resource.Source != nil {
 				text, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(*resource.Source, "data:;base64,"))
-				must(t, err)
+				must.Succeed(t, err)
 				contents[file.Path] += string(text)
 			}
 		}
@@ -206,12 +207,5 @@ func wantText(t *testing.T, text string, parts ...string) {
 		if !strings.Contains(text, part) {
 			t.Errorf("no %q in:\n%s", part, text)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestEveryRangeMatchesTheWhole(t *testing.T) {
@@ -104,7 +105,7 @@ func TestNothingIsServedUntilBothImagesAreWhole(t *testing.T) {
 	_, err := f.Add(newHost(0, bmc.PXE), f.site)
 	wantText(t, fmt.Sprint(err), "not published")
 	f.wantStatus(http.StatusServiceUnavailable, http.MethodGet, "/images/rhcos-live.iso")
-	must(t, f.Publish(f.iso, f.agent))
+	must.Succeed(t, f.Publish(f.iso, f.agent))
 	f.wantStatus(http.StatusOK, http.MethodGet, "/images/rhcos-live.iso")
 }
 
@@ -119,9 +120,9 @@ func TestAHostThatAsksForItsRootDuringARestartWaitsLongEnough(t *testing.T) {
 
 func TestAFileThatShrinksEndsTheDownloadWithAnError(t *testing.T) {
 	f := newFixture(t, coreos.Options{}, false)
-	must(t, os.Truncate(f.iso.Path, f.iso.Size/2))
+	must.Succeed(t, os.Truncate(f.iso.Path, f.iso.Size/2))
 	response, err := http.Get(f.url + "/images/rhcos-live.iso")
-	must(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	if _, err := io.Copy(io.Discard, response.Body); err == nil {
 		t.Error("half an ISO passed for the whole")
@@ -136,7 +137,7 @@ func TestStalledReadersTakeNoMemoryAndHoldNobodyUp(t *testing.T) {
 	var responses []*http.Response
 	for range 4 {
 		response, err := http.Get(f.url + media.ISO)
-		must(t, err)
+		must.Succeed(t, err)
 		defer response.Body.Close()
 		responses = append(responses, response)
 	}

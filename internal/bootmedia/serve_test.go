@@ -13,6 +13,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/bootmedia"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestTLSServesTheSameBytesAndNamesAPeerThatDistrustsIt(t *testing.T) {
@@ -21,7 +22,7 @@ func TestTLSServesTheSameBytesAndNamesAPeerThatDistrustsIt(t *testing.T) {
 	lender := httptest.NewTLSServer(nil) // of a certificate, and a client that trusts it
 	defer lender.Close()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	url := "https://" + listener.Addr().String() + path
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -34,7 +35,7 @@ func TestTLSServesTheSameBytesAndNamesAPeerThatDistrustsIt(t *testing.T) {
 	}()
 
 	response, err := lender.Client().Get(url)
-	must(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	if iso, err := io.ReadAll(response.Body); err != nil || !bytes.Equal(iso, f.get(path)) {
 		t.Errorf("the ISO differs over TLS: %v", err)
@@ -46,7 +47,7 @@ func TestTLSServesTheSameBytesAndNamesAPeerThatDistrustsIt(t *testing.T) {
 	wantText(t, <-failures, "127.0.0.1: ", "bad certificate")
 
 	stop()
-	must(t, <-done)
+	must.Succeed(t, <-done)
 	if len(failures) > 0 {
 		t.Errorf("a good handshake was reported: %s", <-failures)
 	}

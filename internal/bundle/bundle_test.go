@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/secret"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // build returns the files of a bundle, and fails if any holds a canary.
@@ -21,18 +22,18 @@ func build(t testing.TB, add func(*Bundle)) map[string]string {
 	var archive bytes.Buffer
 	b := New(&archive)
 	add(b)
-	must(t, b.Close())
+	must.Succeed(t, b.Close())
 	plain, err := gzip.NewReader(&archive)
-	must(t, err)
+	must.Succeed(t, err)
 	files := map[string]string{}
 	for members := tar.NewReader(plain); ; {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			return files
 		}
-		must(t, err)
+		must.Succeed(t, err)
 		text, err := io.ReadAll(members)
-		must(t, err)
+		must.Succeed(t, err)
 		name, inside := strings.CutPrefix(header.Name, folder+"/")
 		if !inside {
 			t.Errorf("%s is outside the bundle's folder", name)
@@ -43,13 +44,6 @@ func build(t testing.TB, add func(*Bundle)) map[string]string {
 			}
 		}
 		files[name] = string(text)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -109,17 +103,17 @@ func pack(t *testing.T, members map[string]string) string {
 	packer := gzip.NewWriter(&archive)
 	files := tar.NewWriter(packer)
 	for name, content := range members {
-		must(t, files.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}))
+		must.Succeed(t, files.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}))
 		_, err := io.WriteString(files, content)
-		must(t, err)
+		must.Succeed(t, err)
 	}
-	must(t, errors.Join(files.Close(), packer.Close()))
+	must.Succeed(t, errors.Join(files.Close(), packer.Close()))
 	return archive.String()
 }
 
 func onDisk(t *testing.T, content string) string {
 	file := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(file, []byte(content), 0o600))
+	must.Succeed(t, os.WriteFile(file, []byte(content), 0o600))
 	return file
 }
 

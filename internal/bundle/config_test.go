@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/metalstrap/metalstrap/internal/secret"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const plantedConfig = `# the root login is CANARY-comment
@@ -92,7 +93,7 @@ func TestEveryKeyOfTheExampleConfigsIsKnown(t *testing.T) {
 	}
 	for _, example := range examples {
 		text, err := os.ReadFile(example)
-		must(t, err)
+		must.Succeed(t, err)
 		config := build(t, func(b *Bundle) { b.AddConfig("config", secret.New(string(text))) })["config"]
 		if !strings.Contains(config, "bootMACAddress") || strings.Contains(config, "key-on-line") {
 			t.Errorf("%s became:\n%s", example, config)
@@ -116,6 +117,6 @@ func FuzzConfigKeepsItsPassword(f *testing.F) {
 		// The comment's canary has no way in, and the password's is known wherever it is used.
 		rest = strings.ReplaceAll(rest, "CANARY", "")
 		config := build(t, func(b *Bundle) { b.AddConfig("config", secret.New("password: &p CANARY # CANARY\n#\n"+rest)) })["config"]
-		must(t, yaml.Unmarshal([]byte(config), &yaml.Node{}))
+		must.Succeed(t, yaml.Unmarshal([]byte(config), &yaml.Node{}))
 	})
 }

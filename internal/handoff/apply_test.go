@@ -10,6 +10,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestPromise2AHostIsUnpausedOnlyAfterEverythingElse(t *testing.T) {
@@ -17,7 +18,7 @@ func TestPromise2AHostIsUnpausedOnlyAfterEverythingElse(t *testing.T) {
 	r.guard()
 	writes := r.writes()
 	var handed []string
-	must(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(mac string) {
+	must.Succeed(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(mac string) {
 		h := r.Hosts[len(handed)]
 		equal(t, h.BootMAC, mac)
 		equal(t, false, cluster.IsPaused(r.get(cluster.Hosts, h.Name)))
@@ -37,7 +38,7 @@ func TestPromise2AHostIsUnpausedOnlyAfterEverythingElse(t *testing.T) {
 func TestTheRecordsAsTheClusterStoresThem(t *testing.T) {
 	r := newRig(t, fullSite())
 	r.guard()
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	r.checkHandedOff()
 	golden(t, "cluster.yaml", r.dump())
 }
@@ -49,7 +50,7 @@ func TestTwoNodesThatFenceEachOtherAreDetached(t *testing.T) {
 		if installerRan {
 			r.runInstaller()
 		}
-		must(t, r.apply())
+		must.Succeed(t, r.apply())
 		r.checkHandedOff()
 		for _, h := range r.Hosts {
 			record := r.get(cluster.Hosts, h.Name)
@@ -61,7 +62,7 @@ func TestTwoNodesThatFenceEachOtherAreDetached(t *testing.T) {
 
 func TestPromise3ARerunChangesNothing(t *testing.T) {
 	r := newRig(t, fullSite())
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	// The cluster gets to work on what it was given.
 	r.patch(cluster.Hosts, "m0", fmt.Sprintf("metadata: {annotations: {%s: null}}", statusAnnotation))
 	r.patch(cluster.Hosts, "m0", operatorsStatus("provisioned", ourMethod), "status")
@@ -71,7 +72,7 @@ func TestPromise3ARerunChangesNothing(t *testing.T) {
 	before, writes := r.versions(), r.writes()
 
 	handed := 0
-	must(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(string) { handed++ }}))
+	must.Succeed(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(string) { handed++ }}))
 
 	equal(t, before, r.versions())
 	equal(t, []string(nil), writes())
@@ -83,7 +84,7 @@ func interruptEachWrite(t *testing.T, prepare func(*rig), run func(r *rig, inter
 	clean := newRig(t, newSite(1, 0, 1))
 	prepare(clean)
 	writes := clean.writes()
-	must(t, clean.apply())
+	must.Succeed(t, clean.apply())
 	want := clean.dump()
 	for at := range 2 * len(writes()) {
 		t.Run(fmt.Sprintf("%s %s", []string{"before", "after"}[at%2], writes()[at/2]), func(t *testing.T) {
@@ -112,7 +113,7 @@ func TestPromise6AHandOffKilledAtAnyWriteResumes(t *testing.T) {
 		defer kill()
 		interruptWith(kill)
 		failsWith(r.t, r.records(r.t).Apply(ctx, r.kubeconfig, handoff.Progress{}), context.Canceled.Error())
-		must(r.t, r.apply())
+		must.Succeed(r.t, r.apply())
 	})
 }
 
@@ -128,11 +129,11 @@ func TestManyWorkersTakeThreeWritesEach(t *testing.T) {
 	const workers, others = 260, 7
 	r := newRig(t, newSite(1, 0, workers))
 	writes := r.writes()
-	must(t, r.apply())
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
+	must.Succeed(t, r.apply())
 	equal(t, 3*workers+others, len(writes()))
 	hosts, err := r.List(r.ctx, cluster.Hosts)
-	must(t, err)
+	must.Succeed(t, err)
 	equal(t, workers+1, len(hosts))
 	equal(t, false, slices.ContainsFunc(hosts, cluster.IsPaused))
 }
@@ -145,7 +146,7 @@ func BenchmarkApply(b *testing.B) {
 				b.StopTimer()
 				r := newRig(b, newSite(3, 0, workers))
 				b.StartTimer()
-				must(b, r.apply())
+				must.Succeed(b, r.apply())
 			}
 			b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N*workers), "ms/worker")
 		})

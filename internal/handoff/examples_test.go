@@ -6,6 +6,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // No controller runs in the lab's cluster, so nothing connects to the BMCs that the examples name.
@@ -17,13 +18,13 @@ func TestTheClusterAcceptsTheRecordsOfEachExampleConfig(t *testing.T) {
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			cfg, problems := installconfig.Parse([]byte(read(t, path)))
-			must(t, problems.Err())
+			must.Succeed(t, problems.Err())
 			r := newRig(t, &site{Config: cfg, inventories: map[string]*host.Inventory{}})
 			for _, h := range cfg.ControlPlane() {
 				r.inventories[h.BootMAC] = &host.Inventory{NICs: []host.NIC{{MAC: h.BootMAC}}}
 			}
 			r.guard()
-			must(t, r.apply())
+			must.Succeed(t, r.apply())
 			r.checkHandedOff()
 		})
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -25,7 +26,7 @@ func golden(t *testing.T, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", name)
 	if *update {
-		must(t, os.WriteFile(path, []byte(got), 0o600))
+		must.Succeed(t, os.WriteFile(path, []byte(got), 0o600))
 	}
 	equal(t, read(t, path), got)
 }
@@ -33,7 +34,7 @@ func golden(t *testing.T, name, got string) {
 func read(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	return string(content)
 }
 
@@ -42,16 +43,16 @@ func (r *rig) dump() string {
 	var out strings.Builder
 	for _, kind := range []cluster.Kind{cluster.Secrets, cluster.Hosts, cluster.Machines, cluster.MachineSets, cluster.Provisionings} {
 		records, err := r.List(r.ctx, kind)
-		must(r.t, err)
+		must.Succeed(r.t, err)
 		for _, record := range records {
 			for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 				unstructured.RemoveNestedField(record.Object, "metadata", field)
 			}
 			if cluster.Text(record, "status", "lastUpdated") != "" {
-				must(r.t, unstructured.SetNestedField(record.Object, "set", "status", "lastUpdated"))
+				must.Succeed(r.t, unstructured.SetNestedField(record.Object, "set", "status", "lastUpdated"))
 			}
 			document, err := yaml.Marshal(record.Object)
-			must(r.t, err)
+			must.Succeed(r.t, err)
 			fmt.Fprintf(&out, "---\n%s", document)
 		}
 	}
@@ -60,30 +61,30 @@ func (r *rig) dump() string {
 
 func (s *site) files(t *testing.T) string {
 	dir := filepath.Join(t.TempDir(), "handoff")
-	must(t, s.records(t).WriteFiles(dir))
+	must.Succeed(t, s.records(t).WriteFiles(dir))
 	return dir
 }
 
 func TestPromise5TheFilesArePrivateAndReplacedWhole(t *testing.T) {
 	dir := newSite(1, 0, 0).files(t)
 	secrets := filepath.Join(dir, "10-secrets.yaml")
-	must(t, os.Chmod(secrets, 0o644))
+	must.Succeed(t, os.Chmod(secrets, 0o644))
 	old := read(t, secrets)
 	reader, err := os.Open(secrets)
-	must(t, err)
+	must.Succeed(t, err)
 	defer reader.Close()
 
-	must(t, fullSite().records(t).WriteFiles(dir))
+	must.Succeed(t, fullSite().records(t).WriteFiles(dir))
 
 	stillRead, err := io.ReadAll(reader)
-	must(t, err)
+	must.Succeed(t, err)
 	equal(t, old, string(stillRead))
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	must.Succeed(t, err)
 	var all strings.Builder
 	for _, entry := range entries {
 		info, err := entry.Info()
-		must(t, err)
+		must.Succeed(t, err)
 		equal(t, os.FileMode(0o600), info.Mode())
 		fmt.Fprintf(&all, "# %s\n%s", entry.Name(), read(t, filepath.Join(dir, entry.Name())))
 	}
@@ -100,7 +101,7 @@ func TestPromise2TheFilesApplyWithKubectl(t *testing.T) {
 			r.guard()
 			dir := r.files(t)
 			_, err := r.Kubectl(r.ctx, "apply", "--validate=strict", "-f", dir)
-			must(t, err)
+			must.Succeed(t, err)
 			for _, h := range r.ControlPlane() {
 				record := r.get(cluster.Hosts, h.Name)
 				equal(t, false, cluster.IsPaused(record))
@@ -112,7 +113,7 @@ func TestPromise2TheFilesApplyWithKubectl(t *testing.T) {
 			if !installerRan {
 				r.checkHandedOff()
 			}
-			must(t, r.apply())
+			must.Succeed(t, r.apply())
 			r.checkHandedOff()
 		})
 	}
@@ -125,10 +126,10 @@ func TestAHugeInventoryStillFitsInTheAnnotation(t *testing.T) {
 		inventory.NICs[0].LLDP.VLANs = append(inventory.NICs[0].LLDP.VLANs, host.VLAN{ID: n + 1, Name: "a-tenants-network"})
 		inventory.Disks = append(inventory.Disks, host.Disk{Name: fmt.Sprint("/dev/dm-", n)})
 	}
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	record := r.get(cluster.Hosts, "m0")
 	var annotation struct{ Hardware map[string]any }
-	must(t, json.Unmarshal([]byte(record.GetAnnotations()[statusAnnotation]), &annotation))
+	must.Succeed(t, json.Unmarshal([]byte(record.GetAnnotations()[statusAnnotation]), &annotation))
 	equal(t, "[map[ip:192.0.2.10 mac:52:54:00:ab:00:00 name:eno1]]", fmt.Sprint(annotation.Hardware["nics"]))
 	disks, _, _ := unstructured.NestedSlice(record.Object, "status", "hardware", "storage")
 	equal(t, 4000, len(disks))

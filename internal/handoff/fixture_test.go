@@ -10,6 +10,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const (
@@ -105,13 +106,6 @@ func fullSite() *site {
 func (s *site) records(t testing.TB) *handoff.Records {
 	t.Helper()
 	records, err := handoff.Build(s.Config, infraID, s.inventories)
-	must(t, err)
+	must.Succeed(t, err)
 	return records
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // installersHost is a host as openshift-install generates it. On the control plane, that shape gets reinstalled.
@@ -59,7 +60,7 @@ func TestPromise2TheInstallersRecordsAreMadeSafe(t *testing.T) {
 	before, writes := r.versions(), r.writes()
 	r.guard()
 
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 
 	r.checkHandedOff()
 	for name, version := range r.versions() {
@@ -96,7 +97,7 @@ func TestPromise2AWorkerWithAnotherBMCAddressStaysPaused(t *testing.T) {
 			if err := r.apply(); stops != "" {
 				failsWith(t, err, stops)
 			} else {
-				must(t, err)
+				must.Succeed(t, err)
 			}
 			equal(t, stops != "", cluster.IsPaused(r.get(cluster.Hosts, "w0")))
 		})
@@ -108,7 +109,7 @@ func TestHostsReorderedSinceTheInstallerRanGetOneMachineEach(t *testing.T) {
 	r.runInstaller()
 	r.Hosts[0].MachineIndex, r.Hosts[1].MachineIndex = 1, 0
 	r.guard()
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	r.checkHandedOff()
 }
 
@@ -117,7 +118,7 @@ func TestHostsThatAreNotInTheConfigAreLeftAlone(t *testing.T) {
 	r.runInstaller()
 	r.Hosts = r.Hosts[:1]
 	before := r.versions()["baremetalhosts/w0"]
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	equal(t, before, r.versions()["baremetalhosts/w0"])
 }
 
@@ -173,6 +174,6 @@ func TestRemovingARecordAsTheManualSaysResumesTheHandOff(t *testing.T) {
 	failsWith(t, r.apply(), "remove the record")
 	r.kubectl("patch", "baremetalhost", "m0", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
 	r.kubectl("delete", "baremetalhost", "m0")
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	r.checkHandedOff()
 }

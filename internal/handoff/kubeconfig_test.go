@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func writeFile(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, os.WriteFile(path, []byte(content), 0o600))
+	must.Succeed(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -29,8 +30,8 @@ const aServer = `server: "https://127.0.0.1:1"`
 
 func TestAKubeconfigMayNameFilesBesideIt(t *testing.T) {
 	path := writeKubeconfig(t, aServer, "tokenFile: token")
-	must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "token"), []byte("t"), 0o600))
-	must(t, handoff.CheckKubeconfig(path))
+	must.Succeed(t, os.WriteFile(filepath.Join(filepath.Dir(path), "token"), []byte("t"), 0o600))
+	must.Succeed(t, handoff.CheckKubeconfig(path))
 }
 
 func TestPromise5ABadKubeconfigIsExplainedWithoutQuotingItsSecrets(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func (r *rig) addNode(name, more string) {
@@ -46,7 +47,7 @@ func TestEachHostIsRecognisedInItsNode(t *testing.T) {
 	}
 	joined := 0
 	arrivals[0]()
-	must(t, handoff.WatchNodes(r.ctx, r.kubeconfig, r.Hosts, r.inventories, func(mac string) {
+	must.Succeed(t, handoff.WatchNodes(r.ctx, r.kubeconfig, r.Hosts, r.inventories, func(mac string) {
 		equal(t, r.Hosts[joined].BootMAC, mac)
 		if joined++; joined < len(arrivals) {
 			arrivals[joined]()
@@ -57,7 +58,7 @@ func TestEachHostIsRecognisedInItsNode(t *testing.T) {
 
 func TestAHostThatNeverJoinsIsWatchedForUntilTheEnd(t *testing.T) {
 	r := newRig(t, newSite(2, 0, 0))
-	must(t, r.AddNode(r.ctx, "m1"))
+	must.Succeed(t, r.AddNode(r.ctx, "m1"))
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	err := handoff.WatchNodes(ctx, r.kubeconfig, r.Hosts, nil, func(mac string) {

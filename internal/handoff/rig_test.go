@@ -17,6 +17,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const patience = 3 * time.Minute
@@ -48,9 +49,9 @@ func newRig(t testing.TB, s *site) *rig {
 	if common == nil {
 		var err error
 		common, err = cluster.Start(t.Context(), cluster.Options{})
-		must(t, err)
+		must.Succeed(t, err)
 	}
-	must(t, common.Reset(t.Context()))
+	must.Succeed(t, common.Reset(t.Context()))
 	return rigOn(t, common, s)
 }
 
@@ -58,15 +59,15 @@ func rigOn(t testing.TB, c *cluster.Cluster, s *site) *rig {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
 	r := &rig{Cluster: c, site: s, t: t, ctx: ctx, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
-	must(t, c.WriteKubeconfig(r.kubeconfig))
+	must.Succeed(t, c.WriteKubeconfig(r.kubeconfig))
 	return r
 }
 
 // guard fails the test if a harmful version of a host is written from now on.
 func (r *rig) guard() {
 	guard, err := r.Guard(r.ctx, "")
-	must(r.t, err)
-	r.t.Cleanup(func() { must(r.t, guard.Stop()) })
+	must.Succeed(r.t, err)
+	r.t.Cleanup(func() { must.Succeed(r.t, guard.Stop()) })
 }
 
 func (r *rig) apply() error { return r.records(r.t).Apply(r.ctx, r.kubeconfig, handoff.Progress{}) }
@@ -115,20 +116,20 @@ func (r *rig) writes() func() []string {
 
 func (r *rig) parse(document string) *cluster.Record {
 	record := &cluster.Record{}
-	must(r.t, yaml.Unmarshal([]byte(document), record))
+	must.Succeed(r.t, yaml.Unmarshal([]byte(document), record))
 	return record
 }
 
 func (r *rig) create(kind cluster.Kind, record *cluster.Record) {
 	r.t.Helper()
 	_, err := r.Resource(kind).Create(r.ctx, record, metav1.CreateOptions{})
-	must(r.t, err)
+	must.Succeed(r.t, err)
 }
 
 // patch merges YAML into a record.
 func (r *rig) patch(kind cluster.Kind, name, change string, subresource ...string) {
 	r.t.Helper()
-	must(r.t, r.tryPatch(kind, name, change, subresource...))
+	must.Succeed(r.t, r.tryPatch(kind, name, change, subresource...))
 }
 
 func (r *rig) tryPatch(kind cluster.Kind, name, change string, subresource ...string) error {
@@ -142,19 +143,19 @@ func (r *rig) tryPatch(kind cluster.Kind, name, change string, subresource ...st
 func (r *rig) get(kind cluster.Kind, name string) cluster.Record {
 	r.t.Helper()
 	record, err := r.Resource(kind).Get(r.ctx, name, metav1.GetOptions{})
-	must(r.t, err)
+	must.Succeed(r.t, err)
 	return *record
 }
 
 func (r *rig) kubectl(args ...string) {
 	r.t.Helper()
 	_, err := r.Kubectl(r.ctx, append([]string{"-n", cluster.Namespace}, args...)...)
-	must(r.t, err)
+	must.Succeed(r.t, err)
 }
 
 func (r *rig) versions() map[string]string {
 	versions, err := r.Versions(r.ctx)
-	must(r.t, err)
+	must.Succeed(r.t, err)
 	return versions
 }
 

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // Whoever else writes to a host just before one of our writes, we never release a version that we haven't judged.
@@ -35,7 +36,7 @@ func TestPromise2AHostChangedBehindOurBackIsJudgedAgain(t *testing.T) {
 					failsWith(t, err, rival.stops)
 					equal(t, true, cluster.IsPaused(r.get(cluster.Hosts, "m0")))
 				} else {
-					must(t, err)
+					must.Succeed(t, err)
 					r.checkHandedOff()
 				}
 			})
@@ -64,6 +65,6 @@ func TestPromise2TheInstallerCreatingAHostAtTheSameMomentIsHarmless(t *testing.T
 		_, err := r.Resource(cluster.Hosts).Create(r.ctx, record, metav1.CreateOptions{})
 		return err
 	})
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	r.checkHandedOff()
 }

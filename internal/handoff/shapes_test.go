@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const (
@@ -27,7 +28,7 @@ func annotated(key, value string) string {
 
 func (r *rig) startDeleting(kind cluster.Kind, name string) {
 	r.patch(kind, name, `metadata: {finalizers: [metal3.io/test]}`)
-	must(r.t, r.Resource(kind).Delete(r.ctx, name, metav1.DeleteOptions{}))
+	must.Succeed(r.t, r.Resource(kind).Delete(r.ctx, name, metav1.DeleteOptions{}))
 	r.t.Cleanup(func() { r.patch(kind, name, `metadata: {finalizers: null}`) })
 }
 
@@ -111,7 +112,7 @@ func TestPromise2EveryHarmfulShapeIsMadeSafeOrStopsTheHandOff(t *testing.T) {
 					failsWith(t, err, s.stops)
 					equal(t, true, cluster.IsPaused(after))
 				} else {
-					must(t, err)
+					must.Succeed(t, err)
 					r.checkHandedOff()
 					equal(t, "provisioned", cluster.Text(after, "status", "provisioning", "state"))
 					equal(t, "install_coreos", cluster.Text(after, "spec", "customDeploy", "method"))
@@ -158,14 +159,14 @@ func TestPromise3AHostThatTheClusterRunsIsNotTouched(t *testing.T) {
 			if err := r.apply(); s.stops != "" {
 				failsWith(t, err, s.stops)
 			} else {
-				must(t, err)
+				must.Succeed(t, err)
 			}
 			equal(t, before, r.get(cluster.Hosts, "m0"))
 
 			// While it is paused it is nobody's, and can be completed.
 			r.patch(cluster.Hosts, "m0", annotated(pausedAnnotation, ""))
 			r.guard()
-			must(t, r.apply())
+			must.Succeed(t, r.apply())
 			r.checkHandedOff()
 			equal(t, before.Object["status"], r.get(cluster.Hosts, "m0").Object["status"])
 		})
@@ -178,6 +179,6 @@ func TestClearingTheStatusAsTheManualSaysResumesTheHandOff(t *testing.T) {
 	r.guard()
 	failsWith(t, r.apply(), "clear the record's status")
 	r.kubectl("patch", "baremetalhost", "m0", "--subresource=status", "--type=merge", "-p", `{"status":null}`)
-	must(t, r.apply())
+	must.Succeed(t, r.apply())
 	r.checkHandedOff()
 }

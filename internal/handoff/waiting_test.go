@@ -20,22 +20,23 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestPromise7AClusterThatComesUpPieceByPieceIsWaitedForByName(t *testing.T) {
 	c, err := cluster.Start(t.Context(), cluster.Options{Bare: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
+	must.Succeed(t, err)
+	t.Cleanup(func() { must.Succeed(t, c.Stop()) })
 	r := rigOn(t, c, newSite(1, 0, 1))
 	install := func(kind cluster.Kind) func() {
-		return func() { must(t, r.InstallCRDs(r.ctx, kind)) }
+		return func() { must.Succeed(t, r.InstallCRDs(r.ctx, kind)) }
 	}
 	r.Hide()
 	r.applyPast(
 		obstacle{"the cluster's API at " + strings.TrimPrefix(r.URL(), "https://") + ": the connection was cut", r.Show},
 		obstacle{"the BareMetalHost CRD", install(cluster.Hosts)},
 		obstacle{"the Machine CRD", install(cluster.Machines)},
-		obstacle{"the namespace openshift-machine-api", func() { must(t, r.CreateNamespace(r.ctx)); r.guard() }},
+		obstacle{"the namespace openshift-machine-api", func() { must.Succeed(t, r.CreateNamespace(r.ctx)); r.guard() }},
 		obstacle{"the MachineSet CRD", install(cluster.MachineSets)},
 		obstacle{"the Provisioning CRD", func() {
 			equal(t, true, cluster.IsPaused(r.get(cluster.Hosts, "m0")))
@@ -46,11 +47,11 @@ func TestPromise7AClusterThatComesUpPieceByPieceIsWaitedForByName(t *testing.T) 
 
 func TestPromise7RefusedCredentialsAreNamedAndCanBeReplaced(t *testing.T) {
 	r := newRig(t, newSite(1, 0, 0))
-	must(t, r.WriteKubeconfigWithToken(r.kubeconfig, "unknown-to-the-server"))
+	must.Succeed(t, r.WriteKubeconfigWithToken(r.kubeconfig, "unknown-to-the-server"))
 	r.applyPast(
-		obstacle{"accept the credentials in " + r.kubeconfig, func() { must(t, os.Truncate(r.kubeconfig, 0)) }},
-		obstacle{"a usable kubeconfig", func() { must(t, r.WriteKubeconfigWithToken(r.kubeconfig, r.GuestToken)) }},
-		obstacle{`User "guest" cannot list`, func() { must(t, r.WriteKubeconfig(r.kubeconfig)) }},
+		obstacle{"accept the credentials in " + r.kubeconfig, func() { must.Succeed(t, os.Truncate(r.kubeconfig, 0)) }},
+		obstacle{"a usable kubeconfig", func() { must.Succeed(t, r.WriteKubeconfigWithToken(r.kubeconfig, r.GuestToken)) }},
+		obstacle{`User "guest" cannot list`, func() { must.Succeed(t, r.WriteKubeconfig(r.kubeconfig)) }},
 	)
 }
 
@@ -71,10 +72,10 @@ func firstTrouble(t *testing.T, server string) string {
 // handshakeOnly is a TLS server whose self-signed certificate ends at the given time.
 func handshakeOnly(t *testing.T, notAfter time.Time) *httptest.Server {
 	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	must.Succeed(t, err)
 	template := &x509.Certificate{NotAfter: notAfter, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
+	must.Succeed(t, err)
 	server := httptest.NewUnstartedServer(http.NotFoundHandler())
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}}}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // admit answers for a webhook. A nil answer is that of a webhook which isn't up yet.
@@ -49,10 +50,10 @@ webhooks:
 - {name: check.metal3.io, sideEffects: None, admissionReviewVersions: [v1], timeoutSeconds: 30, clientConfig: {url: %q, caBundle: %s},
    rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [%s, configmaps]}]}`,
 		server.URL, base64.StdEncoding.EncodeToString(authority), kind)), metav1.CreateOptions{})
-	must(r.t, err)
+	must.Succeed(r.t, err)
 	r.awaitWebhook(&probed, true)
 	r.t.Cleanup(func() {
-		must(r.t, hooks.Delete(r.ctx, "test", metav1.DeleteOptions{}))
+		must.Succeed(r.t, hooks.Delete(r.ctx, "test", metav1.DeleteOptions{}))
 		r.awaitWebhook(&probed, false)
 		server.Close()
 	})
@@ -62,7 +63,7 @@ webhooks:
 func (r *rig) awaitWebhook(probed *atomic.Bool, called bool) {
 	probe := r.parse(`{apiVersion: v1, kind: ConfigMap, metadata: {name: probe}}`)
 	maps := r.Client.Resource(probe.GroupVersionKind().GroupVersion().WithResource("configmaps")).Namespace(cluster.Namespace)
-	must(r.t, wait.PollUntilContextCancel(r.ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	must.Succeed(r.t, wait.PollUntilContextCancel(r.ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		_, _ = maps.Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return probed.Swap(false) == called, nil
 	}))

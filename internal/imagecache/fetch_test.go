@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestFaultsThatCostNoByteTwice(t *testing.T) {
@@ -130,8 +131,8 @@ func TestRotIsFoundAndReplacedOrExplained(t *testing.T) {
 func TestAnEntryCannotStandInForAPublishedSum(t *testing.T) {
 	f := newFixture(t)
 	other, err := f.WriteBlob(t.Context(), []byte("another image"))
-	must(t, err)
-	must(t, f.Remember(Entry{ID: f.download.Entry.ID, SHA256: other.SHA256}))
+	must.Succeed(t, err)
+	must.Succeed(t, f.Remember(Entry{ID: f.download.Entry.ID, SHA256: other.SHA256}))
 	f.download.Unpack = false
 	f.fetch(f.download, f.image)
 }

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const imageSize = 2 << 20
@@ -36,7 +37,7 @@ func newFixture(t *testing.T) *fixture {
 func openCache(t *testing.T, dir string) *Cache {
 	t.Helper()
 	cache, err := Open(dir)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { cache.Close() })
 	return cache
 }
@@ -60,7 +61,7 @@ func (f *fixture) offer(content []byte) Download {
 func (f *fixture) fetch(d Download, want []byte) File {
 	f.t.Helper()
 	file, err := f.Fetch(f.t.Context(), d)
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	if got, _ := os.ReadFile(file.Path); !bytes.Equal(got, want) || file.SHA256 != depot.Sum(want) || file.Size != int64(len(want)) {
 		f.t.Fatalf("%+v is not the file wanted", file)
 	}
@@ -91,24 +92,17 @@ func (f *fixture) sent() int64 {
 
 func write(t *testing.T, path string, content []byte) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, content, 0o644))
+	must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must.Succeed(t, os.WriteFile(path, content, 0o644))
 	return path
 }
 
 func rot(t *testing.T, path string) {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	content[len(content)/2] ^= 1
 	write(t, path, content)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError(t *testing.T, err error, parts ...string) {

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/metalstrap/metalstrap/internal/clock"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestRetryIsPatientOnlyWithAServerThatAnswers(t *testing.T) {
@@ -61,13 +62,13 @@ func TestOnlySilenceTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		read := func(pauses ...time.Duration) error {
 			response, err := Watch(&trickle{pauses: pauses}, time.Minute).RoundTrip(&http.Request{})
-			must(t, err)
+			must.Succeed(t, err)
 			defer response.Body.Close()
 			time.Sleep(time.Hour) // a slow reader is not the server's fault
 			_, err = io.ReadAll(response.Body)
 			return err
 		}
-		must(t, read(59*time.Second, 59*time.Second, 59*time.Second))
+		must.Succeed(t, read(59*time.Second, 59*time.Second, 59*time.Second))
 		wantError(t, read(time.Second, 61*time.Second), "stalled: nothing came for 1m0s")
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestAnImportedFileNeedsNoDownload(t *testing.T) {
@@ -17,7 +18,7 @@ func TestAnImportedFileNeedsNoDownload(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			_, err := f.Import(t.Context(), write(t, filepath.Join(t.TempDir(), "any name"), packed))
-			must(t, err)
+			must.Succeed(t, err)
 			f.mirror.SetOff(true)
 			f.fetch(f.offer(packed), disk)
 		})
@@ -62,7 +63,7 @@ func TestVerifyNamesEachKindOfDamage(t *testing.T) {
 		files = append(files, f.fetch(f.offer(content), content))
 	}
 	rot(t, files[0].Path)
-	must(t, os.Remove(files[1].Path))
+	must.Succeed(t, os.Remove(files[1].Path))
 	entry := write(t, f.path(entryFile(FileID(files[2].SHA256))), []byte(`{"sha256": "../format"}`))
 	sound, err := f.Verify(t.Context())
 	wantError(t, err, files[0].Path+" is damaged", files[1].Path+": no such file", entry+" is damaged")
@@ -88,19 +89,19 @@ func TestPrune(t *testing.T) {
 	}
 
 	user, err := Open(f.dir)
-	must(t, err)
+	must.Succeed(t, err)
 	_, err = f.Prune(nil, false)
 	wantError(t, err, "another metalstrap is using")
 	if !strings.HasSuffix(err.Error(), "prune when it has ended") {
 		t.Errorf("the advice is not the last word: %v", err)
 	}
-	must(t, user.Close())
+	must.Succeed(t, user.Close())
 	foreseen, err := f.Prune([]Entry{entry}, true)
-	must(t, err)
+	must.Succeed(t, err)
 	wantFiles(true, kept.Path, old.Path, partial)
 
 	freed, err := f.Prune([]Entry{entry}, false)
-	must(t, err)
+	must.Succeed(t, err)
 	wantFiles(true, kept.Path, foreign)
 	wantFiles(false, old.Path, partial)
 	if _, err := f.Verify(t.Context()); err != nil || freed != foreseen || freed < 2000 {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestTheSlimISOKeepsTheLoadersAndKnowsItsSize(t *testing.T) {
@@ -14,7 +15,7 @@ func TestTheSlimISOKeepsTheLoadersAndKnowsItsSize(t *testing.T) {
 	slim := full.slim(t, nil)
 	for _, name := range []string{"isolinux/isolinux.bin", "images/efiboot.img", "images/pxeboot/vmlinuz", "coreos/kargs.json"} {
 		want, err := coreos.ReadFile(bytes.NewReader(full), name)
-		must(t, err)
+		must.Succeed(t, err)
 		if got, err := coreos.ReadFile(bytes.NewReader(slim), name); !bytes.Equal(got, want) {
 			t.Errorf("%s changed: %v", name, err)
 		}
@@ -57,7 +58,7 @@ func TestAUEFIImageBehindTheRootIsStillFound(t *testing.T) {
 	le.PutUint32(catalogEntry(layout, 3), uint32(len(layout)/sector))
 	layout = append(layout, layout[layout.offset("EFIBOOT.IMG;1"):][:sector]...)
 	_, err := coreos.BootISO(bytes.NewReader(layout.slim(t, nil)), true)
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func TestALayoutThatCannotBeCutIsRefusedByName(t *testing.T) {
@@ -71,7 +72,7 @@ func TestALayoutThatCannotBeCutIsRefusedByName(t *testing.T) {
 		layout := newImage(t, "x86_64")
 		change(layout)
 		iso, err := layout.read()
-		must(t, err)
+		must.Succeed(t, err)
 		if _, err := iso.Slim(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/liveiso"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const (
@@ -26,11 +27,11 @@ type image []byte
 func newImage(t testing.TB, architecture string) image {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "live.iso")
-	must(t, coreos.BuildISO(path, coreos.Options{
+	must.Succeed(t, coreos.BuildISO(path, coreos.Options{
 		Architecture: architecture, KernelSize: 3001, InitramfsSize: 1001, RootfsSize: 9001, EFIImageSize: sector,
 	}))
 	data, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	return data
 }
 
@@ -94,24 +95,17 @@ func (i image) withPartitions(name string) image {
 func (i image) slim(t *testing.T, archive []byte, arguments ...string) image {
 	t.Helper()
 	iso, err := i.read()
-	must(t, err)
+	must.Succeed(t, err)
 	template, err := iso.Slim()
-	must(t, err)
+	must.Succeed(t, err)
 	view, err := template.Fill(archive, arguments)
-	must(t, err)
+	must.Succeed(t, err)
 	return contentOf(t, view)
 }
 
 func contentOf(t testing.TB, view liveiso.View) []byte {
 	t.Helper()
 	content, err := io.ReadAll(io.NewSectionReader(view, 0, view.Size()))
-	must(t, err)
+	must.Succeed(t, err)
 	return content
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

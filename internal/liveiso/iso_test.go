@@ -7,6 +7,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/liveiso"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func testArchive() []byte {
@@ -30,7 +31,7 @@ func TestEverySupportedLayoutBoots(t *testing.T) {
 			slim := bytes.NewReader(layout.slim(t, testArchive(), "a=http://[fd00::1]:80/b"))
 			for _, uefi := range []bool{true, name == "aarch64"} {
 				boot, err := coreos.BootISO(slim, uefi)
-				must(t, err)
+				must.Succeed(t, err)
 				if got := strings.Join(boot.Arguments, " "); got != "ignition.firstboot ignition.platform.id=metal a=http://[fd00::1]:80/b" {
 					t.Errorf("arguments are %q", got)
 				}
@@ -84,10 +85,10 @@ func TestWhatAnEarlierToolEmbeddedIsDropped(t *testing.T) {
 
 func TestWhatDoesNotFitOrIsNotPlainIsRefused(t *testing.T) {
 	iso, err := newImage(t, "x86_64").read()
-	must(t, err)
+	must.Succeed(t, err)
 	room := 1024 - len(" coreos.liveiso.fromram \n")
 	_, err = iso.Full().Fill(make([]byte, 256<<10), []string{strings.Repeat("a", room)})
-	must(t, err)
+	must.Succeed(t, err)
 	if _, err := iso.Full().Fill(make([]byte, 256<<10+1), nil); err == nil {
 		t.Error("an archive overflowed")
 	}
@@ -104,7 +105,7 @@ func TestAnAppendedArchiveIsAligned(t *testing.T) {
 		size := layout.record("INITRD.IMG;1")[10:]
 		le.PutUint32(size, le.Uint32(size)+extra)
 		iso, err := layout.read()
-		must(t, err)
+		must.Succeed(t, err)
 		if at := bytes.Index(contentOf(t, iso.InitramfsWith(testArchive())), testArchive()); at%4 != 0 {
 			t.Errorf("the archive is at %d", at)
 		}
@@ -113,11 +114,11 @@ func TestAnAppendedArchiveIsAligned(t *testing.T) {
 
 func TestAGzippedKernelCanBeReadInAnyOrder(t *testing.T) {
 	iso, err := newImage(t, "aarch64").read()
-	must(t, err)
+	must.Succeed(t, err)
 	kernel := iso.Kernel.Bootable()
 	whole := contentOf(t, kernel)
 	_, err = coreos.BootNetwork(whole, nil, "")
-	must(t, err)
+	must.Succeed(t, err)
 	for _, offset := range []int64{2000, 10, 2900, 0} {
 		if !bytes.Equal(contentOf(t, kernel.Slice(offset, 50)), whole[offset:][:50]) {
 			t.Errorf("wrong bytes at %d", offset)

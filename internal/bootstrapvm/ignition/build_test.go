@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
 
@@ -36,7 +37,7 @@ func TestASavedJournalGoesAlongUnlessReinstalling(t *testing.T) {
 	o := options(t, "")
 	path := o.Directory.Path + "/.metalstrap/journal.json"
 	saved, err := journal.State{Hosts: map[string]journal.Entry{masterMAC: {}}, LetGo: true}.Encode()
-	must(t, err)
+	must.Succeed(t, err)
 	write(t, path, string(saved))
 	if result, output := build(t, o); !result.HasJournal || output.read(t, inVM) != string(saved) {
 		t.Errorf("the VM's journal is %q", output.read(t, inVM))
@@ -111,7 +112,7 @@ func TestBinary(t *testing.T) {
 
 	o := options(t, "")
 	program, err := os.ReadFile(o.Binary.Path)
-	must(t, err)
+	must.Succeed(t, err)
 	if _, output := build(t, o); output.read(t, BinaryPath) != string(program) {
 		t.Error("the embedded binary differs")
 	}

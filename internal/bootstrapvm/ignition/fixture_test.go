@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
 
@@ -52,10 +53,10 @@ func options(t testing.TB, bootstrap string, platform ...string) Options {
 		write(t, dir+"/bootstrap.ign", bootstrap)
 	}
 	directory, err := installconfig.Load(dir, "")
-	must(t, err)
-	must(t, directory.Problems.Err())
+	must.Succeed(t, err)
+	must.Succeed(t, directory.Problems.Err())
 	program, err := ReadBinary(writeProgram(t, elf.EM_X86_64, elf.PT_LOAD), "x86_64")
-	must(t, err)
+	must.Succeed(t, err)
 	return Options{Directory: directory, Binary: program}
 }
 
@@ -64,8 +65,8 @@ func writeProgram(t testing.TB, machine elf.Machine, segment elf.ProgType) strin
 	header := elf.Header64{Machine: uint16(machine), Version: 1, Phoff: 64, Phentsize: 56, Phnum: 1}
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	var program bytes.Buffer
-	must(t, binary.Write(&program, binary.LittleEndian, header))
-	must(t, binary.Write(&program, binary.LittleEndian, elf.Prog64{Type: uint32(segment)}))
+	must.Succeed(t, binary.Write(&program, binary.LittleEndian, header))
+	must.Succeed(t, binary.Write(&program, binary.LittleEndian, elf.Prog64{Type: uint32(segment)}))
 	path := filepath.Join(t.TempDir(), "metalstrap")
 	write(t, path, program.String())
 	return path
@@ -74,34 +75,27 @@ func writeProgram(t testing.TB, machine elf.Machine, segment elf.ProgType) strin
 func build(t testing.TB, o Options) (*Result, document) {
 	t.Helper()
 	result, err := Build(o)
-	must(t, err)
+	must.Succeed(t, err)
 	doc := decode(t, result.Config)
-	must(t, doc.validate())
+	must.Succeed(t, doc.validate())
 	return result, doc
 }
 
 func decode(t testing.TB, text []byte) (doc document) {
-	must(t, json.Unmarshal(text, &doc.root))
+	must.Succeed(t, json.Unmarshal(text, &doc.root))
 	return doc
 }
 
 func (d document) read(t testing.TB, path string) string {
 	t.Helper()
 	text, err := content(d.file(path))
-	must(t, err)
+	must.Succeed(t, err)
 	return string(text)
 }
 
 func write(t testing.TB, path, text string) {
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must.Succeed(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
 func wantError(t testing.TB, err error, part string) {
