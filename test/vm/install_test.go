@@ -17,7 +17,6 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
 	"github.com/metalstrap/metalstrap/test/lab/must"
-	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
@@ -50,7 +49,7 @@ type scenario struct {
 func withImage(t *testing.T, body func(t *testing.T, iso string)) {
 	iso, err := guestimage.ISO(t.Context(), guestimage.Metal)
 	must.Succeed(t, err)
-	netns.Run(t, func(t *testing.T) { body(t, iso) })
+	rig.Isolated(t, func(t *testing.T) { body(t, iso) })
 }
 
 // install has the product install a guest, and checks what holds for every way to boot.

@@ -35,7 +35,8 @@ func Run(t *testing.T, body func(t *testing.T)) {
 	if deadline, ok := t.Deadline(); ok {
 		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}
-	cmd.Env = append(os.Environ(), outerVariable+"="+current())
+	// The user's proxy can't be reached from inside.
+	cmd.Env = append(os.Environ(), outerVariable+"="+current(), "NO_PROXY=*", "no_proxy=*")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	var output bytes.Buffer
 	cmd.Stdout = io.MultiWriter(&output, t.Output())
