@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 )
@@ -69,7 +70,7 @@ func (w *watch) run(ctx context.Context) {
 		}
 		close(current.done)
 		// Ironic has one core, and polls must leave most of it to the work.
-		time.Sleep(min(3*time.Since(current.began), 700*time.Millisecond))
+		_ = clock.Sleep(ctx, min(3*time.Since(current.began), 700*time.Millisecond))
 	}
 }
 
