@@ -25,7 +25,8 @@ const (
 // TestBoots counts on the servers' side how often each one boots the agent.
 func TestBoots(t *testing.T) {
 	rounds.Repeat(t, countBoots(t), countBoots(t, "--wipe-all-disks")).
-		Print(os.Stdout, "Agent boots of a host, where the target is 1", virtualMedia, networkBoot, "peak MB")
+		Print(os.Stdout, "Agent boots of a host",
+			rounds.Measure{Name: virtualMedia, Under: 2}, rounds.Measure{Name: networkBoot, Under: 2}, rounds.Measure{Name: "peak MB", Under: 64})
 }
 
 // countBoots installs two hosts by virtual media and one by PXE, and gives the most boots of each kind.

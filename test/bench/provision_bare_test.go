@@ -23,6 +23,8 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/siteironic"
 )
 
+const pollInterval = 200 * time.Millisecond
+
 type bareNode struct {
 	UUID        string
 	State       string  `json:"provision_state"`
@@ -47,7 +49,7 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 	for _, h := range r.Hosts {
 		enrollBare(r, site, h, mirror.URL+"/agent.iso")
 	}
-	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); time.Sleep(pollInterval) {
 		var listed struct{ Nodes []bareNode }
 		r.Must(site.Call("GET", "/nodes?fields=uuid,provision_state,reservation,inspection_finished_at,last_error,driver_internal_info", nil, &listed))
 		active := 0
@@ -74,8 +76,7 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 func relayInventory(site *siteironic.Service) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		inventory, _ := io.ReadAll(request.Body)
-		for range 200 {
-			time.Sleep(250 * time.Millisecond)
+		for range 300 {
 			reply, err := http.Post(site.URL+"/v1/continue_inspection", "application/json", bytes.NewReader(inventory))
 			if err != nil {
 				return
@@ -85,6 +86,7 @@ func relayInventory(site *siteironic.Service) http.HandlerFunc {
 				_, _ = w.Write(answer)
 				return
 			}
+			time.Sleep(pollInterval)
 		}
 	}
 }

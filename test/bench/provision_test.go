@@ -17,7 +17,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/siteironic"
 )
 
-// TestProvision times both drivers on a fresh Ironic each, with one config, from its first BMC request to the last boot.
+// TestProvision times both drivers on a fresh Ironic each, with one config, from its first BMC request until all are deployed.
 func TestProvision(t *testing.T) {
 	for _, count := range slices.Compact([]int{3, int(rounds.Scaled(t, 30))}) {
 		rounds.Alternate(t, timeProvisioning(t, "bare driver", count, driveBare), timeProvisioning(t, "metalstrap", count, driveWithDaemon)).

@@ -27,20 +27,24 @@ func TestServe(t *testing.T) {
 	r := rig.ForTest(t, rig.Options{Hosts: hosts, ISO: coreos.RealProportions(1000 / rounds.Scaled(t, 1000))})
 	ours := imageServer{name: "metalstrap", daemon: true, processes: []int{r.Serve().PID()}}
 	folder := t.TempDir()
-	address, workers := startNginx(t, r, folder)
+	address, tunedAddress, workers := startNginx(t, r, folder)
 	nginx := imageServer{name: "nginx", processes: workers}
+	tuned := imageServer{name: "nginx, sndbuf=4m", processes: workers}
 	for _, h := range hosts {
 		r.Await(h.Name+" to be powered on", h.PoweredOn)
 		iso := saveImage(r, h.BMC.Inserted(), filepath.Join(folder, h.Name))
 		ours.images = append(ours.images, iso)
 		nginx.images = append(nginx.images, servedImage{&url.URL{Host: address, Path: "/" + h.Name}, iso.size})
+		tuned.images = append(tuned.images, servedImage{&url.URL{Host: tunedAddress, Path: "/" + h.Name}, iso.size})
 	}
 	printISOSizes(r, ours.images[0])
 
 	memory := rounds.Measure{Name: "peak MB", Under: 64}
-	rounds.Alternate(t, nginx.measure(r, downloadAll, 0), ours.measure(r, downloadAll, 0)).
-		Print(os.Stdout, "12 downloads of per-host ISOs at once",
-			rounds.Measure{Name: "server CPU ms", AtMost: 0.8}, rounds.Measure{Name: "seconds"}, memory)
+	for _, baseline := range []imageServer{nginx, tuned} {
+		rounds.Alternate(t, baseline.measure(r, downloadAll, 0), ours.measure(r, downloadAll, 0)).
+			Print(os.Stdout, "12 downloads of per-host ISOs at once",
+				rounds.Measure{Name: "server CPU ms", AtMost: 0.8}, rounds.Measure{Name: "seconds"}, memory)
+	}
 
 	perConnection := int(rounds.Scaled(t, 4000))
 	ranges := func(images []servedImage) error { return readRanges(images, perConnection) }

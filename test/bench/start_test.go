@@ -16,12 +16,18 @@ import (
 // TestStart shows what the daemon's own Ironic and a large config cost, with a warm cache.
 func TestStart(t *testing.T) {
 	rounds.Repeat(t, timeRun(t, 30), timeRun(t, 300), timeRun(t, 3000)).
-		Print(os.Stdout, "3 masters, with workers", "seconds to first power-on", "seconds to done", "peak MB")
+		Print(os.Stdout, "3 masters, and workers with a bond and a static address",
+			rounds.Measure{Name: "seconds to first power-on"}, rounds.Measure{Name: "seconds to done"},
+			rounds.Measure{Name: "workers' BMCs read"}, rounds.Measure{Name: "peak MB"})
 }
 
 func timeRun(t *testing.T, workers int) rounds.Contender {
 	return inSubtest(t, fmt.Sprint(workers, " workers"), func(t *testing.T) rounds.Figures {
-		r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(3, workers)})
+		hosts := rig.Hosts(3, workers)
+		for i, h := range hosts[3:] {
+			h.Extra = rig.Object{"networkConfig": bonded(h, i)}
+		}
+		r := rig.ForTest(t, rig.Options{Hosts: hosts})
 		if result := r.Run("images", "fetch"); result.ExitCode != 0 {
 			t.Fatal(result)
 		}
@@ -32,6 +38,23 @@ func timeRun(t *testing.T, workers int) rounds.Contender {
 		r.AwaitDone()
 		figures["seconds to done"], figures["peak MB"] = time.Since(start).Seconds(), rounds.PeakMB(daemon.PID())
 		r.ExpectInstalled()
+		// Workers are checked only for as long as the masters take.
+		for _, h := range hosts[3:] {
+			figures["workers' BMCs read"] += float64(min(1, h.BMC.Logins().Accepted))
+		}
 		return figures
 	})
+}
+
+func bonded(h *rig.Host, index int) rig.Object {
+	address := rig.Object{"ip": fmt.Sprintf("127.2.%d.%d", index/250, 1+index%250), "prefix-length": 8}
+	interfaces := []rig.Object{{
+		"name": "bond0", "type": "bond", "state": "up",
+		"link-aggregation": rig.Object{"mode": "active-backup", "port": []string{h.Spec.NICs[0].Name, h.Spec.NICs[1].Name}},
+		"ipv4":             rig.Object{"enabled": true, "address": []rig.Object{address}},
+	}}
+	for _, nic := range h.Spec.NICs {
+		interfaces = append(interfaces, rig.Object{"name": nic.Name, "type": "ethernet", "state": "up", "mac-address": nic.MAC})
+	}
+	return rig.Object{"interfaces": interfaces}
 }

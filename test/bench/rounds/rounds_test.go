@@ -34,12 +34,12 @@ func TestCasesTakeTurnsAndGetARowEach(t *testing.T) {
 	var turn float64
 	run := func() Figures { turn++; return Figures{"turn": turn} }
 	var out strings.Builder
-	Repeat(t, Contender{"a", run}, Contender{"b", run}).Print(&out, "Work", "turn")
+	Repeat(t, Contender{"a", run}, Contender{"b", run}).Print(&out, "Work", Measure{Name: "turn", Under: 6})
 	const want = `
 Work: median (range) of 3 rounds
     turn
-a   3.00 (1.00 to 5.00)
-b   4.00 (2.00 to 6.00)
+a   3.00 (1.00 to 5.00), under 6: met
+b   4.00 (2.00 to 6.00), under 6: MISSED
 `
 	if out.String() != want {
 		t.Errorf("the table:%s", &out)

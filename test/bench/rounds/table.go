@@ -3,7 +3,6 @@ package rounds
 import (
 	"fmt"
 	"io"
-	"strings"
 	"text/tabwriter"
 )
 
@@ -34,18 +33,23 @@ func (r Results) Print(out io.Writer, title string, measures ...Measure) {
 	_ = table.Flush()
 }
 
-// Print writes a row for each case, with the medians and ranges of the named figures.
-func (c Cases) Print(out io.Writer, title string, names ...string) {
+// Print writes a row for each case. With no baseline, only a Measure's Under can be judged.
+func (c Cases) Print(out io.Writer, title string, measures ...Measure) {
 	fmt.Fprintf(out, "\n%s: median (range) of %d rounds\n", title, len(c[0].Rounds))
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\t"+strings.Join(names, "\t"))
-	for _, series := range c {
-		cells := []string{series.Name}
-		for _, name := range names {
-			cells = append(cells, series.cell(name))
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	for _, m := range measures {
+		fmt.Fprint(table, "\t"+m.Name)
 	}
+	for _, series := range c {
+		fmt.Fprint(table, "\n"+series.Name)
+		for _, m := range measures {
+			fmt.Fprint(table, "\t"+series.cell(m.Name))
+			if _, _, greatest, measured := series.Spread(m.Name); m.Under > 0 {
+				fmt.Fprint(table, ", "+m.verdict(measured, 0, greatest))
+			}
+		}
+	}
+	fmt.Fprintln(table)
 	_ = table.Flush()
 }
 
