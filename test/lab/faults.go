@@ -10,6 +10,7 @@ type Faults struct {
 	NeverPullsAgent  bool
 	AgentNeverCalls  bool
 	BootLoop         bool // reboots after reading the boot image, a second later
+	IgnoresFromRAM   bool // like CoreOS before mid-2023, it leaves a whole ISO's root on the CD
 
 	AgentUnreachable bool          // it calls Ironic, but drops Ironic's calls; acts at once
 	ClockOffset      time.Duration // dates its certificate, and judges Ironic's

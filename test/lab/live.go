@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -76,7 +77,7 @@ func (l *live) mountRootFromCD(ctx context.Context) error {
 		return fmt.Errorf("mount the root from the CD: %w", err)
 	}
 	_, inRAM := l.loaded.Argument("coreos.liveiso.fromram")
-	l.rootOnCD = !inRAM
+	l.rootOnCD = !inRAM || l.server.Faults().IgnoresFromRAM
 	return l.loaded.CheckRootfs(inLargeReads(root))
 }
 
@@ -92,13 +93,32 @@ func (l *live) startUnit(ctx context.Context) (err error) {
 	if l.container, err = l.system.agentContainer(); err != nil {
 		return err
 	}
-	if l.rootOnCD && strings.Contains(l.container.unit, "\nAssertPathIsMountPoint=!/run/media/iso\n") {
-		return errors.New("the agent's unit asserts that the CD is not mounted")
+	if l.rootOnCD {
+		l.runUnitsForMountedCD(ctx)
+		if strings.Contains(l.container.unit, "\nAssertPathIsMountPoint=!/run/media/iso\n") {
+			return errors.New("the agent's unit asserts that the CD is not mounted")
+		}
 	}
 	if l.server.Faults().NeverPullsAgent {
 		return errors.New("the live system has no network")
 	}
 	return l.persist(ctx, "pull the agent's image", func() error { return l.pull(ctx) })
+}
+
+// runUnitsForMountedCD knows one kind of command: curl with a POST.
+func (l *live) runUnitsForMountedCD(ctx context.Context) {
+	post := regexp.MustCompile(`(?s)\nConditionPathIsMountPoint=/run/media/iso\n.*\nExecStart=/usr/bin/curl [^\n]*--request POST (\S+)\n`)
+	for _, unit := range l.system.units {
+		if found := post.FindStringSubmatch(unit); found != nil {
+			_ = l.persist(ctx, "report the mounted CD", func() error {
+				reply, err := l.client(nil).Post(found[1], "", nil)
+				if err != nil {
+					return err
+				}
+				return reply.Body.Close()
+			})
+		}
+	}
 }
 
 // persist repeats a download until it works, as the initramfs and the unit do.

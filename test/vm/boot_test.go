@@ -4,8 +4,10 @@ package vm
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -138,6 +140,25 @@ func TestFullISOInstallsAfterTheCDHasGone(t *testing.T) {
 		}
 		if !slices.Contains(s.evidence.Arguments, "coreos.liveiso.fromram") {
 			t.Errorf("the root did not come from the CD: the kernel's arguments are %q", s.evidence.Arguments)
+		}
+	})
+}
+
+func TestARootOnTheCDKeepsTheAgentFromStarting(t *testing.T) {
+	withImage(t, func(t *testing.T, iso string) {
+		site := plainEthernet(t)
+		site.host = rig.Object{"bootMode": "legacy", "rootDeviceHints": rig.Object{"wwn": hintedWWN}}
+		site.flags, site.productName = []string{"--full-iso"}, "ignores-fromram"
+		s, r := start(t, iso, site)
+		status := r.AwaitStatus("the host to leave inspection", func(status rig.Status) bool {
+			return slices.Contains([]string{"blocked", "deploying", "deployed"}, status.Host(hostName).Phase)
+		})
+		must.Contain(t, status.Host(hostName).Error, "its root is on the CD")
+		r.Await("systemd to refuse the agent", func() bool { return strings.Contains(s.console(), "Assertion failed for ironic-agent.service") })
+		for i, disk := range s.machine.Disks {
+			if changed, err := disk.Changed(); changed || err != nil {
+				t.Errorf("disk %d: changed is %t (%v)", i, changed, err)
+			}
 		}
 	})
 }

@@ -43,6 +43,7 @@ type scenario struct {
 	host, platform      rig.Object // more keys for the install-config
 	flags               []string
 	clockOffset         time.Duration
+	productName         string
 }
 
 // withImage builds what needs the outside, then runs body in a network of its own.
@@ -52,10 +53,10 @@ func withImage(t *testing.T, body func(t *testing.T, iso string)) {
 	rig.Isolated(t, func(t *testing.T) { body(t, iso) })
 }
 
-// install has the product install a guest, and checks what holds for every way to boot.
-func install(t *testing.T, iso string, s scenario) *server {
+// start runs the product on a new guest.
+func start(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
 	machine := newMachine(t, s.nics)
-	machine.ClockOffset = s.clockOffset
+	machine.ClockOffset, machine.ProductName = s.clockOffset, s.productName
 	address := startBMC(t, machine).Address(s.driver)
 	r := rig.ForTest(t, rig.Options{
 		VIP:  s.vip,
@@ -63,7 +64,12 @@ func install(t *testing.T, iso string, s scenario) *server {
 		Edit: func(config rig.Object) { s.describe(t, config, address) },
 	})
 	r.Serve(s.flags...)
-	installed := &server{t: t, machine: machine}
+	return &server{t: t, machine: machine}, r
+}
+
+// install has the product install a guest, and checks what holds for every way to boot.
+func install(t *testing.T, iso string, s scenario) *server {
+	installed, r := start(t, iso, s)
 	installed.await(r)
 	installed.expectDisks(slices.Contains(s.flags, "--wipe-all-disks"))
 	installed.expectIgnitionAndName()

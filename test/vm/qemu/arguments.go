@@ -20,6 +20,9 @@ func (m *Machine) arguments(boot redfish.Boot) []string {
 		"-rtc", "base=" + time.Now().Add(m.ClockOffset).UTC().Format("2006-01-02T15:04:05"),
 		"-device", "virtio-scsi-pci,addr=2",
 	}
+	if m.ProductName != "" {
+		arguments = append(arguments, "-smbios", "type=1,product="+m.ProductName)
+	}
 	if boot.UEFI {
 		arguments = append(arguments,
 			"-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd",

@@ -27,6 +27,8 @@ type Machine struct {
 	Disks []*Disk
 	// ClockOffset is how far its clock is ahead.
 	ClockOffset time.Duration
+	// ProductName, if set, is what its SMBIOS calls it.
+	ProductName string
 
 	mu      sync.Mutex
 	boots   []redfish.Boot

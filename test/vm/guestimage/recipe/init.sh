@@ -15,6 +15,8 @@ trap 'echo "guest: BOOT FAILED"; sleep 86400' EXIT
 say() { echo "guest: [$(cut -d' ' -f1 /proc/uptime)] $*"; }
 argument() { tr ' ' '\n' </proc/cmdline | sed -n "s/^$1=//p" | tail -n 1; }
 has_flag() { tr ' ' '\n' </proc/cmdline | grep -qx "$1"; }
+# A test asks for this through the machine's product name.
+plays_old_coreos() { grep -qx ignores-fromram /sys/class/dmi/id/product_name; }
 
 start_network() {
 	say "starting the network"
@@ -71,7 +73,7 @@ find_rootfs() {
 	label=$(argument coreos.liveiso)
 	if [ -z "$label" ]; then
 		download_rootfs "$(argument coreos.live.rootfs_url)"
-	elif has_flag coreos.liveiso.fromram; then
+	elif has_flag coreos.liveiso.fromram && ! plays_old_coreos; then
 		mount_iso "$label"
 		cp /run/media/iso/images/pxeboot/rootfs.img "$rootfs"
 		umount /run/media/iso
