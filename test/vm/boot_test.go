@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -153,7 +152,9 @@ func TestARootOnTheCDKeepsTheAgentFromStarting(t *testing.T) {
 		status := r.AwaitStatus("the host to leave inspection", func(status rig.Status) bool {
 			return slices.Contains([]string{"blocked", "deploying", "deployed"}, status.Host(hostName).Phase)
 		})
-		must.Contain(t, status.Host(hostName).Error, "its root is on the CD")
+		if host := status.Host(hostName); !strings.Contains(host.Error, "its root is on the CD") {
+			t.Fatalf("the host is %s: %s", host.Phase, host.Error)
+		}
 		r.Await("systemd to refuse the agent", func() bool { return strings.Contains(s.console(), "Assertion failed for ironic-agent.service") })
 		for i, disk := range s.machine.Disks {
 			if changed, err := disk.Changed(); changed || err != nil {
