@@ -40,7 +40,7 @@ test-vm: ironic ## Install emulated servers that run the real agent (needs root;
 	test/vm/install-packages.sh
 	go test -v -count=1 -timeout 60m -p 1 -tags vm -run '$(RUN)' ./test/vm/...
 
-bench: ironic ## Measure the daemon beside its baselines (needs nginx, curl and openssl; RUN=PATTERN picks some)
+bench: ironic ## Measure the daemon beside its baselines (needs nginx, procps, curl and openssl; RUN=PATTERN picks some)
 	go test -v -count=1 -timeout 90m -tags bench -run '$(RUN)' ./test/bench
 
 lint: lint-page ## Run go vet, golangci-lint, shellcheck, flake8 and mypy

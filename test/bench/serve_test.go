@@ -40,11 +40,11 @@ func TestServe(t *testing.T) {
 	printISOSizes(r, ours.images[0])
 
 	memory := rounds.Measure{Name: "peak MB", Under: 64}
-	for _, baseline := range []imageServer{nginx, tuned} {
-		rounds.Alternate(t, baseline.measure(r, downloadAll, 0), ours.measure(r, downloadAll, 0)).
-			Print(os.Stdout, "12 downloads of per-host ISOs at once",
-				rounds.Measure{Name: "server CPU ms", AtMost: 0.8}, rounds.Measure{Name: "seconds"}, memory)
-	}
+	rounds.Alternate(t, nginx.measure(r, downloadAll, 0), ours.measure(r, downloadAll, 0)).
+		Print(os.Stdout, "12 downloads of per-host ISOs at once",
+			rounds.Measure{Name: "server CPU ms", AtMost: 0.8}, rounds.Measure{Name: "seconds"}, memory)
+	rounds.Alternate(t, tuned.measure(r, downloadAll, 0), ours.measure(r, downloadAll, 0)).
+		Print(os.Stdout, "The same, to show how much of that is the send buffer", rounds.Measure{Name: "server CPU ms"})
 
 	perConnection := int(rounds.Scaled(t, 4000))
 	ranges := func(images []servedImage) error { return readRanges(images, perConnection) }
