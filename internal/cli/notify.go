@@ -11,6 +11,7 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"go.uber.org/zap"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
@@ -33,7 +34,7 @@ func notifySystemd(ctx context.Context, daemon supervised, log *zap.Logger) {
 	// If systemd can't be reached, it ends the service itself, and says why.
 	send := func(lines ...string) { _, _ = systemd.SdNotify(false, strings.Join(lines, "\n")) }
 	send(systemd.SdNotifyReady)
-	for wasHealthy := true; ctx.Err() == nil; pause(ctx, interval) {
+	for wasHealthy := true; ctx.Err() == nil; _ = clock.Sleep(ctx, interval) {
 		err := daemon.Healthy()
 		if err == nil {
 			send(systemd.SdNotifyWatchdog, "STATUS="+statusLine(daemon.Status()))

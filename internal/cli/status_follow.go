@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -19,7 +20,7 @@ func (c *statusCommand) follow(ctx context.Context, view statusView) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("--timeout %s has passed", c.timeout))
 		defer cancel()
 	}
-	for heard := time.Now(); ctx.Err() == nil; pause(ctx, time.Second) {
+	for heard := time.Now(); ctx.Err() == nil; _ = clock.Sleep(ctx, time.Second) {
 		current, err := c.ask(ctx)
 		switch {
 		case ctx.Err() != nil:
@@ -44,11 +45,4 @@ func (c *statusCommand) follow(ctx context.Context, view statusView) error {
 		return fmt.Errorf("the install is not done, and the wait has ended: %w", context.Cause(ctx))
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }
