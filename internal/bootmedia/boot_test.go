@@ -34,7 +34,7 @@ func TestTheSlimISOBootsAndFetchesItsRoot(t *testing.T) {
 		}
 		url, _ := boot.Argument("coreos.live.rootfs_url")
 		must.Succeed(t, boot.CheckRootfs(bytes.NewReader(f.get(url))))
-		wantText(t, applied(t, boot)["ironic-agent.service"], "IPA_DEFAULT_HOSTNAME=m0 ")
+		must.Contain(t, applied(t, boot)["ironic-agent.service"], "IPA_DEFAULT_HOSTNAME=m0 ")
 	}
 }
 
@@ -54,7 +54,7 @@ func TestAHostWithItsRootOnTheCDSaysSoAndStartsNoAgent(t *testing.T) {
 	f := newFixture(t, coreos.Options{}, true)
 	h := newHost(0, bmc.VirtualMedia)
 	units := applied(t, f.boot(h))
-	wantText(t, units["ironic-agent.service"], "\nAssertPathIsMountPoint=!/run/media/iso\n")
+	must.Contain(t, units["ironic-agent.service"], "\nAssertPathIsMountPoint=!/run/media/iso\n")
 	f.sightings()
 	f.wantStatus(http.StatusNoContent, http.MethodPost, regexp.MustCompile(`http://\S+`).FindString(units["root-on-cd.service"]))
 	want := []host.Sighting{{BootMAC: h.BootMAC, Milestone: host.ImageRead, Detail: bootmedia.RootOnCD}}
@@ -72,10 +72,10 @@ func TestAPXEHostBootsFromItsScript(t *testing.T) {
 			entry := coreos.ParseMenu(string(f.get(strings.Replace(chained, "${netX/mac:hexhyp}", "52-54-00-ab-00-01", 1))))
 			boot, err := coreos.BootNetwork(f.get(entry.Kernel), f.get(entry.Initrds[0]), strings.Join(entry.Arguments, " "))
 			must.Succeed(t, err)
-			wantText(t, strings.Join(boot.Arguments, " "), "ignition.firstboot", "ignition.platform.id=metal", "initrd=initrd.img")
+			must.Contain(t, strings.Join(boot.Arguments, " "), "ignition.firstboot", "ignition.platform.id=metal", "initrd=initrd.img")
 			url, _ := boot.Argument("coreos.live.rootfs_url")
 			must.Succeed(t, boot.CheckRootfs(bytes.NewReader(f.get(url))))
-			wantText(t, applied(t, boot)["ironic-agent.service"], "IPA_DEFAULT_HOSTNAME=m1 ")
+			must.Contain(t, applied(t, boot)["ironic-agent.service"], "IPA_DEFAULT_HOSTNAME=m1 ")
 		})
 	}
 }

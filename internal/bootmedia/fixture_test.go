@@ -200,12 +200,3 @@ func applied(t *testing.T, boot *coreos.Boot) map[string]string {
 	}
 	return contents
 }
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}

@@ -99,11 +99,11 @@ func TestNothingIsServedUntilBothImagesAreWhole(t *testing.T) {
 	shorter, noManifest := f.iso, f.agent
 	shorter.Size--
 	noManifest.Digest = "sha256:" + f.iso.SHA256
-	wantText(t, fmt.Sprint(f.Publish(shorter, f.agent)), "when it was verified")
-	wantText(t, fmt.Sprint(f.Publish(f.agent.Blobs[f.agent.Digest], f.agent)), "ISO 9660")
-	wantText(t, fmt.Sprint(f.Publish(f.iso, noManifest)), "no manifest")
+	must.Contain(t, fmt.Sprint(f.Publish(shorter, f.agent)), "when it was verified")
+	must.Contain(t, fmt.Sprint(f.Publish(f.agent.Blobs[f.agent.Digest], f.agent)), "ISO 9660")
+	must.Contain(t, fmt.Sprint(f.Publish(f.iso, noManifest)), "no manifest")
 	_, err := f.Add(newHost(0, bmc.PXE), f.site)
-	wantText(t, fmt.Sprint(err), "not published")
+	must.Contain(t, fmt.Sprint(err), "not published")
 	f.wantStatus(http.StatusServiceUnavailable, http.MethodGet, "/images/rhcos-live.iso")
 	must.Succeed(t, f.Publish(f.iso, f.agent))
 	f.wantStatus(http.StatusOK, http.MethodGet, "/images/rhcos-live.iso")

@@ -14,6 +14,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 const agentConf = "/etc/ironic-python-agent.conf"
@@ -32,14 +33,14 @@ func TestTheAgentGetsTheSitesSettingsAndNoSecret(t *testing.T) {
 	h.BMC.Password = secret.New("hunter2")
 	boot := f.boot(h)
 	files := applied(t, boot)
-	wantText(t, files[agentConf], "\napi_url = https://127.0.0.1:6385/hosts/abc\n", "\ncafile = /etc/ironic-ca.crt\n",
+	must.Contain(t, files[agentConf], "\napi_url = https://127.0.0.1:6385/hosts/abc\n", "\ncafile = /etc/ironic-ca.crt\n",
 		"\ninspection_callback_url = https://127.0.0.1:6385/hosts/abc/v1/continue_inspection\n", "\nenable_vlan_interfaces = all\n")
-	wantText(t, files["ironic-agent.service"], "src=/etc/ironic-ca.crt,dst=/etc/ironic-ca.crt ",
+	must.Contain(t, files["ironic-agent.service"], "src=/etc/ironic-ca.crt,dst=/etc/ironic-ca.crt ",
 		"IPA_COREOS_IP_OPTIONS=ip=dhcp,dhcp6 ", "IPA_COREOS_COPY_NETWORK=false ", "@"+f.agent.Digest+"\n")
-	wantText(t, files["/etc/ironic-ca.crt"], "our CA\n")
-	wantText(t, files["/etc/pki/ca-trust/source/anchors/ca.crt"], "the site's CA\n")
-	wantText(t, files["/etc/chrony.conf"], "\nserver ntp.example.com iburst\nserver 2001:db8::123 iburst\n")
-	wantText(t, string(boot.Files["config.ign"]), `"name":"core","sshAuthorizedKeys":["ssh-ed25519 AAAA one"]`)
+	must.Contain(t, files["/etc/ironic-ca.crt"], "our CA\n")
+	must.Contain(t, files["/etc/pki/ca-trust/source/anchors/ca.crt"], "the site's CA\n")
+	must.Contain(t, files["/etc/chrony.conf"], "\nserver ntp.example.com iburst\nserver 2001:db8::123 iburst\n")
+	must.Contain(t, string(boot.Files["config.ign"]), `"name":"core","sshAuthorizedKeys":["ssh-ed25519 AAAA one"]`)
 	everything := fmt.Sprintf("%s %s %s", files, boot.Files["config.ign"], boot.Arguments)
 	for _, unwanted := range []string{"hunter2", "insecure", "PROXY"} {
 		if strings.Contains(everything, unwanted) {
@@ -51,7 +52,7 @@ func TestTheAgentGetsTheSitesSettingsAndNoSecret(t *testing.T) {
 func TestAnIronicOfTheSiteIsVerifiedByTheTrustBundle(t *testing.T) {
 	f := newFixture(t, coreos.Options{}, false)
 	f.site.IronicCA, f.site.IronicURL, f.site.Config.TrustBundle = "", "https://ironic.example.com/baremetal/v1/", "a CA"
-	wantText(t, applied(t, f.boot(newHost(0, bmc.VirtualMedia)))[agentConf],
+	must.Contain(t, applied(t, f.boot(newHost(0, bmc.VirtualMedia)))[agentConf],
 		"\napi_url = https://ironic.example.com/baremetal\n", "\ncafile = /mnt/coreos/etc/pki/ca-trust/extracted/")
 }
 
@@ -62,17 +63,17 @@ func TestAStaticNetworkIsUpInTheInitramfsAndTheLiveSystem(t *testing.T) {
 	h.NetworkConfig = []byte(staticNetwork)
 	boot := f.boot(h)
 	files := applied(t, boot)
-	wantText(t, string(boot.Files[early+"eno1.nmconnection"]), "192.0.2.10/24")
-	wantText(t, files["/etc/NetworkManager/system-connections/eno1.nmconnection"], "192.0.2.10/24")
-	wantText(t, files["ironic-agent.service"], "IPA_COREOS_COPY_NETWORK=true ")
-	wantText(t, files[agentConf], "\nenable_vlan_interfaces =\n")
+	must.Contain(t, string(boot.Files[early+"eno1.nmconnection"]), "192.0.2.10/24")
+	must.Contain(t, files["/etc/NetworkManager/system-connections/eno1.nmconnection"], "192.0.2.10/24")
+	must.Contain(t, files["ironic-agent.service"], "IPA_COREOS_COPY_NETWORK=true ")
+	must.Contain(t, files[agentConf], "\nenable_vlan_interfaces =\n")
 	if boot.Files[early+fallback] != nil {
 		t.Error("there is a profile for a provisioning network that isn't used")
 	}
 
 	f.site.Config.Provisioning = installconfig.Provisioning{Mode: installconfig.Managed, CIDR: netip.MustParsePrefix("127.0.0.0/24")}
 	boot = f.boot(h)
-	wantText(t, string(boot.Files[early+fallback]), "mac-address="+h.BootMAC, "method=auto")
+	must.Contain(t, string(boot.Files[early+fallback]), "mac-address="+h.BootMAC, "method=auto")
 	if _, found := applied(t, boot)["/etc/NetworkManager/system-connections/"+fallback]; found {
 		t.Error("the provisioning profile would be copied to the installed system")
 	}
@@ -84,9 +85,9 @@ func TestIPv6GetsBracketsAndANameForPodman(t *testing.T) {
 	f.site.Config.MachineNetworks = []netip.Prefix{netip.MustParsePrefix("2001:db8::/64")}
 	boot := f.boot(newHost(0, bmc.VirtualMedia))
 	files := applied(t, boot)
-	wantText(t, strings.Join(boot.Arguments, " "), "coreos.live.rootfs_url=http://[::1]:6180/hosts/")
-	wantText(t, files["ironic-agent.service"], " metalstrap.internal:6180/", "IPA_COREOS_IP_OPTIONS=ip=dhcp6 ")
-	wantText(t, files["/etc/hosts"], "\n::1 metalstrap.internal\n")
+	must.Contain(t, strings.Join(boot.Arguments, " "), "coreos.live.rootfs_url=http://[::1]:6180/hosts/")
+	must.Contain(t, files["ironic-agent.service"], " metalstrap.internal:6180/", "IPA_COREOS_IP_OPTIONS=ip=dhcp6 ")
+	must.Contain(t, files["/etc/hosts"], "\n::1 metalstrap.internal\n")
 }
 
 func TestTextThatAUnitScriptOrConfigWouldActOnIsRefused(t *testing.T) {
@@ -122,6 +123,6 @@ func TestAnIgnitionThatDoesNotFitIsAnErrorAndLeavesNoOldImage(t *testing.T) {
 	_, _ = rand.Read(noise)
 	f.site.Config.TrustBundle = string(noise)
 	_, err := f.Add(h, f.site)
-	wantText(t, fmt.Sprint(err), "m0", "doesn't fit", "room for 262144", "additionalTrustBundle")
+	must.Contain(t, fmt.Sprint(err), "m0", "doesn't fit", "room for 262144", "additionalTrustBundle")
 	f.wantStatus(http.StatusNotFound, http.MethodGet, media.ISO)
 }

@@ -44,7 +44,7 @@ func TestTLSServesTheSameBytesAndNamesAPeerThatDistrustsIt(t *testing.T) {
 	if _, err := http.Get(url); err == nil {
 		t.Fatal("an unknown certificate was trusted")
 	}
-	wantText(t, <-failures, "127.0.0.1: ", "bad certificate")
+	must.Contain(t, <-failures, "127.0.0.1: ", "bad certificate")
 
 	stop()
 	must.Succeed(t, <-done)

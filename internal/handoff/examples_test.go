@@ -17,7 +17,7 @@ func TestTheClusterAcceptsTheRecordsOfEachExampleConfig(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			cfg, problems := installconfig.Parse([]byte(read(t, path)))
+			cfg, problems := installconfig.Parse([]byte(must.Read(t, path)))
 			must.Succeed(t, problems.Err())
 			r := newRig(t, &site{Config: cfg, inventories: map[string]*host.Inventory{}})
 			for _, h := range cfg.ControlPlane() {

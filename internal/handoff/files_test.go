@@ -28,14 +28,7 @@ func golden(t *testing.T, name, got string) {
 	if *update {
 		must.Succeed(t, os.WriteFile(path, []byte(got), 0o600))
 	}
-	equal(t, read(t, path), got)
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	must.Succeed(t, err)
-	return string(content)
+	equal(t, must.Read(t, path), got)
 }
 
 // dump gives the cluster's records without what differs from run to run.
@@ -69,7 +62,7 @@ func TestPromise5TheFilesArePrivateAndReplacedWhole(t *testing.T) {
 	dir := newSite(1, 0, 0).files(t)
 	secrets := filepath.Join(dir, "10-secrets.yaml")
 	must.Succeed(t, os.Chmod(secrets, 0o644))
-	old := read(t, secrets)
+	old := must.Read(t, secrets)
 	reader, err := os.Open(secrets)
 	must.Succeed(t, err)
 	defer reader.Close()
@@ -86,7 +79,7 @@ func TestPromise5TheFilesArePrivateAndReplacedWhole(t *testing.T) {
 		info, err := entry.Info()
 		must.Succeed(t, err)
 		equal(t, os.FileMode(0o600), info.Mode())
-		fmt.Fprintf(&all, "# %s\n%s", entry.Name(), read(t, filepath.Join(dir, entry.Name())))
+		fmt.Fprintf(&all, "# %s\n%s", entry.Name(), must.Read(t, filepath.Join(dir, entry.Name())))
 	}
 	golden(t, "files.yaml", all.String())
 }
@@ -138,7 +131,7 @@ func TestAHugeInventoryStillFitsInTheAnnotation(t *testing.T) {
 func TestDHCPSettingsAreOnlyForAManagedNetwork(t *testing.T) {
 	s := fullSite()
 	s.Provisioning.Mode = installconfig.Unmanaged
-	record := read(t, filepath.Join(s.files(t), "40-provisioning.yaml"))
+	record := must.Read(t, filepath.Join(s.files(t), "40-provisioning.yaml"))
 	if strings.Contains(record, "Gateway") || strings.Contains(record, "DHCP") || !strings.Contains(record, "198.51.100.0/24") {
 		t.Error(record)
 	}

@@ -56,7 +56,7 @@ func TestASavedJournalGoesAlongUnlessReinstalling(t *testing.T) {
 func TestSettings(t *testing.T) {
 	o := options(t, stockIgnition(stock.Options{StaticAddress: "127.1.0.9/20", Files: map[string]string{stockKubeconfig: ""}}), "loadBalancer: {type: UserManaged}")
 	_, output := build(t, o)
-	wantText(t, output.read(t, settingsFile), `METALSTRAP_KUBECONFIG="`+stockKubeconfig, `METALSTRAP_ADVERTISE_ADDRESS="127.1.0.9"`,
+	must.Contain(t, output.read(t, settingsFile), `METALSTRAP_KUBECONFIG="`+stockKubeconfig, `METALSTRAP_ADVERTISE_ADDRESS="127.1.0.9"`,
 		`METALSTRAP_PROVISIONING_MAC="`+stock.ProvisioningMAC, `METALSTRAP_REMOTE_STATUS_LISTEN=":6191"`)
 
 	for want, flags := range map[string]map[string]string{
@@ -82,11 +82,11 @@ func TestNetwork(t *testing.T) {
 		if want := (Network{stock.ExternalMAC, stock.ProvisioningMAC, netip.MustParseAddr("127.1.0.9")}); result.Network != want || output.file(ourKeyfile) != nil {
 			t.Errorf("got %v, want %v and no second keyfile", result.Network, want)
 		}
-		wantText(t, output.read(t, unmanagedConf), "match-device=mac:"+stock.ProvisioningMAC+"\nmanaged=0")
+		must.Contain(t, output.read(t, unmanagedConf), "match-device=mac:"+stock.ProvisioningMAC+"\nmanaged=0")
 	})
 	t.Run("from the config", func(t *testing.T) {
 		result, output := build(t, options(t, "", "bootstrapExternalStaticIP: 127.1.0.9", "bootstrapExternalStaticGateway: 127.1.0.1"))
-		wantText(t, output.read(t, ourKeyfile), "mac-address="+result.Network.ExternalMAC, "address1=127.1.0.9/20\ngateway=127.1.0.1\n")
+		must.Contain(t, output.read(t, ourKeyfile), "mac-address="+result.Network.ExternalMAC, "address1=127.1.0.9/20\ngateway=127.1.0.1\n")
 	})
 	t.Run("with no provisioning network, the stock MAC is the external NIC's, which must stay managed", func(t *testing.T) {
 		result, output := build(t, options(t, static, "provisioningNetwork: Disabled"))

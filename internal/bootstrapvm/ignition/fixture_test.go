@@ -104,12 +104,3 @@ func wantError(t testing.TB, err error, part string) {
 		t.Errorf("got %v, want an error with %q", err, part)
 	}
 }
-
-func wantText(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}

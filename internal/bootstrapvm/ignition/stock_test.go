@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
 
@@ -57,7 +58,7 @@ func TestItsOwnOutputChangesNothing(t *testing.T) {
 				t.Errorf("%s: removed %v, and changed:\n%s", name, second.Removed, cmp.Diff(string(first.Config), string(second.Config)))
 			}
 			if input == usersDropIn {
-				wantText(t, string(second.Config), "50-mine.conf")
+				must.Contain(t, string(second.Config), "50-mine.conf")
 			}
 		}
 	}
