@@ -4,7 +4,6 @@ package bench
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/test/bench/rounds"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/depot"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/siteironic"
 )
@@ -156,9 +156,5 @@ func archiveOf(name string, content []byte) []byte {
 	}
 	member(name, content)
 	member("TRAILER!!!", nil)
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, _ = packer.Write(archive.Bytes())
-	_ = packer.Close()
-	return packed.Bytes()
+	return depot.Gzip(archive.Bytes())
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
 
 	"github.com/metalstrap/metalstrap/test/lab/component"
 )
@@ -19,24 +18,20 @@ import (
 // hostCRD returns the path of the BareMetalHost CRD, generated from the types that the product is built with.
 // The first call builds controller-gen; the result is kept beside the Kubernetes binaries.
 func hostCRD(ctx context.Context) (string, error) {
-	goMod, err := run(ctx, "", "go", "env", "GOMOD")
+	module, err := component.Module()
 	if err != nil {
 		return "", err
 	}
-	tools := filepath.Join(filepath.Dir(goMod), "test", "lab", "cluster", "tools")
+	tools := filepath.Join(module, "test", "lab", "cluster", "tools")
 	path, err := cachedPath(ctx, tools)
 	if err != nil {
 		return "", err
 	}
-	// Test binaries run side by side, and one build of controller-gen is enough.
-	lock, err := os.Create(path + ".lock")
+	lock, err := component.Lock(path)
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return "", err
-	}
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}

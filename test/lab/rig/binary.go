@@ -6,10 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"github.com/metalstrap/metalstrap/test/lab/component"
 )
 
 var buildOnce = sync.OnceValues(build)
@@ -24,25 +23,21 @@ func Binary() (string, error) {
 }
 
 func build() (string, error) {
-	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	module, err := component.Module()
 	if err != nil {
-		return "", fmt.Errorf("find the module: %w", err)
+		return "", err
 	}
-	module := filepath.Dir(strings.TrimSpace(string(goMod)))
 	dependOnSources(module)
 
 	binary := filepath.Join(module, "bin", "lab", "metalstrap")
 	if err := os.MkdirAll(filepath.Dir(binary), 0o755); err != nil {
 		return "", err
 	}
-	lock, err := os.Create(binary + ".lock")
+	lock, err := component.Lock(binary)
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return "", err
-	}
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, "./cmd/metalstrap")
 	cmd.Dir = module
 	if output, err := cmd.CombinedOutput(); err != nil {

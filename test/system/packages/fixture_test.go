@@ -10,13 +10,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/component"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
 // clone returns a new clone of the checkout, and its commit.
 func clone(t *testing.T) (dir, commit string) {
-	checkout := filepath.Dir(run(t, "", "go", "env", "GOMOD"))
+	checkout, err := component.Module()
+	must.Succeed(t, err)
 	// These tests run as root, who may not own the checkout.
 	config := filepath.Join(t.TempDir(), "gitconfig")
 	must.Succeed(t, os.WriteFile(config, []byte("[safe]\ndirectory = *\n"), 0o600))
