@@ -10,7 +10,7 @@ import (
 // Role is what a host was assigned to be.
 type Role string
 
-// The roles. Worker covers every host that is left to the cluster.
+// The roles.
 const (
 	Master  Role = "master"
 	Arbiter Role = "arbiter"
@@ -27,14 +27,21 @@ const (
 	Legacy         BootMode = "legacy"
 )
 
+// ID names a host within one install, whatever becomes of its name and its MACs. It is safe in a URL and a node's name.
+type ID string
+
 // Host is one server as the config describes it, with defaults applied.
 type Host struct {
+	// ID is given by the plan, and is empty in a config as it is read.
+	ID   ID
 	Name string
 	Role Role
+	// Install means that metalstrap installs the host. Any other is only read, and is left to the cluster.
+	Install bool
 	// MachineIndex counts from 0 within the role. Workers have none.
 	MachineIndex int
 	BMC          bmc.Access
-	// BootMAC is in lower case with colons. It is the host's identity: names and order may change.
+	// BootMAC is in lower case with colons. It is empty while it is not known.
 	BootMAC  string
 	BootMode BootMode
 	// Architecture is x86_64 or aarch64.
@@ -49,7 +56,7 @@ type Host struct {
 	NetworkConfig []byte
 }
 
-// IsControlPlane reports whether metalstrap installs the host.
+// IsControlPlane reports whether the host is a master or an arbiter.
 func (h Host) IsControlPlane() bool { return h.Role != Worker }
 
 // MachineName is the name of the host's Machine, or empty for a worker.

@@ -25,6 +25,7 @@ const (
 
 // Record is what the journal keeps of one control-plane host.
 type Record struct {
+	ID           ID     `json:"id,omitempty"`
 	Name         string `json:"name"`
 	Role         Role   `json:"role"`
 	MachineIndex int    `json:"machineIndex"`

@@ -1,9 +1,14 @@
 package host
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Policy is the user's choices that bear on every host.
 type Policy struct {
+	// TakeOver names the hosts that may be restarted though they are on, or holds AllHosts.
+	TakeOver     []string
 	WipeAllDisks bool
 	// Attempts is how many boots a failing host gets.
 	Attempts int
@@ -15,6 +20,14 @@ type Policy struct {
 	AgentTimeout time.Duration
 	// InstallTimeout is how long a live agent may take to clean or to install.
 	InstallTimeout time.Duration
+}
+
+// AllHosts in Policy.TakeOver stands for every host.
+const AllHosts = "all"
+
+// MayTakeOver reports whether the user has agreed to a restart of the named host's server.
+func (p Policy) MayTakeOver(name string) bool {
+	return slices.Contains(p.TakeOver, name) || slices.Contains(p.TakeOver, AllHosts)
 }
 
 // Situation is all that the next step depends on.

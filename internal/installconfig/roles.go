@@ -59,6 +59,7 @@ func fill(declared map[host.Role][]entry, role host.Role, p pool) []entry {
 				e.at.get("role").warnf("not set, so this host will be overwritten as %s %d; write role: %s to confirm it, or role: worker", role, len(placed), role)
 			}
 			e.Role, e.MachineIndex, e.Architecture = role, len(placed), p.architecture
+			e.Install = true
 			placed = append(placed, e)
 		}
 		declared[from] = declared[from][n:]

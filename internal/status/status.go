@@ -4,6 +4,7 @@ package status
 import (
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
@@ -22,9 +23,13 @@ const (
 
 // Status is the reply to GET /status.
 type Status struct {
-	Cluster string    `json:"cluster"`
-	Phase   Phase     `json:"phase"`
-	Since   time.Time `json:"since"`
+	Cluster string `json:"cluster"`
+	// InfraID tells this cluster from an earlier one of the same name.
+	InfraID string `json:"infraID"`
+	// InstallID tells this install from an earlier one of the same cluster.
+	InstallID string    `json:"installID"`
+	Phase     Phase     `json:"phase"`
+	Since     time.Time `json:"since"`
 	// Now is the daemon's clock, so that ages are right on a machine whose own differs.
 	Now time.Time `json:"now"`
 	// WaitingFor is what the daemon as a whole waits for, beyond its hosts.
@@ -33,6 +38,10 @@ type Status struct {
 	Diagnosis string `json:"diagnosis,omitempty"`
 	// Error is why the hand-off has stopped and needs a person, or why a daemon that has ended failed.
 	Error string `json:"error,omitempty"`
+	// Cause is the code of Error or of Diagnosis.
+	Cause finding.Cause `json:"cause,omitempty"`
+	// RecordsToApply is the folder of the hand-off's records, when there is no kubeconfig to apply them with.
+	RecordsToApply string `json:"recordsToApply,omitempty"`
 	// LetGo means that Ironic and DHCP have stopped for good.
 	LetGo  bool                  `json:"letGo"`
 	Images []imagecache.Progress `json:"images"`
@@ -49,8 +58,23 @@ type Host struct {
 	Phase      host.Phase `json:"phase"`
 	Since      time.Time  `json:"since"`
 	WaitingFor string     `json:"waitingFor"`
+	// WaitingSince is when that wait began.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	// Attempt counts the host's boots of the agent from 1, and Attempts is how many it gets before it is blocked.
+	Attempt  int `json:"attempt"`
+	Attempts int `json:"attempts"`
+	// NextTry is when metalstrap will try again by itself, at the latest, unless the host makes progress.
+	NextTry time.Time `json:"nextTry,omitzero"`
 	// Error is why the host is blocked.
 	Error string `json:"error"`
+	// Cause is the code of Error or of Diagnosis.
+	Cause finding.Cause `json:"cause,omitempty"`
+	// LastFailure is why the attempt before this one ended.
+	LastFailure string `json:"lastFailure,omitempty"`
+	// BootProgress is the BMC's own word on how far the firmware has come.
+	BootProgress string `json:"bootProgress,omitempty"`
+	// Findings holds the warnings of the checks of the BMC and of the live system.
+	Findings []finding.Finding `json:"findings,omitempty"`
 	// Diagnosis is what has probably gone wrong with a host that isn't blocked.
 	Diagnosis string          `json:"diagnosis,omitempty"`
 	Timeline  host.Timeline   `json:"timeline,omitempty"`
