@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -68,7 +69,7 @@ func (f *preflightFlags) run(cmd *cobra.Command) ([]preflight.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.IgnitionProblems().Err(); err != nil {
+	if err := d.Check(installconfig.CheckOptions{Now: time.Now()}).Err(); err != nil {
 		return nil, badInput(err)
 	}
 	site, err := f.site(o, d)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -61,7 +62,7 @@ func validate(flags directoryFlags) (validation, error) {
 		result.Problems = append(result.Problems, installconfig.Problem{Severity: installconfig.Error, Message: err.Error()})
 		return result, badInput(errors.New("no config to check"))
 	}
-	result.Problems = append(append(result.Problems, d.Problems...), d.IgnitionProblems()...)
+	result.Problems = append(append(result.Problems, d.Problems...), d.Check(installconfig.CheckOptions{Now: time.Now()})...)
 	for _, h := range d.Config.Hosts {
 		result.Hosts = append(result.Hosts, plannedHost{h.Name, h.Role, h.BootMAC, h.MachineName(d.InfraID), plannedDisk(h)})
 	}

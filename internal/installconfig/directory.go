@@ -32,7 +32,7 @@ type Directory struct {
 
 // Load reads the install directory. configPath, if not empty, is used in place of its install-config.yaml.
 // The error is for a config that can't be read at all; mistakes in it are in Problems.
-func Load(dir, configPath string) (*Directory, error) {
+func Load(dir, configPath string, options ...Option) (*Directory, error) {
 	d := &Directory{Path: dir, ConfigPath: cmp.Or(configPath, filepath.Join(dir, "install-config.yaml"))}
 	if info, err := os.Stat(dir); err != nil {
 		return nil, fmt.Errorf("open the install directory: %w", err)
@@ -46,7 +46,7 @@ func Load(dir, configPath string) (*Directory, error) {
 		return nil, fmt.Errorf("read the install config: %w", err)
 	}
 	d.ConfigText = secret.New(string(text))
-	d.Config, d.Problems = Parse(text)
+	d.Config, d.Problems = Parse(text, options...)
 	d.Kubeconfig, d.BootstrapIgnition = d.existing("auth/kubeconfig"), d.existing("bootstrap.ign")
 	if err := d.readMetadata(); err != nil {
 		d.Problems = append(d.Problems, Problem{Severity: Error, Path: "metadata.json", Message: err.Error()})

@@ -61,7 +61,7 @@ func TestBadIgnitionIsRefusedAndNeverQuoted(t *testing.T) {
 		start + `"storage":{"files":[{"path":"canary"}]}}`:        "at $.storage.files.0.path",
 		start + `"storage":{"files":[{"path":"/etc/hostname"}]}}`: "defines /etc/hostname",
 	} {
-		problems := loadWith(t, "master.ign", text).IgnitionProblems()
+		problems := loadWith(t, "master.ign", text).Check(CheckOptions{})
 		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) || strings.Contains(problems[0].Message, "canary") {
 			t.Errorf("%s: %v", text, problems)
 		}

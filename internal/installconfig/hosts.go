@@ -39,7 +39,7 @@ func (r *reader) readHosts(f field, p pools) {
 		entries = append(entries, r.readHost(item))
 	}
 	r.checkDistinct(entries)
-	for _, e := range assignRoles(f, entries, p) {
+	for _, e := range assignRoles(f, entries, p, r.installWorkers) {
 		if e.BootMode == host.Legacy && e.Architecture == "aarch64" {
 			e.at.get("bootMode").errorf("arm64 servers have no BIOS; use bootMode: UEFI")
 		}
@@ -57,7 +57,11 @@ func (r *reader) readHost(f field) entry {
 		name.errorf("is a UUID, which the cluster refuses as a host's name; choose another")
 	}
 	e.Role = host.Role(s.get("role").choice(string(host.Master), string(host.Arbiter), string(host.Worker)))
-	e.BootMAC = s.get("bootMACAddress").require("the MAC address of the NIC that the host boots from").mac()
+	mac := s.get("bootMACAddress")
+	if !r.allowMissingBootMAC {
+		mac.require("the MAC address of the NIC that the host boots from, or let `metalstrap inspect --write` find it")
+	}
+	e.BootMAC = mac.mac()
 	e.BootMode = cmp.Or(host.BootMode(s.get("bootMode").choice(string(host.UEFI), string(host.UEFISecureBoot), string(host.Legacy))), host.UEFI)
 	e.readBMC(s.get("bmc").require("the BMC's address, username and password"))
 	e.readDisk()

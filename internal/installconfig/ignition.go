@@ -18,7 +18,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
-// Ignition reads and checks master.ign or arbiter.ign. Its errors never quote the file.
+// Ignition reads and checks master.ign, arbiter.ign or worker.ign. Its errors never quote the file.
 func (d *Directory) Ignition(role host.Role) (secret.String, error) {
 	file := filepath.Join(d.Path, string(role)+".ign")
 	text, err := readLimited(file)
@@ -33,12 +33,12 @@ func (d *Directory) Ignition(role host.Role) (secret.String, error) {
 	return secret.New(string(withoutBOM(text))), nil
 }
 
-// IgnitionProblems checks the Ignition files that the hosts need. One that isn't there yet is no problem.
-func (d *Directory) IgnitionProblems() Problems {
+// ignitionProblems checks the Ignition files that the hosts need. One that isn't there yet is no problem.
+func (d *Directory) ignitionProblems() Problems {
 	var problems Problems
-	for _, role := range []host.Role{host.Master, host.Arbiter} {
+	for _, role := range []host.Role{host.Master, host.Arbiter, host.Worker} {
 		name := string(role) + ".ign"
-		if d.existing(name) == "" || !slices.ContainsFunc(d.Config.Hosts, func(h host.Host) bool { return h.Role == role }) {
+		if d.existing(name) == "" || !slices.ContainsFunc(d.Config.Hosts, func(h host.Host) bool { return h.Install && h.Role == role }) {
 			continue
 		}
 		if _, err := d.Ignition(role); err != nil {

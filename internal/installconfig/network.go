@@ -30,7 +30,7 @@ func (r *reader) readNetworkConfig(e *entry) {
 		switch {
 		case slices.Contains(hostKeys(), problem.Path):
 			at.errorf("belongs %s; correct its indentation", homeOf(problem.Path))
-		case !e.IsControlPlane() && problem.Untranslated:
+		case !e.Install && problem.Untranslated:
 			at.warnf("not checked, as metalstrap doesn't know this part of nmstate; the cluster translates it for a worker, so check its spelling")
 		case problem.Warning:
 			at.warnf("%s", problem.Message)
@@ -42,7 +42,7 @@ func (r *reader) readNetworkConfig(e *entry) {
 		return
 	}
 	r.checkAddresses(f, network)
-	if e.IsControlPlane() {
+	if e.Install {
 		r.checkOnMachineNetwork(f, network)
 	} else if !e.at.get("role").failed() {
 		checkWorkerMACs(f, network)

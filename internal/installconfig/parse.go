@@ -25,17 +25,33 @@ type reader struct {
 	machineNetwork field
 	// claimed has the addresses that one machine alone may hold, and who gives each.
 	claimed map[netip.Addr]field
+
+	allowMissingBootMAC bool
+	installWorkers      bool
 }
+
+// Option changes how a config is read.
+type Option func(*reader)
+
+// AllowMissingBootMAC lets a host lack bootMACAddress, for the commands that find it out. Its BootMAC is then empty.
+func AllowMissingBootMAC() Option { return func(r *reader) { r.allowMissingBootMAC = true } }
+
+// InstallWorkers sets Install on as many workers as the compute pool has replicas, so that they are checked as the
+// control plane is. Workers of another architecture are left to the cluster.
+func InstallWorkers() Option { return func(r *reader) { r.installWorkers = true } }
 
 // Parse reads an install-config.yaml and reports every problem in it. It opens no file or socket.
 // The Config is never nil, but is only sound when no problem is an error.
-func Parse(text []byte) (*Config, Problems) {
+func Parse(text []byte, options ...Option) (*Config, Problems) {
 	document, problem := readDocument(text)
 	if problem != nil {
 		return &Config{}, Problems{*problem}
 	}
 	found := &report{failed: map[string]bool{}}
 	r := reader{Config: &Config{}, claimed: map[netip.Addr]field{}}
+	for _, option := range options {
+		option(&r)
+	}
 	r.read(field{report: found, node: document, line: document.Line})
 	slices.SortStableFunc(found.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return r.Config, found.problems

@@ -14,7 +14,7 @@ func (e *entry) label() string {
 
 // assignRoles gives the control plane's places to the hosts that ask for them, then to those
 // with no role, in the order of the file. It returns masters, arbiters and then all the others.
-func assignRoles(hosts field, entries []entry, p pools) []entry {
+func assignRoles(hosts field, entries []entry, p pools, installWorkers bool) []entry {
 	declared := map[host.Role][]entry{}
 	var unreadable []entry
 	for _, e := range entries {
@@ -42,11 +42,29 @@ func assignRoles(hosts field, entries []entry, p pools) []entry {
 	if countable {
 		checkSpares(hosts, declared, p)
 	}
+	if installWorkers && p.workers.architecture == p.masters.architecture {
+		chooseWorkers(declared, p.workers.replicas)
+	}
 	for _, e := range slices.Concat(declared[host.Master], declared[host.Arbiter], declared[host.Worker], declared[""], unreadable) {
 		e.Role, e.Architecture = host.Worker, p.workers.architecture
 		assigned = append(assigned, e)
 	}
 	return assigned
+}
+
+// chooseWorkers marks the workers to install. A spare master or arbiter never is one.
+func chooseWorkers(declared map[host.Role][]entry, replicas int) {
+	for _, from := range []host.Role{host.Worker, ""} {
+		chosen := declared[from][:min(replicas, len(declared[from]))]
+		replicas -= len(chosen)
+		for i := range chosen {
+			chosen[i].Install = true
+			if from == "" {
+				chosen[i].at.get("role").warnf("not set, so this host will be overwritten as a worker; " +
+					"write role: worker to confirm it")
+			}
+		}
+	}
 }
 
 // fill takes the hosts for one pool out of declared.

@@ -27,11 +27,20 @@ func (n *Network) CheckNICs(nics []host.NIC) error {
 		case !found && l.mac == "":
 			faults = append(faults, "no NIC is called "+l.name)
 			lost = append(lost, l)
-		case !found && !l.isHiddenByBond(nics, present):
+		case l.mac != "" && n.isInCompleteBond(l, nics):
+			// Among ports that all wear their bond's MAC, there is no telling which is which.
+			if found && owner == nil && countMAC(present, l.mac) == 1 {
+				owners[nic.Name] = l
+			}
+		case !found:
 			faults = append(faults, fmt.Sprintf("no NIC has the MAC %s, given for %s", l.mac, l.name))
 			lost = append(lost, l)
-		case !found || l.mac != "" && countMAC(present, l.mac) > 1:
-			// Among ports that all wear their bond's MAC, there is no telling which is which.
+		case l.mac != "" && !n.HasMAC(nics, l.mac):
+			faults = append(faults, fmt.Sprintf("the MAC %s, given for %s, may be on %s only because this config puts it there",
+				l.mac, l.name, nic.Name))
+			if owner == nil {
+				owners[nic.Name] = l
+			}
 		case owner != nil:
 			faults = append(faults, fmt.Sprintf("%s and %s are both the NIC %s (%s)", owner.name, l.name, nic.Name, nic.MAC))
 			if l.mac != "" {
@@ -47,13 +56,6 @@ func (n *Network) CheckNICs(nics []host.NIC) error {
 	}
 	return errors.New("networkConfig doesn't fit this server: " + strings.Join(faults, "; ") +
 		". Its NICs are:\n" + table(present, owners) + linesToPaste(lost, present, owners))
-}
-
-// HasMAC reports whether the server has a NIC with this MAC, even if its bond hides it.
-func (n *Network) HasMAC(nics []host.NIC, mac string) bool {
-	return countMAC(nics, mac) > 0 || slices.ContainsFunc(n.links, func(l *link) bool {
-		return l.matchedByMAC() && l.mac == mac && l.isHiddenByBond(nics, n.physical(nics))
-	})
 }
 
 // physical leaves out the VLANs, bonds and bridges, and the repeats of a NIC.
@@ -76,22 +78,6 @@ func (l *link) find(nics []host.NIC) (host.NIC, bool) {
 		}
 	}
 	return host.NIC{}, false
-}
-
-// isHiddenByBond reports whether the link is a port of a bond that has all its ports. The agent
-// reports current MACs, and a bond puts one MAC on all its ports, so their own can't be seen.
-func (l *link) isHiddenByBond(nics, present []host.NIC) bool {
-	b := l.controller
-	if b == nil || b.kind != bond {
-		return false
-	}
-	macs := []string{b.mac}
-	for _, member := range append([]*link{b}, b.ports...) {
-		if nic, found := member.find(nics); found {
-			macs = append(macs, nic.MAC)
-		}
-	}
-	return slices.ContainsFunc(macs, func(mac string) bool { return mac != "" && countMAC(present, mac) >= len(b.ports) })
 }
 
 func countMAC(nics []host.NIC, mac string) (count int) {
@@ -125,6 +111,9 @@ func table(nics []host.NIC, owners map[string]*link) string {
 // linesToPaste offers each lost link a NIC that is free. Those with a cable come first, and the
 // one that booted last, as it is often on the provisioning network.
 func linesToPaste(lost []*link, nics []host.NIC, owners map[string]*link) string {
+	if len(lost) == 0 {
+		return "Give each port of a bond its own mac-address, and give no other interface one of theirs."
+	}
 	free := slices.DeleteFunc(slices.Clone(nics), func(nic host.NIC) bool { return owners[nic.Name] != nil })
 	if len(free) < len(lost) {
 		return "The config names more NICs than the server has: remove those that it lacks."

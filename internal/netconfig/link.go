@@ -38,6 +38,10 @@ func (p *parser) readLink(item value) {
 		l.readVLAN(m.require("vlan", "{base-iface: eno1, id: 100}"))
 	case bridge:
 		l.readBridge(m)
+	default:
+		if donor := m.entries["copy-mac-from"]; donor != nil {
+			l.untranslatedDonor = donor.Value
+		}
 	}
 	m.finish()
 	p.addLink(l)
@@ -149,6 +153,7 @@ func (p *parser) addLink(l *link) {
 	}
 	if l.kind == "ovs-bridge" {
 		// It may share the name of its own interface, which is the one that has addresses and routes.
+		p.untranslatedMACs = append(p.untranslatedMACs, l.mac)
 		return
 	}
 	if first := p.byName[l.name]; first != nil {

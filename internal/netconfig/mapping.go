@@ -86,6 +86,7 @@ func (m *mapping) finish() {
 			m.parser.errorf(m.pathTo(key), "is not an nmstate key; did you mean %s?", m.known[i])
 			continue
 		}
+		m.parser.untranslatedMACs = append(m.parser.untranslatedMACs, macsIn(m.entries[key])...)
 		m.parser.untranslatedf(m.pathTo(key), "is not among the keys that metalstrap translates here (%s)", strings.Join(m.known, ", "))
 	}
 }

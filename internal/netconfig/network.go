@@ -10,6 +10,8 @@ import (
 // Network is a networkConfig that has no errors.
 type Network struct {
 	links []*link
+	// untranslatedMACs are written in parts that only nmstatectl understands, so any interface may be given them.
+	untranslatedMACs []string
 	// forNmstatectl is the document, if it holds something that only nmstatectl can translate.
 	forNmstatectl []byte
 }
@@ -91,6 +93,8 @@ type link struct {
 	kind kind
 	// mac finds an ethernet NIC. Any other kind of link is given it.
 	mac string
+	// untranslatedDonor names the link whose MAC nmstatectl copies to this one.
+	untranslatedDonor string
 	// hasIdentifier is set where the document itself says to find the NIC by its MAC.
 	hasIdentifier bool
 	down          bool

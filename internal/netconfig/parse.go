@@ -26,7 +26,7 @@ func Parse(nmstate []byte) (*Network, []Problem) {
 		root = p.valueAt("", document.Content[0])
 	}
 	p.readDocument(root)
-	network := &Network{links: p.links}
+	network := &Network{links: p.links, untranslatedMACs: p.untranslatedMACs}
 	if p.leaveToNmstatectl() {
 		network.forNmstatectl = nmstate
 	}
@@ -40,6 +40,8 @@ type parser struct {
 	links    []*link
 	byName   map[string]*link
 	problems []Problem
+
+	untranslatedMACs []string
 }
 
 func (p *parser) readDocument(root value) {
