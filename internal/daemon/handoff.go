@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -11,6 +12,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/dhcp"
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
@@ -22,7 +24,7 @@ func (d *Daemon) handOff(ctx context.Context) error {
 		d.Log.Info("every host is installed and handed off already")
 		return nil
 	}
-	records, err := handoff.Build(d.currentConfig(), d.Directory.InfraID, d.inventories())
+	records, err := handoff.Build(d.configWithIDs(), d.Directory.InfraID, d.inventories())
 	if err != nil {
 		return err
 	}
@@ -68,7 +70,7 @@ func (d *Daemon) applyRecords(ctx context.Context, records *handoff.Records) err
 					d.Log.Info("waiting for " + what)
 				}
 			},
-			HandedOff: func(bootMAC string) { d.reached(bootMAC, host.HandedOff) },
+			HandedOff: func(id host.ID) { d.reached(string(id), host.HandedOff) },
 		})
 		if err == nil || d.ExitWhenDone || ctx.Err() != nil {
 			return err
@@ -87,8 +89,8 @@ func (d *Daemon) watchNodes(ctx context.Context) {
 	if d.Kubeconfig == "" {
 		return
 	}
-	joined := func(bootMAC string) { d.reached(bootMAC, host.NodeJoined) }
-	if err := handoff.WatchNodes(ctx, d.Kubeconfig, d.currentConfig().ControlPlane(), d.inventories(), joined); err != nil && ctx.Err() == nil {
+	joined := func(id host.ID) { d.reached(string(id), host.NodeJoined) }
+	if err := handoff.WatchNodes(ctx, d.Kubeconfig, d.configWithIDs().ControlPlane(), d.inventories(), joined); err != nil && ctx.Err() == nil {
 		d.Log.Warn("can't watch for the hosts' Nodes", zap.Error(err))
 	}
 }
@@ -99,10 +101,20 @@ func (d *Daemon) reached(bootMAC string, milestone host.Milestone) {
 	}
 }
 
-func (d *Daemon) inventories() map[string]*host.Inventory {
-	inventories := map[string]*host.Inventory{}
+// configWithIDs returns the present config, with each host's boot MAC as its ID.
+func (d *Daemon) configWithIDs() *installconfig.Config {
+	cfg := *d.currentConfig()
+	cfg.Hosts = slices.Clone(cfg.Hosts)
+	for i, h := range cfg.Hosts {
+		cfg.Hosts[i].ID = host.ID(h.BootMAC)
+	}
+	return &cfg
+}
+
+func (d *Daemon) inventories() map[host.ID]*host.Inventory {
+	inventories := map[host.ID]*host.Inventory{}
 	for _, view := range d.fleet.Views() {
-		inventories[view.BootMAC] = view.Inventory
+		inventories[host.ID(view.BootMAC)] = view.Inventory
 	}
 	return inventories
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/metalstrap/metalstrap/internal/clock"
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
@@ -16,7 +17,7 @@ type Progress struct {
 	// Waiting completes the sentence "waiting for ...", each time that changes.
 	Waiting func(what string)
 	// HandedOff is called once for each host, when it is the cluster's.
-	HandedOff func(bootMAC string)
+	HandedOff func(host.ID)
 }
 
 // Apply gives the hosts to the cluster that kubeconfig names. Call it only once nothing else manages them.
@@ -26,7 +27,7 @@ func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progres
 	if err := CheckKubeconfig(kubeconfig); err != nil {
 		return err
 	}
-	report := &reporter{progress: progress, handed: map[string]bool{}}
+	report := &reporter{progress: progress, handed: map[host.ID]bool{}}
 	for _, h := range r.hosts() {
 		report.redactor.Add(h.BMC.Password)
 	}
@@ -74,7 +75,7 @@ type reporter struct {
 	progress Progress
 	redactor secret.Redactor
 	awaited  string
-	handed   map[string]bool
+	handed   map[host.ID]bool
 }
 
 func (r *reporter) waiting(what string) {
@@ -84,9 +85,9 @@ func (r *reporter) waiting(what string) {
 	r.awaited = what
 }
 
-func (r *reporter) handedOff(bootMAC string) {
-	if !r.handed[bootMAC] && r.progress.HandedOff != nil {
-		r.progress.HandedOff(bootMAC)
+func (r *reporter) handedOff(id host.ID) {
+	if !r.handed[id] && r.progress.HandedOff != nil {
+		r.progress.HandedOff(id)
 	}
-	r.handed[bootMAC] = true
+	r.handed[id] = true
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
@@ -18,9 +19,9 @@ func TestPromise2AHostIsUnpausedOnlyAfterEverythingElse(t *testing.T) {
 	r.guard()
 	writes := r.writes()
 	var handed []string
-	must.Succeed(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(mac string) {
+	must.Succeed(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(id host.ID) {
 		h := r.Hosts[len(handed)]
-		equal(t, h.BootMAC, mac)
+		equal(t, h.ID, id)
 		equal(t, false, cluster.IsPaused(r.get(cluster.Hosts, h.Name)))
 		handed = append(handed, h.Name)
 	}}))
@@ -72,7 +73,7 @@ func TestPromise3ARerunChangesNothing(t *testing.T) {
 	before, writes := r.versions(), r.writes()
 
 	handed := 0
-	must.Succeed(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(string) { handed++ }}))
+	must.Succeed(t, r.records(t).Apply(r.ctx, r.kubeconfig, handoff.Progress{HandedOff: func(host.ID) { handed++ }}))
 
 	equal(t, before, r.versions())
 	equal(t, []string(nil), writes())

@@ -19,9 +19,12 @@ func TestTheClusterAcceptsTheRecordsOfEachExampleConfig(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			cfg, problems := installconfig.Parse([]byte(must.Read(t, path)))
 			must.Succeed(t, problems.Err())
-			r := newRig(t, &site{Config: cfg, inventories: map[string]*host.Inventory{}})
+			r := newRig(t, &site{Config: cfg, inventories: map[host.ID]*host.Inventory{}})
+			for i, h := range cfg.Hosts {
+				cfg.Hosts[i].ID = host.ID(h.Name)
+			}
 			for _, h := range cfg.ControlPlane() {
-				r.inventories[h.BootMAC] = &host.Inventory{NICs: []host.NIC{{MAC: h.BootMAC}}}
+				r.inventories[h.ID] = &host.Inventory{NICs: []host.NIC{{MAC: h.BootMAC}}}
 			}
 			r.guard()
 			must.Succeed(t, r.apply())

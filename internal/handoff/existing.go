@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // existingHost is what matters of a BareMetalHost that is in the cluster.
@@ -27,6 +28,8 @@ type existingHost struct {
 	brokenAnnotation           bool
 	// state is empty unless the record has a status that the operator would believe.
 	state metal3.ProvisioningState
+	// provisioned means that the status, or the annotation that will become it, calls the server installed.
+	provisioned bool
 }
 
 // installation is how a host is, or is to be, installed. The operator wipes a host when the two differ.
@@ -49,7 +52,9 @@ func readHost(record *object) existingHost {
 	h.bmc, _ = bmc.ParseAddress(text(record, "spec", "bmc", "address"))
 	for key, value := range record.GetAnnotations() {
 		if key == metal3.StatusAnnotation {
-			h.brokenAnnotation = json.Unmarshal([]byte(value), &metal3.BareMetalHostStatus{}) != nil
+			var status metal3.BareMetalHostStatus
+			h.brokenAnnotation = json.Unmarshal([]byte(value), &status) != nil
+			h.provisioned = status.Provisioning.State == metal3.StateProvisioned
 		}
 		h.paused = h.paused || key == metal3.PausedAnnotation
 		h.detached = h.detached || key == metal3.DetachedAnnotation
@@ -66,7 +71,15 @@ func readHost(record *object) existingHost {
 	if text(record, "status", "lastUpdated") != "" {
 		h.state = metal3.ProvisioningState(text(record, "status", "provisioning", "state"))
 	}
+	if h.state == metal3.StateProvisioned || h.state == metal3.StateExternallyProvisioned {
+		h.provisioned = true
+	}
 	return h
+}
+
+// leadsTo reports whether the record has the server's boot MAC, or its BMC.
+func (h existingHost) leadsTo(server host.Host) bool {
+	return h.bootMAC != "" && h.bootMAC == server.BootMAC || h.mayControl(server)
 }
 
 func readInstallation(record *object, path ...string) installation {

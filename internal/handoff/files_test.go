@@ -114,9 +114,8 @@ func TestPromise2TheFilesApplyWithKubectl(t *testing.T) {
 
 func TestAHugeInventoryStillFitsInTheAnnotation(t *testing.T) {
 	r := newRig(t, newSite(1, 0, 0))
-	inventory := r.inventories[r.Hosts[0].BootMAC]
+	inventory := r.inventories[r.Hosts[0].ID]
 	for n := range 4000 {
-		inventory.NICs[0].LLDP.VLANs = append(inventory.NICs[0].LLDP.VLANs, host.VLAN{ID: n + 1, Name: "a-tenants-network"})
 		inventory.Disks = append(inventory.Disks, host.Disk{Name: fmt.Sprint("/dev/dm-", n)})
 	}
 	must.Succeed(t, r.apply())
@@ -141,7 +140,7 @@ func TestBuildNeedsEachInventoryAndAnInfraID(t *testing.T) {
 	s := newSite(2, 0, 0)
 	_, err := handoff.Build(s.Config, "", s.inventories)
 	failsWith(t, err, "infraID")
-	delete(s.inventories, s.Hosts[1].BootMAC)
+	delete(s.inventories, s.Hosts[1].ID)
 	_, err = handoff.Build(s.Config, infraID, s.inventories)
 	failsWith(t, err, "m1 has no inventory")
 }

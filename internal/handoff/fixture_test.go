@@ -24,12 +24,12 @@ const (
 // site is a config and its inventories. Nothing connects to the addresses in it.
 type site struct {
 	*installconfig.Config
-	inventories map[string]*host.Inventory
+	inventories map[host.ID]*host.Inventory
 }
 
 // newSite has hosts named m0, m1, ..., a0, ... and w0, ...
 func newSite(masters, arbiters, workers int) *site {
-	s := &site{inventories: map[string]*host.Inventory{}, Config: &installconfig.Config{
+	s := &site{inventories: map[host.ID]*host.Inventory{}, Config: &installconfig.Config{
 		ComputeReplicas: workers,
 		Provisioning:    installconfig.Provisioning{Mode: installconfig.Disabled},
 	}}
@@ -49,9 +49,10 @@ func (s *site) add(role host.Role, count int) {
 			Architecture: "x86_64", HardwareProfile: "unknown",
 			BMC: bmc.Access{Address: address, Username: "admin", Password: secret.New(password)},
 		}
+		h.ID, h.Install = host.ID(fmt.Sprint("id-", n)), h.IsControlPlane()
 		s.Hosts = append(s.Hosts, h)
 		if h.IsControlPlane() {
-			s.inventories[h.BootMAC] = &host.Inventory{
+			s.inventories[h.ID] = &host.Inventory{
 				Hostname: h.Name + ".demo.example",
 				NICs:     []host.NIC{{Name: "eno1", MAC: h.BootMAC, IPv4: fmt.Sprintf("192.0.2.%d", 10+n)}},
 			}
@@ -78,7 +79,7 @@ func fullSite() *site {
 	m1.HardwareProfile, m1.ProfileHints, m1.BootMode = "libvirt", &host.Hints{DeviceName: "/dev/vda"}, host.Legacy
 	m0.NetworkConfig = []byte("interfaces:\n- name: eno1\n")
 	w0.NetworkConfig, w0.Architecture = m0.NetworkConfig, "aarch64"
-	s.inventories[m0.BootMAC] = &host.Inventory{
+	s.inventories[m0.ID] = &host.Inventory{
 		Hostname: "m0.demo.example", RAMMebibytes: 65536,
 		System:   host.System{Manufacturer: "Acme \"Servers\"\n---", ProductName: "no", SerialNumber: "1e3"},
 		Firmware: host.Firmware{Vendor: "Acme", Version: "2.10", Date: "2026-01-02"},
@@ -87,7 +88,6 @@ func fullSite() *site {
 			{
 				Name: "eno1", MAC: m0.BootMAC, IPv4: "192.0.2.10", IPv6: "2001:db8::10", Vendor: "0x8086", Product: "0x1572",
 				PCIAddress: "0000:3b:00.0", SpeedMbps: 2500, PXE: true,
-				LLDP: host.LLDP{SwitchID: "s1", PortID: "p7", SwitchName: "leaf", UntaggedVLAN: 4095, VLANs: []host.VLAN{{ID: 20, Name: "db"}, {ID: 4095}}},
 			},
 			{Name: "tunl0", MAC: "00:00:00:00", SpeedMbps: -1},
 		},

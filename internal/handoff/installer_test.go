@@ -152,7 +152,6 @@ func TestPromise2RecordsThatDisagreeWithTheConfigStopTheHandOff(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			r := newRig(t, newSite(2, 0, 1))
 			r.runInstaller()
-			r.inventories[otherMAC] = r.inventories[r.Hosts[0].BootMAC]
 			test.disagree(r)
 			writes := r.writes()
 

@@ -21,13 +21,13 @@ func withAddress(ip string) string {
 func TestEachHostIsRecognisedInItsNode(t *testing.T) {
 	r := newRig(t, newSite(6, 0, 0))
 	for _, h := range r.Hosts {
-		inventory := r.inventories[h.BootMAC]
+		inventory := r.inventories[h.ID]
 		inventory.Hostname = "localhost.localdomain"
 		inventory.NICs = append(inventory.NICs, host.NIC{IPv4: "198.51.100.1"})
 	}
-	r.inventories[r.Hosts[1].BootMAC].Hostname = "Rack7-U12.example"
-	r.inventories[r.Hosts[3].BootMAC].NICs[0].IPv6 = "2001:DB8:0::3"
-	r.inventories[r.Hosts[5].BootMAC].NICs[0].IPv4 = "169.254.0.2"
+	r.inventories[r.Hosts[1].ID].Hostname = "Rack7-U12.example"
+	r.inventories[r.Hosts[3].ID].NICs[0].IPv6 = "2001:DB8:0::3"
+	r.inventories[r.Hosts[5].ID].NICs[0].IPv4 = "169.254.0.2"
 	// None of these is a sign of one host.
 	r.addNode("localhost.localdomain", withAddress("198.51.100.1"))
 	r.addNode("m50", withAddress("169.254.0.2"))
@@ -47,8 +47,8 @@ func TestEachHostIsRecognisedInItsNode(t *testing.T) {
 	}
 	joined := 0
 	arrivals[0]()
-	must.Succeed(t, handoff.WatchNodes(r.ctx, r.kubeconfig, r.Hosts, r.inventories, func(mac string) {
-		equal(t, r.Hosts[joined].BootMAC, mac)
+	must.Succeed(t, handoff.WatchNodes(r.ctx, r.kubeconfig, r.Hosts, r.inventories, func(id host.ID) {
+		equal(t, r.Hosts[joined].ID, id)
 		if joined++; joined < len(arrivals) {
 			arrivals[joined]()
 		}
@@ -61,8 +61,8 @@ func TestAHostThatNeverJoinsIsWatchedForUntilTheEnd(t *testing.T) {
 	must.Succeed(t, r.AddNode(r.ctx, "m1"))
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
-	err := handoff.WatchNodes(ctx, r.kubeconfig, r.Hosts, nil, func(mac string) {
-		equal(t, r.Hosts[1].BootMAC, mac)
+	err := handoff.WatchNodes(ctx, r.kubeconfig, r.Hosts, nil, func(id host.ID) {
+		equal(t, r.Hosts[1].ID, id)
 		cancel()
 	})
 	failsWith(t, err, context.Canceled.Error())

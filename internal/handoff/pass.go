@@ -108,7 +108,7 @@ func (p *pass) unpauseControlPlane(ctx context.Context) error {
 		if err := p.unpause(ctx, h.Host); err != nil {
 			return err
 		}
-		p.report.handedOff(h.BootMAC)
+		p.report.handedOff(h.ID)
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (p *pass) unpauseWorkers(ctx context.Context) error {
 		return err
 	}
 	for _, h := range p.workers {
-		p.report.handedOff(h.BootMAC)
+		p.report.handedOff(h.ID)
 	}
 	return nil
 }

@@ -41,8 +41,8 @@ type installedHost struct {
 	statusAnnotation string
 }
 
-// Build makes the records for a config. inventories, keyed by boot MAC, must cover the control plane.
-func Build(cfg *installconfig.Config, infraID string, inventories map[string]*host.Inventory) (*Records, error) {
+// Build makes the records for a config whose hosts have their IDs. Those with Install set are handed off as installed.
+func Build(cfg *installconfig.Config, infraID string, inventories map[host.ID]*host.Inventory) (*Records, error) {
 	if infraID == "" {
 		return nil, errors.New("the cluster's infraID is empty")
 	}
@@ -57,7 +57,7 @@ func Build(cfg *installconfig.Config, infraID string, inventories map[string]*ho
 			r.workers = append(r.workers, h)
 			continue
 		}
-		inventory := inventories[h.BootMAC]
+		inventory := inventories[h.ID]
 		if inventory == nil {
 			return nil, fmt.Errorf("host %s has no inventory, and without one the cluster can't link its Machine to its Node", h.Name)
 		}

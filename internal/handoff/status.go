@@ -8,17 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	metal3 "github.com/metal3-io/baremetal-operator/apis/metal3.io/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
-const (
-	// A record's annotations may hold 256 KiB, and kubectl apply adds an escaped copy of them.
-	maxAnnotationBytes = 100 << 10
-	maxVLAN            = 4094
-)
+// maxAnnotationBytes leaves room: a record's annotations may hold 256 KiB, and kubectl apply adds an escaped copy.
+const maxAnnotationBytes = 100 << 10
 
 // statusFields is the status of a host that the operator adopts without touching it.
 func statusFields(h host.Host, details *metal3.HardwareDetails) map[string]any {
@@ -40,23 +38,20 @@ func statusFields(h host.Host, details *metal3.HardwareDetails) map[string]any {
 // statusAnnotation is the status as JSON, cut down to what every cluster accepts there.
 func statusAnnotation(h host.Host, inventory *host.Inventory) (string, error) {
 	details := hardware(inventory)
-	cuts := []func(*metal3.NIC){
-		// The operator's webhook refuses a field that it doesn't know, and these two are recent.
-		func(nic *metal3.NIC) { nic.LLDP, nic.PCIAddress = nil, "" },
-		// A trunk port lists thousands of VLANs, and a SAN hundreds of disks. The cluster needs neither list.
-		func(nic *metal3.NIC) { nic.VLANs = nil },
-		func(*metal3.NIC) { details.Storage = nil },
+	for i := range details.NIC {
+		// The operator's webhook refuses a field that it doesn't know, and this one is recent.
+		details.NIC[i].PCIAddress = ""
 	}
-	for _, cut := range cuts {
-		for i := range details.NIC {
-			cut(&details.NIC[i])
-		}
+	// A SAN lists hundreds of disks, and the cluster doesn't need the list.
+	for _, disks := range [][]metal3.Storage{details.Storage, nil} {
+		details.Storage = disks
 		encoded, err := json.Marshal(statusFields(h, details))
 		if err != nil || len(encoded) <= maxAnnotationBytes {
 			return string(encoded), err
 		}
 	}
-	return "", fmt.Errorf("its %d NICs don't fit in an annotation of %d KiB", len(inventory.NICs), maxAnnotationBytes>>10)
+	return "", fmt.Errorf("its %d NICs don't fit in an annotation of %s",
+		len(inventory.NICs), humanize.IBytes(maxAnnotationBytes))
 }
 
 func hardware(inventory *host.Inventory) *metal3.HardwareDetails {
@@ -86,19 +81,10 @@ func hardware(inventory *host.Inventory) *metal3.HardwareDetails {
 func nicEntries(nic host.NIC) []metal3.NIC {
 	entry := metal3.NIC{
 		Name: nic.Name, Model: strings.TrimSpace(nic.Vendor + " " + nic.Product), PCIAddress: nic.PCIAddress,
-		SpeedGbps: nic.SpeedMbps / 1000, PXE: nic.PXE, VLANID: vlanID(nic.LLDP.UntaggedVLAN),
+		SpeedGbps: nic.SpeedMbps / 1000, PXE: nic.PXE,
 	}
 	if mac, err := net.ParseMAC(nic.MAC); err == nil {
 		entry.MAC = mac.String()
-	}
-	for _, vlan := range nic.LLDP.VLANs {
-		if id := vlanID(vlan.ID); id != 0 {
-			entry.VLANs = append(entry.VLANs, metal3.VLAN{ID: id, Name: vlan.Name})
-		}
-	}
-	lldp := metal3.LLDP{SwitchID: nic.LLDP.SwitchID, PortID: nic.LLDP.PortID, SwitchSystemName: nic.LLDP.SwitchName}
-	if lldp != (metal3.LLDP{}) {
-		entry.LLDP = &lldp
 	}
 	var entries []metal3.NIC
 	for _, ip := range []string{nic.IPv4, nic.IPv6} {
@@ -111,13 +97,6 @@ func nicEntries(nic host.NIC) []metal3.NIC {
 		return []metal3.NIC{entry}
 	}
 	return entries
-}
-
-func vlanID(id int) metal3.VLANID {
-	if id < 0 || id > maxVLAN {
-		return 0
-	}
-	return metal3.VLANID(id)
 }
 
 func storage(disk host.Disk) metal3.Storage {

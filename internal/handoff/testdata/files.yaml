@@ -58,8 +58,8 @@ kind: BareMetalHost
 metadata:
   annotations:
     baremetalhost.metal3.io/status: '{"errorCount":0,"errorMessage":"","hardware":{"cpu":{"arch":"x86_64","clockMegahertz":2400,"count":32,"flags":["aes","vmx"],"model":"Fast"},"firmware":{"bios":{"date":"2026-01-02","vendor":"Acme","version":"2.10"}},"hostname":"m0.demo.example","nics":[{"ip":"192.0.2.10","mac":"52:54:00:ab:00:00","model":"0x8086
-      0x1572","name":"eno1","pxe":true,"speedGbps":2,"vlans":[{"id":20,"name":"db"}]},{"ip":"2001:db8::10","mac":"52:54:00:ab:00:00","model":"0x8086
-      0x1572","name":"eno1","pxe":true,"speedGbps":2,"vlans":[{"id":20,"name":"db"}]},{"name":"tunl0"}],"ramMebibytes":65536,"storage":[{"alternateNames":["/dev/sda","/dev/disk/by-path/pci-0"],"hctl":"0:2:0:0","model":"PERC","name":"/dev/disk/by-path/pci-0","serialNumber":"0012","sizeBytes":480103981056,"type":"SSD","vendor":"DELL","wwn":"0x5000","wwnVendorExtension":"0xab","wwnWithExtension":"0x5000ab"},{"alternateNames":["/dev/sdb"],"name":"/dev/sdb","rotational":true,"type":"HDD"},{"alternateNames":["/dev/nvme0n1"],"name":"/dev/nvme0n1","type":"NVME"}],"systemVendor":{"manufacturer":"Acme
+      0x1572","name":"eno1","pxe":true,"speedGbps":2},{"ip":"2001:db8::10","mac":"52:54:00:ab:00:00","model":"0x8086
+      0x1572","name":"eno1","pxe":true,"speedGbps":2},{"name":"tunl0"}],"ramMebibytes":65536,"storage":[{"alternateNames":["/dev/sda","/dev/disk/by-path/pci-0"],"hctl":"0:2:0:0","model":"PERC","name":"/dev/disk/by-path/pci-0","serialNumber":"0012","sizeBytes":480103981056,"type":"SSD","vendor":"DELL","wwn":"0x5000","wwnVendorExtension":"0xab","wwnWithExtension":"0x5000ab"},{"alternateNames":["/dev/sdb"],"name":"/dev/sdb","rotational":true,"type":"HDD"},{"alternateNames":["/dev/nvme0n1"],"name":"/dev/nvme0n1","type":"NVME"}],"systemVendor":{"manufacturer":"Acme
       \"Servers\"\n---","productName":"no","serialNumber":"1e3"}},"hardwareProfile":"unknown","operationalStatus":"OK","poweredOn":true,"provisioning":{"ID":"","bootMode":"UEFISecureBoot","customDeploy":{"method":"install_coreos"},"state":"provisioned"}}'
   labels:
     installer.openshift.io/role: control-plane
