@@ -42,9 +42,9 @@ func TestParseAddressSaysWhatIsWrong(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                              "empty",
 		"idrac://b":                     "removed from Metal3; use idrac-virtualmedia",
-		"ilo4-virtualmedia://b":         "removed",
+		"ilo4-virtualmedia://b":         "only up to 4.20; use ipmi",
 		"ilo5://b":                      "ilo5-virtualmedia",
-		"irmc://b":                      "redfish-virtualmedia",
+		"irmc://b":                      "only up to 4.21; use redfish-virtualmedia",
 		"https://b/redfish/v1":          "redfish-virtualmedia+https",
 		"redfish-virtual-media://b":     "unknown scheme",
 		"ipmi+http://b":                 "no + suffix",

@@ -52,10 +52,12 @@ func unknownScheme(scheme string) error {
 	case "idrac":
 		successor = "idrac-virtualmedia or idrac-redfish"
 	case "ilo5":
-		successor = "ilo5-virtualmedia or ilo5-redfish"
+		return retiredScheme(scheme, "4.20", "ilo5-virtualmedia or ilo5-redfish")
 	case "ilo4", "ilo4-virtualmedia":
-		successor = "ipmi, with a provisioning network"
-	case "ibmc", "irmc":
+		return retiredScheme(scheme, "4.20", "ipmi, with a provisioning network")
+	case "irmc":
+		return retiredScheme(scheme, "4.21", "redfish-virtualmedia or redfish")
+	case "ibmc":
 		successor = "redfish-virtualmedia or redfish"
 	case "http", "https":
 		return fmt.Errorf("%[1]s does not say how the server boots; use redfish-virtualmedia+%[1]s or redfish+%[1]s", scheme)
@@ -64,4 +66,10 @@ func unknownScheme(scheme string) error {
 			"redfish-uefihttp, redfish, idrac-redfish, ilo5-redfish, ipmi or libvirt")
 	}
 	return fmt.Errorf("the scheme %s has been removed from Metal3; use %s", scheme, successor)
+}
+
+// retiredScheme is the error for a scheme that some supported releases still have.
+func retiredScheme(scheme, lastRelease, successor string) error {
+	return fmt.Errorf("metalstrap doesn't support the scheme %s, which OpenShift has only up to %s; use %s",
+		scheme, lastRelease, successor)
 }

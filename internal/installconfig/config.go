@@ -17,6 +17,7 @@ type Config struct {
 	ComputeReplicas int
 	// Fencing is set for two control-plane nodes that fence each other.
 	Fencing bool
+	FIPS    bool
 
 	MachineNetworks []netip.Prefix
 	// APIVIPs and IngressVIPs are empty where the config leaves them to DNS.

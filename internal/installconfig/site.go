@@ -20,7 +20,8 @@ var repository = regexp.MustCompile(`^(\*\.)?([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\])(
 // readSite reads how the site is reached and trusted.
 func (r *reader) readSite(top section) {
 	r.PullSecret = readPullSecret(top.get("pullSecret"))
-	r.SSHKeys = readSSHKeys(top.get("sshKey"), top.get("fips").boolean())
+	r.FIPS = top.get("fips").boolean()
+	r.SSHKeys = readSSHKeys(top.get("sshKey"), r.FIPS)
 	r.Proxy = readProxy(top.get("proxy"))
 	r.TrustBundle = readCertificates(top.get("additionalTrustBundle"))
 
