@@ -7,6 +7,7 @@ root=$OUT/root
 packages=(
 	systemd systemd-sysv udev dbus-broker kmod busybox iproute2 passwd mount
 	network-manager podman crun ignition curl lshw gdisk psmisc util-linux-extra
+	jq iputils-ping iputils-arping lvm2 mdadm
 	python3-{cryptography,eventlet,pbr,pint,psutil,pyudev,requests,stevedore}
 	python3-{tenacity,tooz,werkzeug,zeroconf}
 	python3-oslo.{concurrency,config,log,service,utils}
