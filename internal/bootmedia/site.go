@@ -22,6 +22,10 @@ type Site struct {
 	// IronicCA is PEM. Without it the agent trusts what the live system trusts.
 	IronicCA string
 	Config   *installconfig.Config
+	// ReleaseImage, if known, has the probe try the release's registry.
+	ReleaseImage string
+	// Inspection makes an image whose probe can't wipe a disk, and looks whether the VIPs are free.
+	Inspection bool
 }
 
 // These hold nothing that systemd, a shell, iPXE, GRUB, chrony or the agent's config would act on,
