@@ -25,10 +25,14 @@ func (a *agent) api(ctx context.Context) http.Handler {
 	})
 	mux.HandleFunc("POST /v1/commands/", func(w http.ResponseWriter, r *http.Request) { a.accept(ctx, w, r) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		token := r.URL.Query().Get("agent_token")
 		switch {
 		case a.server.Faults().AgentUnreachable:
 			panic(http.ErrAbortHandler)
-		case a.token == "" || r.URL.Query().Get("agent_token") != a.token:
+		case r.Method == http.MethodGet && token == "":
+			// Up to OpenShift 4.18, Ironic lists the commands without a token, and the agent wants none.
+			mux.ServeHTTP(w, r)
+		case a.token == "" || token != a.token:
 			a.refuse(w, http.StatusUnauthorized, "Token invalid.")
 		default:
 			mux.ServeHTTP(w, r)

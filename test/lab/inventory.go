@@ -35,7 +35,7 @@ func (l *live) inventory(bootInterface any) object {
 		"hostname":    l.container.environment["IPA_DEFAULT_HOSTNAME"],
 		"disks":       disks,
 		"interfaces":  nics,
-		"bmc_address": nil,
+		"bmc_address": "0.0.0.0", // as an agent that finds none says; older Ironics refuse null
 		"boot":        object{"current_boot_mode": mode, "pxe_interface": bootInterface},
 		"memory":      object{"physical_mb": 64 * 1024, "total": 64 * GiB},
 		"cpu": object{

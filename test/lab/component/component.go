@@ -11,10 +11,10 @@ import (
 // IronicBin returns the folder with ironic, ironic-dbsync, ipmitool and
 // ironic-python, an interpreter that can import Ironic. This Ironic has its
 // PATCH fault corrected.
-func IronicBin() (string, error) { return find("ironic-1/bin", "ironic") }
+func IronicBin() (string, error) { return find("ironic-2-trixie/bin", "ironic") }
 
 // StockIronicBin is like IronicBin, for Ironic exactly as Debian ships it.
-func StockIronicBin() (string, error) { return find("ironic-1/stock-bin", "ironic") }
+func StockIronicBin() (string, error) { return find("ironic-2-trixie/stock-bin", "ironic") }
 
 // KubernetesBin returns the folder with kube-apiserver, etcd and kubectl.
 func KubernetesBin() (string, error) { return find("kubernetes-1/bin", "kube-apiserver") }

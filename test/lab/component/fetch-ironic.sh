@@ -1,13 +1,17 @@
 #!/bin/sh
-# Unpacks Debian 13's Ironic, with its own Python and C library, into the
-# user's cache folder. It needs no root and changes nothing else.
+# Usage: fetch-ironic.sh [SUITE]
+# Unpacks the Ironic of a Debian suite (trixie, unless another is named), with
+# its own Python and C library, into the user's cache folder, and prints where.
+# It needs no root and changes nothing else.
 #
-#   ironic-1/bin        ironic, ironic-dbsync, ipmitool, ironic-python
-#   ironic-1/stock-bin  the same, without the correction described below
+#   bin        ironic, ironic-dbsync, ipmitool, ironic-python
+#   stock-bin  the same, without the correction described below
+#   root       the packages' files, which are also the lab's Ironic image
 set -eu
 
+suite=${1:-trixie}
 cache=${METALSTRAP_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/metalstrap-lab}
-target=$cache/ironic-1
+target=$cache/ironic-2-$suite
 work=$target.partial
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 packages=usr/lib/python3/dist-packages
@@ -32,7 +36,7 @@ download() {
 	apt=$work/apt
 	mkdir -p "$apt/lists/partial" "$apt/cache/archives/partial" "$apt/empty"
 	: >"$apt/status"
-	echo "deb [signed-by=$keyring] $mirror trixie main" >"$apt/sources.list"
+	echo "deb [signed-by=$keyring] $mirror $suite main" >"$apt/sources.list"
 	# The machine's proxy settings apply. Its hooks, which act on the machine, don't.
 	cat >"$apt/conf" <<-END
 		#clear APT::Update;
@@ -52,8 +56,12 @@ download() {
 		Acquire::Retries "3";
 	END
 	apt-get -c "$apt/conf" -qq update --error-on=any
-	apt-get -c "$apt/conf" -qq install --download-only --no-install-recommends \
-		python3-ironic python3-sushy python3-bcrypt ipmitool
+	set -- python3-ironic python3-sushy python3-bcrypt ipmitool
+	# OpenShift's image has these too.
+	set -- "$@" dnsmasq-base ipxe dash coreutils
+	# Later versions of sushy have Dell's extension built in.
+	[ "$suite" != trixie ] || set -- "$@" python3-sushy-oem-idrac
+	apt-get -c "$apt/conf" -qq install --download-only --no-install-recommends "$@"
 }
 
 unpack() {
@@ -90,7 +98,9 @@ wrapper() {
 }
 
 entry_point() {
-	echo "-P -c 'import sys; sys.argv[0] = \"$1\"; from ironic.cmd.$2 import main; sys.exit(main())'"
+	package=ironic.cmd
+	[ ! -d "$work/root/$packages/ironic/command" ] || package=ironic.command
+	echo "-P -c 'import sys; sys.argv[0] = \"$1\"; from $package.$2 import main; sys.exit(main())'"
 }
 
 bin_folder() {
@@ -110,7 +120,7 @@ mkdir -p "$cache"
 exec 9>"$target.lock"
 flock 9
 if [ ! -d "$target" ]; then
-	echo "Fetching Debian 13's Ironic into $target (once, about a minute)" >&2
+	echo "Fetching Debian $suite's Ironic into $target (once, about a minute)" >&2
 	rm -rf "$work"
 	download
 	unpack
