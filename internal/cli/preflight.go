@@ -94,6 +94,7 @@ func (f *preflightFlags) site(o daemon.Options, d *installconfig.Directory) (pre
 	}
 	site := preflight.Site{
 		Images:          func(ctx context.Context) error { return imagesReachable(ctx, cacheDir, sources) },
+		IronicImage:     func(ctx context.Context) error { return ironicImageAvailable(ctx, cacheDir, sources) },
 		Transport:       transport,
 		CacheDir:        cacheDir,
 		StateDir:        state,
@@ -108,6 +109,16 @@ func (f *preflightFlags) site(o daemon.Options, d *installconfig.Directory) (pre
 }
 
 func imagesReachable(ctx context.Context, cacheDir string, sources release.Sources) error {
+	return withFetcher(cacheDir, sources, func(fetcher *release.Fetcher) error { return fetcher.Reachable(ctx) })
+}
+
+func ironicImageAvailable(ctx context.Context, cacheDir string, sources release.Sources) error {
+	return withFetcher(cacheDir, sources, func(fetcher *release.Fetcher) error {
+		return ironic.CheckImage(ctx, fetcher)
+	})
+}
+
+func withFetcher(cacheDir string, sources release.Sources, use func(*release.Fetcher) error) error {
 	cache, err := imagecache.View(cacheDir)
 	if err != nil {
 		return err
@@ -117,5 +128,5 @@ func imagesReachable(ctx context.Context, cacheDir string, sources release.Sourc
 	if err != nil {
 		return err
 	}
-	return fetcher.Reachable(ctx)
+	return use(fetcher)
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/provision"
 	"github.com/metalstrap/metalstrap/internal/reach"
-	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 // connectIronic prepares the site's client, and our own Ironic unless the user named one.
 func (d *Daemon) connectIronic(s *site) (err error) {
+	s.image = d.newIronicImage(s.fetcher)
 	endpoint := d.SiteIronic
 	if endpoint == nil {
 		if s.launcher, err = ironic.FindLauncher(); err != nil {
@@ -26,6 +26,7 @@ func (d *Daemon) connectIronic(s *site) (err error) {
 		s.service, err = ironic.NewService(ironic.Settings{
 			Dir: d.statePath(ironicDir), AgentLogs: d.statePath(AgentLogsDir), BMCAuthority: d.currentConfig().BMCVerifyCA,
 			InstallID: d.journal.State().InstallID, PublicURL: reach.URL("https", first, d.IronicPort), MediaURL: reach.URL("http", first, d.MediaPort),
+			Report: d.showWait,
 		})
 		if err != nil {
 			return err
@@ -44,7 +45,7 @@ func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
 	}
 	launcher := s.launcher
 	if launcher.NeedsImage() {
-		if launcher.Image, launcher.AuthFile, err = s.ironicImage(ctx); err != nil {
+		if launcher.Image, err = s.image.Pull(ctx); err != nil {
 			return err
 		}
 	}
@@ -55,13 +56,17 @@ func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
 	return nil
 }
 
-// ironicImage returns the release's Ironic image, and a file with which podman can pull it.
-func (s *site) ironicImage(ctx context.Context) (reference, authFile string, err error) {
-	if reference, err = persist(ctx, s.daemon, s.fetcher.IronicImage); err != nil {
-		return "", "", err
+func (d *Daemon) newIronicImage(source ironic.ImageSource) *ironic.Image {
+	options := ironic.ImageOptions{Source: source, Dir: d.statePath(ironicImageDir), Report: d.showWait, Log: d.Log}
+	if !d.ExitWhenDone {
+		options.RetryFor = ironic.PullTimeout
 	}
-	authFile = s.daemon.statePath(registryAuthFile)
-	return reference, authFile, secret.WriteFile(authFile, []byte(s.daemon.currentConfig().PullSecret.Reveal()))
+	return ironic.NewImage(options)
+}
+
+func (d *Daemon) showWait(wait ironic.Wait) {
+	d.progress.wait(wait.For)
+	d.progress.diagnose(wait.Problem)
 }
 
 // awaitSiteIronic fails on a refusal, such as of our password. An Ironic that is away may come back.
@@ -97,5 +102,6 @@ func (d *Daemon) leaveIronic(ctx context.Context) error {
 			return err
 		}
 	}
+	// The first release kept the pull secret in a file for podman.
 	return errors.Join(ironic.Discard(d.statePath(ironicDir)), os.RemoveAll(d.statePath(registryAuthFile)))
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/metalstrap/metalstrap/internal/dhcp"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
-	"github.com/metalstrap/metalstrap/internal/process"
 	"github.com/metalstrap/metalstrap/internal/reach"
 )
 
@@ -99,12 +98,9 @@ func (n *provisioningNetwork) options(config *installconfig.Config) dhcp.Options
 		Hosts:     config.ControlPlane(),
 		ScriptURL: reach.URL("http", network.BootstrapIP, d.MediaPort) + "/boot.ipxe",
 		Dir:       d.statePath(dhcpDir),
-		Image: func(ctx context.Context) (image process.Container, err error) {
-			image.Image, image.AuthFile, err = n.site.ironicImage(ctx)
-			return image, err
-		},
-		Observer: dhcp.Observer{Leased: n.leased, Fetched: n.fetched, Ignored: n.ignored},
-		Log:      d.Log,
+		Image:     n.site.image.Pull,
+		Observer:  dhcp.Observer{Leased: n.leased, Fetched: n.fetched, Ignored: n.ignored},
+		Log:       d.Log,
 	}
 }
 

@@ -30,6 +30,7 @@ type site struct {
 	// service is nil when the user named a running Ironic.
 	service  *ironic.Service
 	launcher ironic.Launcher
+	image    *ironic.Image
 
 	mu        sync.Mutex
 	published bool

@@ -12,6 +12,7 @@ const (
 	authorityFile = "authority.pem"
 	// authorityCertificate is the authority without its key, for BMCs that verify the image server.
 	authorityCertificate = "ca.crt"
+	ironicImageDir       = "ironic-image"
 	registryAuthFile     = "registry-auth.json"
 	correctionFile       = "corrected-config.json"
 )

@@ -18,8 +18,8 @@ import (
 // systemDnsmasq is where distributions and Ironic's image keep it. A user's PATH often lacks sbin.
 const systemDnsmasq = "/usr/sbin/dnsmasq"
 
-// startLimit leaves podman time to pull Ironic's image.
-const startLimit = 20 * time.Minute
+// startLimit leaves podman time to start a container on a very busy machine.
+const startLimit = 5 * time.Minute
 
 // startDnsmasq returns once dnsmasq has bound its sockets.
 func (o Options) startDnsmasq(ctx context.Context, nic NIC) (*process.Child, error) {
@@ -34,7 +34,7 @@ func (o Options) startDnsmasq(ctx context.Context, nic NIC) (*process.Child, err
 	ready := make(chan struct{})
 	markReady := sync.OnceFunc(func() { close(ready) })
 	reader := logReader{Observer: o.Observer, leases: assigned}
-	output := &lineWriter{each: func(line string) {
+	output := &process.Lines{Each: func(line string) {
 		fmt.Fprintln(o.Output, line)
 		if saysReady(line) {
 			markReady()
@@ -50,10 +50,10 @@ func (o Options) startDnsmasq(ctx context.Context, nic NIC) (*process.Child, err
 	case <-ready:
 		return child, nil
 	case <-child.Done():
-		return nil, fmt.Errorf("%w: %s%s", child.Err(), output.lastLine(), advice(output.lastLine()))
+		return nil, fmt.Errorf("%w: %s%s", child.Err(), output.Last(), advice(output.Last()))
 	case <-time.After(startLimit):
 		child.Stop()
-		return nil, fmt.Errorf("dnsmasq has not started after %s; its last words were %q", startLimit, output.lastLine())
+		return nil, fmt.Errorf("dnsmasq has not started after %s; its last words were %q", startLimit, output.Last())
 	case <-ctx.Done():
 		child.Stop()
 		return nil, ctx.Err()
@@ -63,14 +63,7 @@ func (o Options) startDnsmasq(ctx context.Context, nic NIC) (*process.Child, err
 func pidFile(dir string) string { return filepath.Join(dir, "dnsmasq.pid") }
 
 // EndLeftover ends a dnsmasq that outlived a daemon which used this folder.
-func EndLeftover(dir string) error {
-	spec := process.Spec{Name: "dnsmasq", PIDFile: pidFile(dir)}
-	if _, err := os.Stat(spec.PIDFile); err == nil && localDnsmasq() == "" {
-		// A container goes on when the program that started it is ended.
-		spec.Cleanup = dnsmasqContainer().Spec().Cleanup
-	}
-	return process.EndLeftover(spec)
-}
+func EndLeftover(dir string) error { return process.EndLeftover(pidFile(dir)) }
 
 func advice(complaint string) string {
 	switch {
@@ -141,6 +134,6 @@ func (o Options) inImage(ctx context.Context, container process.Container) (proc
 	if err != nil {
 		return process.Spec{}, err
 	}
-	container.Image, container.AuthFile, container.Mounts = image.Image, image.AuthFile, []string{o.Dir}
+	container.Image, container.Mounts = image, []string{o.Dir}
 	return container.Spec(), nil
 }

@@ -111,20 +111,13 @@ func (o Options) copyLoadersFromImage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	output := &lineWriter{}
+	output := &process.Lines{}
 	spec.Output = output
-	child, err := process.Start(spec)
-	if err != nil {
-		return err
-	}
-	defer child.Stop()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-child.Done():
+	if err := process.Run(ctx, spec); err != nil {
+		return fmt.Errorf("%w: %s", err, output.Last())
 	}
 	if missing := o.missingLoaders(); missing != "" {
-		return fmt.Errorf("it gave no %s (%w) %s", missing, child.Err(), output.lastLine())
+		return fmt.Errorf("it has no %s", missing)
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
-	"github.com/metalstrap/metalstrap/internal/process"
 )
 
 // podmanScript stands in for podman, which needs more privilege than tests have. It runs the
@@ -31,9 +30,9 @@ func TestAMissingLoaderComesFromIronicsImage(t *testing.T) {
 	options := Options{
 		Dir:   filepath.Join(t.TempDir(), "a folder; $HOME"),
 		Hosts: []host.Host{{Architecture: "aarch64", BMC: bmc.Access{Address: bmc.Address{BootPath: bmc.PXE}}}},
-		Image: func(context.Context) (process.Container, error) { return process.Container{Image: "ironic"}, nil },
+		Image: func(context.Context) (string, error) { return "ironic", nil },
 	}
-	if err := options.gatherLoaders(t.Context()); err == nil || !strings.Contains(err.Error(), "it gave no snponly-arm64.efi") {
+	if err := options.gatherLoaders(t.Context()); err == nil || !strings.Contains(err.Error(), "it has no snponly-arm64.efi") {
 		t.Errorf("from an image without it: %v", err)
 	}
 	if err := os.WriteFile(filepath.Join(image, "snponly-arm64.efi"), []byte("loader"), 0o600); err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/process"
 )
 
 func FuzzAClientsOwnTextIsNoEvent(f *testing.F) {
@@ -25,7 +26,7 @@ func FuzzAClientsOwnTextIsNoEvent(f *testing.F) {
 		// dnsmasq logs only a client's printable characters.
 		log := "Jan  2 15:04:05 dnsmasq-dhcp[7]: 123 vendor class: " + strings.ReplaceAll(text, "\n", "") + "\n" +
 			"Jan  2 15:04:05 dnsmasq-dhcp[7]: 123 DHCPACK(eth1) 192.0.2.10 52:54:00:00:00:01 \n"
-		writer := &lineWriter{each: reader.read}
+		writer := &process.Lines{Each: reader.read}
 		for i := range len(log) {
 			_, _ = writer.Write([]byte{log[i]})
 		}

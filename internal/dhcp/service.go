@@ -32,9 +32,9 @@ type Options struct {
 	ScriptURL string
 	// Dir is a folder for dnsmasq's files, as an absolute path.
 	Dir string
-	// Image names Ironic's image and its credentials. It is called only if this machine lacks
-	// dnsmasq or iPXE.
-	Image    func(context.Context) (process.Container, error)
+	// Image pulls Ironic's image, and returns its name in podman's storage. It is called only if
+	// this machine lacks dnsmasq or iPXE.
+	Image    func(context.Context) (string, error)
 	Observer Observer
 	// Output gets dnsmasq's log.
 	Output io.Writer

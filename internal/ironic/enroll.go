@@ -108,7 +108,8 @@ func (r nodeRequest) ToNodeCreateMap() (map[string]any, error) {
 		"extra":           map[string]any{macKey: r.Host.BootMAC, attemptKey: r.Attempt, fingerprintKey: r.Fingerprint},
 	}
 	if address.Family == bmc.IDRAC {
-		node["management_interface"], node["power_interface"] = "idrac-redfish", "idrac-redfish"
+		// The power interface is Ironic's to pick: idrac-redfish is deprecated, and older releases have no other.
+		node["management_interface"] = "idrac-redfish"
 	}
 	return node, nil
 }

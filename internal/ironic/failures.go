@@ -16,7 +16,7 @@ var (
 	interrupted    = regexp.MustCompile(`can't be resumed by conductor|No free conductor workers|offline conductor`)
 	agentAway      = regexp.MustCompile(`Connection to agent failed|Failed to connect to the agent`)
 	// RAC0720 is an iDRAC's "Unable to mount remote share".
-	mediaRefused = regexp.MustCompile(`RAC0720|All virtual media mount attempts failed`)
+	mediaRefused = regexp.MustCompile(`RAC0720|All virtual media mount attempts failed|Virtual media mount failed`)
 	beforeBoot   = regexp.MustCompile(`unable to start inspection|^Failed to inspect hardware|Failed to (get power state|verify)`)
 	settingBoot  = regexp.MustCompile(`prepare_instance_boot|tear_down_agent|Failed to prepare instance for booting|Error rebooting node`)
 	poweringOn   = regexp.MustCompile(`switch_to_tenant_network|boot_instance|to tenant networks|Error booting node`)

@@ -24,8 +24,8 @@ const (
 	configFile   = "ironic.conf"
 	databaseFile = "ironic.sqlite"
 	// schemaMark is made once the database's schema is whole, and names the install that it is for.
-	schemaMark   = "schema-created"
-	bmcAuthority = "bmc-ca.crt"
+	schemaMark = "schema-created"
+	bmcCAFile  = "bmc-ca.crt"
 	// unusedBootFile is what Ironic copies for a PXE boot. Hosts follow the daemon's own iPXE scripts instead.
 	unusedBootFile = "boot/unused"
 )
@@ -33,7 +33,8 @@ const (
 // CheckStateDir refuses a path that Ironic's config, URLs or podman's volumes can't hold.
 func CheckStateDir(dir string) error {
 	if strings.ContainsAny(dir, "$?#:,") || strings.ContainsFunc(dir, unicode.IsControl) {
-		return fmt.Errorf("Ironic can't work in %q, as the path has one of $ ? # : , or a control character; choose another --state-dir", dir)
+		return fmt.Errorf("Ironic can't work in %q, as the path has one of $ ? # : , or a control character; "+
+			"choose another --state-dir", dir)
 	}
 	return nil
 }
@@ -53,7 +54,7 @@ func (s *Service) writeFolder() error {
 	for name, content := range map[string][]byte{
 		configFile:     config,
 		"htpasswd":     fmt.Appendf(nil, "%s:%s\n", s.endpoint.Username, hash),
-		bmcAuthority:   []byte(s.settings.BMCAuthority),
+		bmcCAFile:      []byte(s.settings.BMCAuthority),
 		unusedBootFile: []byte(standIn()),
 	} {
 		err = errors.Join(err, secret.WriteFile(s.path(name), content))
@@ -70,6 +71,7 @@ func (s *Service) renderConfig() ([]byte, error) {
 		"PublicURL": s.settings.PublicURL,
 		"MediaURL":  s.settings.MediaURL,
 		"IPMI":      s.launcher.HasIPMITool,
+		"DellPower": !s.lacksDellPower,
 	})
 	return config.Bytes(), err
 }
@@ -94,7 +96,7 @@ func (s *Service) Localize(boot Boot) Boot {
 	boot.Kernel = "file://" + s.path(unusedBootFile)
 	boot.Initramfs = boot.Kernel
 	if s.settings.BMCAuthority != "" {
-		boot.BMCAuthorityFile = s.path(bmcAuthority)
+		boot.BMCAuthorityFile = s.path(bmcCAFile)
 	}
 	return boot
 }

@@ -16,22 +16,25 @@ type Launcher struct {
 	Program string
 	// HasIPMITool says whether hosts with IPMI can be managed.
 	HasIPMITool bool
-	// Image and AuthFile must be set where Program is empty.
-	Image    string
-	AuthFile string
+	// Image must be set where Program is empty, to what Image.Pull returns.
+	Image string
 }
 
 // FindLauncher prefers Ironic on PATH to the release's image under podman.
 func FindLauncher() (Launcher, error) {
-	found := func(name string) bool { _, err := exec.LookPath(name); return err == nil }
-	if program, err := exec.LookPath("ironic"); err == nil && found("ironic-dbsync") {
-		return Launcher{Program: program, HasIPMITool: found("ipmitool")}, nil
+	if program, err := exec.LookPath("ironic"); err == nil && onPath("ironic-dbsync") {
+		return Launcher{Program: program, HasIPMITool: onPath("ipmitool")}, nil
 	}
-	if found("podman") {
+	if onPath("podman") {
 		return Launcher{HasIPMITool: true}, nil
 	}
 	return Launcher{}, errors.New("Ironic can't be started: put ironic and ironic-dbsync on PATH, " +
 		"install podman to run the release's image, or name a running Ironic with --ironic-url")
+}
+
+func onPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 // NeedsImage reports whether Ironic comes from the release's image.
@@ -46,12 +49,13 @@ func (l Launcher) String() string {
 
 func (l Launcher) spec(folders []string, command ...string) process.Spec {
 	if l.NeedsImage() {
-		return process.Container{Name: "ironic", Image: l.Image, AuthFile: l.AuthFile, Mounts: folders, Command: command}.Spec()
+		return process.Container{Name: "ironic", Image: l.Image, Mounts: folders, Command: command}.Spec()
 	}
 	return process.Spec{Name: command[0], Path: command[0], Args: command[1:], Env: environment()}
 }
 
-// environment leaves out what would send Ironic through a proxy, override its config, or let it speak for us to systemd.
+// environment leaves out what would send Ironic through a proxy, override its config,
+// or let it speak for us to systemd.
 func environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")

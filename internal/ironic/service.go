@@ -1,27 +1,65 @@
 package ironic
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 
-	"github.com/metalstrap/metalstrap/internal/clock"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/process"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 const (
 	mostFailedStarts = 3
-	startTimeout     = 10 * time.Minute
+	// A healthy start takes seconds, but minutes on a very busy machine. So a silent one is reported
+	// after slowStart, and given up only after startTimeout.
+	slowStart    = 45 * time.Second
+	startTimeout = 10 * time.Minute
 )
+
+const (
+	// StartFailed means that Ironic ended, or kept restarting its worker, before it answered.
+	StartFailed finding.Cause = "ironic-start-failed"
+	// StartSlow means that Ironic runs, and has neither answered nor failed for a long time.
+	StartSlow finding.Cause = "ironic-start-slow"
+)
+
+// ErrNoLongerNeeded as the cause of Run's end spares the wait for an orderly stop.
+var ErrNoLongerNeeded = errors.New("Ironic is no longer needed")
+
+var (
+	errCrashLoop    = errors.New("its worker keeps failing")
+	errStartTimeout = fmt.Errorf("it has not answered in %s", startTimeout)
+)
+
+// Wait is what keeps Ironic from being ready, for the daemon's status. The zero value ends the wait.
+type Wait struct {
+	// For completes "waiting for ...".
+	For string
+	// Problem and Cause say why that takes long. They are empty while all is well.
+	Problem string
+	Cause   finding.Cause
+}
+
+func (w Wait) tell(report func(Wait)) {
+	if report != nil {
+		report(w)
+	}
+}
 
 // Settings is what the daemon's own Ironic is configured from.
 type Settings struct {
@@ -33,6 +71,8 @@ type Settings struct {
 	PublicURL    string
 	MediaURL     string
 	BMCAuthority string
+	// Report, if set, is told whenever Ironic is starting, and what has gone wrong with that.
+	Report func(Wait)
 }
 
 // Service is an Ironic that the daemon runs, on a private loopback port.
@@ -41,6 +81,9 @@ type Service struct {
 	endpoint Endpoint
 	launcher Launcher
 	output   io.Writer
+	log      *zap.Logger
+	// lacksDellPower is set once Ironic has said that it has no such power interface.
+	lacksDellPower bool
 	// reservation is a socket that keeps the port ours while Ironic isn't listening.
 	reservation *os.File
 }
@@ -59,107 +102,188 @@ func NewService(settings Settings) (*Service, error) {
 // Endpoint is where the service answers while it runs.
 func (s *Service) Endpoint() Endpoint { return s.endpoint }
 
-// Run keeps Ironic running until ctx ends, or until it has failed to start several times in a row.
+// Run keeps Ironic running until ctx ends. It fails if Ironic won't start, with Ironic's last exception.
 func (s *Service) Run(ctx context.Context, launcher Launcher, output io.Writer, log *zap.Logger) error {
 	defer s.reservation.Close()
-	s.launcher, s.output = launcher, output
-	for failedStarts := 0; ; {
-		wasReady, err := s.runOnce(ctx, log)
-		if ctx.Err() != nil {
-			return nil
+	s.launcher, s.output, s.log = launcher, output, log
+	err := s.keepRunning(ctx)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("Ironic won't start: %w", err)
+}
+
+func (s *Service) keepRunning(ctx context.Context) error {
+	// The API can answer from the database of an earlier start, a moment before the conductor fails.
+	falseStarts := 0
+	for {
+		running, err := s.startWithRetries(ctx)
+		if err != nil {
+			return err
 		}
-		if failedStarts++; wasReady {
-			failedStarts = 0
-		} else if failedStarts == mostFailedStarts {
-			return fmt.Errorf("Ironic won't start: %w", err)
+		readyAt := time.Now()
+		err = running.watch(ctx)
+		if failedByItself(err) && time.Since(readyAt) < slowStart {
+			falseStarts++
+		} else {
+			falseStarts = 0
 		}
-		log.Warn("starting Ironic again", zap.Error(err))
-		if clock.Sleep(ctx, time.Duration(failedStarts)*time.Second) != nil {
-			return nil
+		if ctx.Err() != nil || errors.Is(err, errCrashLoop) || falseStarts == mostFailedStarts {
+			return running.output.explain(err)
 		}
+		s.log.Warn("starting Ironic again", zap.Error(err))
 	}
 }
 
-func (s *Service) runOnce(ctx context.Context, log *zap.Logger) (wasReady bool, err error) {
+// failedByItself reports whether Ironic exited as Python does on an exception, and so was not killed.
+func failedByItself(err error) bool {
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	return exited && exit.ExitCode() == 1
+}
+
+func (s *Service) startWithRetries(ctx context.Context) (*instance, error) {
+	s.reportStart("", nil)
+	defer Wait{}.tell(s.settings.Report)
+	attempt := func() (*instance, error) {
+		running, err := s.start(ctx)
+		switch {
+		case err == nil:
+			return running, nil
+		case !s.lacksDellPower && saysLacksDellPower(err):
+			s.lacksDellPower = true
+			return nil, err
+		case errors.Is(err, errCrashLoop), errors.Is(err, errStartTimeout):
+			return nil, backoff.Permanent(err)
+		default:
+			return nil, err
+		}
+	}
+	failed := func(err error, _ time.Duration) {
+		s.log.Warn("starting Ironic again", zap.Error(err))
+		s.reportStart(StartFailed, err)
+	}
+	return backoff.Retry(ctx, attempt, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)),
+		backoff.WithMaxTries(mostFailedStarts), backoff.WithNotify(failed))
+}
+
+// saysLacksDellPower recognizes an Ironic that has dropped the deprecated power interface idrac-redfish.
+// We can't simply leave it out, as Dell's hardware type takes no other in older releases.
+func saysLacksDellPower(err error) bool {
+	return strings.Contains(err.Error(), "'ironic.hardware.interfaces.power' entrypoint: idrac-redfish")
+}
+
+func (s *Service) reportStart(cause finding.Cause, problem error) {
+	wait := Wait{For: "Ironic to start", Cause: cause}
+	if problem != nil {
+		wait.Problem = problem.Error()
+	}
+	wait.tell(s.settings.Report)
+}
+
+// start returns an Ironic that answers.
+func (s *Service) start(ctx context.Context) (*instance, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errStartTimeout)
+	output := newOutputReader(s.output)
+	var reporting sync.WaitGroup
+	reporting.Go(func() { s.reportSlowStart(ctx, output) })
+	defer reporting.Wait()
+	defer cancel()
+
 	if err := s.writeFolder(); err != nil {
-		return false, err
+		return nil, err
 	}
-	if err := s.ensureDatabase(ctx); err != nil {
-		return false, err
+	if err := s.ensureDatabase(ctx, output); err != nil {
+		return nil, err
 	}
-	child, err := s.start("ironic")
+	child, err := process.Start(s.spec(output, "ironic"))
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	defer child.Stop()
-	if err := s.awaitReady(ctx, child); err != nil {
-		return false, err
+	running := &instance{child: child, output: output}
+	if err := s.awaitReady(ctx, running); err != nil {
+		// It has done no work that an orderly stop could save.
+		child.Kill()
+		return nil, output.explain(err)
 	}
-	log.Info("Ironic is ready")
-	select {
-	case <-child.Done():
-		return true, child.Err()
-	case <-ctx.Done():
-		if errors.Is(context.Cause(ctx), ErrNoLongerNeeded) {
-			child.Kill()
-		}
-		return true, nil
-	}
+	s.log.Info("Ironic is ready")
+	return running, nil
 }
 
-// ErrNoLongerNeeded as the cause of Run's end spares the wait for an orderly stop.
-var ErrNoLongerNeeded = errors.New("Ironic is no longer needed")
-
-func (s *Service) ensureDatabase(ctx context.Context) error {
+func (s *Service) ensureDatabase(ctx context.Context, output *outputReader) error {
 	if s.hasDatabase() {
 		return nil
 	}
-	if err := errors.Join(process.EndLeftover(s.spec("ironic")), s.emptyDatabase()); err != nil {
+	if err := errors.Join(process.EndLeftover(pidFile(s.settings.Dir)), s.emptyDatabase()); err != nil {
 		return err
 	}
-	child, err := s.start("ironic-dbsync", "create_schema")
-	if err != nil {
-		return err
-	}
-	defer child.Stop()
-	select {
-	case <-child.Done():
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if !child.Succeeded() {
-		return child.Err()
+	if err := process.Run(ctx, s.spec(output, "ironic-dbsync", "create_schema")); err != nil {
+		return output.explain(cmp.Or(context.Cause(ctx), err))
 	}
 	return os.WriteFile(s.path(schemaMark), []byte(s.settings.InstallID), 0o600)
 }
 
-func (s *Service) awaitReady(ctx context.Context, child *process.Child) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+func (s *Service) awaitReady(ctx context.Context, running *instance) error {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	client := NewClient(s.endpoint, "")
-	for {
-		err := client.Ready(ctx)
-		if err == nil {
-			return nil
+	// A request may hang on a port that is open before any worker serves it, so it is made on the side.
+	ready := make(chan struct{})
+	go func() {
+		client := NewClient(s.endpoint, "")
+		ask := func() (struct{}, error) { return struct{}{}, client.Ready(ctx) }
+		pause := backoff.NewConstantBackOff(100 * time.Millisecond)
+		if _, err := backoff.Retry(ctx, ask, backoff.WithBackOff(pause)); err == nil {
+			close(ready)
 		}
-		select {
-		case <-child.Done():
-			return child.Err()
-		case <-ctx.Done():
-			return err
-		case <-time.After(100 * time.Millisecond):
-		}
+	}()
+	select {
+	case <-ready:
+		return nil
+	case <-running.child.Done():
+		return running.child.Err()
+	case <-running.output.crashLoop:
+		return errCrashLoop
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 
-func (s *Service) start(program string, arguments ...string) (*process.Child, error) {
-	return process.Start(s.spec(program, arguments...))
+func (s *Service) reportSlowStart(ctx context.Context, output *outputReader) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(slowStart):
+		problem := output.explain(fmt.Errorf("Ironic has not answered in %s", slowStart))
+		s.log.Warn("still waiting for Ironic", zap.Error(problem))
+		s.reportStart(StartSlow, problem)
+	}
 }
 
-func (s *Service) spec(program string, arguments ...string) process.Spec {
+// instance is one start of Ironic.
+type instance struct {
+	child  *process.Child
+	output *outputReader
+}
+
+// watch returns once Ironic has ended, and says why it did.
+func (i *instance) watch(ctx context.Context) error {
+	select {
+	case <-i.child.Done():
+		return i.child.Err()
+	case <-i.output.crashLoop:
+		i.child.Kill()
+		return errCrashLoop
+	case <-ctx.Done():
+		if errors.Is(context.Cause(ctx), ErrNoLongerNeeded) {
+			i.child.Kill()
+		}
+		i.child.Stop()
+		return ctx.Err()
+	}
+}
+
+func (s *Service) spec(output io.Writer, program string, arguments ...string) process.Spec {
 	command := append([]string{program, "--config-file", s.path(configFile)}, arguments...)
 	spec := s.launcher.spec([]string{s.settings.Dir, s.settings.AgentLogs}, command...)
-	spec.Output, spec.PIDFile = s.output, pidFile(s.settings.Dir)
+	spec.Name, spec.Output, spec.PIDFile = program, output, pidFile(s.settings.Dir)
 	return spec
 }
 
@@ -168,10 +292,7 @@ func pidFile(dir string) string { return filepath.Clean(dir) + ".pid" }
 
 // Discard ends any Ironic left in dir by an earlier run, and deletes its database.
 func Discard(dir string) error {
-	launcher, _ := FindLauncher()
-	leftover := launcher.spec(nil, "ironic")
-	leftover.PIDFile = pidFile(dir)
-	if err := process.EndLeftover(leftover); err != nil {
+	if err := process.EndLeftover(pidFile(dir)); err != nil {
 		return err
 	}
 	return errors.Join(os.RemoveAll(dir), os.RemoveAll(pidFile(dir)))

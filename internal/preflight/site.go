@@ -21,6 +21,8 @@ type Site struct {
 	// StartsIronic is false where a running Ironic is used. RunningIronic says whether that one is ready.
 	StartsIronic  bool
 	RunningIronic func(context.Context) error
+	// IronicImage says whether the release's Ironic image is at hand or can be had.
+	IronicImage func(context.Context) error
 	// MayRunElsewhere is set where the daemon may run in the bootstrap VM,
 	// so that this machine's ports and programs are only warned about.
 	MayRunElsewhere bool
@@ -43,6 +45,7 @@ func (c Checker) Site(ctx context.Context, s Site) []Finding {
 		{CheckFreeSpace, func() []Finding { return checkSpace(s.StateDir, stateNeeds()) }},
 		{CheckPorts, func() []Finding { return s.onThisMachine(c.checkPorts(ctx, s.Ports)) }},
 		{CheckIronic, func() []Finding { return c.checkIronic(ctx, s) }},
+		{CheckIronic, func() []Finding { return checkIronicImage(ctx, s) }},
 	}
 	found := make([][]Finding, len(checks))
 	var all sync.WaitGroup

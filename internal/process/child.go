@@ -2,6 +2,7 @@
 package process
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os/exec"
@@ -21,25 +22,31 @@ type Spec struct {
 	// Env is the whole environment; nil means the daemon's own.
 	Env    []string
 	Output io.Writer
-	// PIDFile lets a later daemon end the child, should this one be killed.
+	// PIDFile records what was started, so that a later daemon can end it, should this one be killed.
 	PIDFile string
-	// Cleanup is a command that ends what the child started outside its process group.
-	// It runs before the start and after the end, and may fail.
-	Cleanup []string
+
+	// detached is what the child starts outside its process group.
+	detached detached
 }
 
 // Child is a running program, with its process group.
 type Child struct {
-	pid  int
-	done chan struct{}
-	err  error
-	ok   bool
+	pid       int
+	done      chan struct{}
+	err       error
+	succeeded bool
 }
 
 // Start ends what an earlier daemon left of spec, and starts it anew.
 func Start(spec Spec) (*Child, error) {
-	if err := EndLeftover(spec); err != nil {
+	if err := EndLeftover(spec.PIDFile); err != nil {
 		return nil, err
+	}
+	// The name may be taken though no record says so, as after the loss of the state folder.
+	spec.detached.end()
+	// A container is recorded before it exists, as the daemon may be killed at any moment.
+	if err := writePIDFile(spec, 0); err != nil {
+		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
 	child := &Child{done: make(chan struct{})}
 	started := make(chan error)
@@ -47,11 +54,29 @@ func Start(spec Spec) (*Child, error) {
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
-	if err := writePIDFile(spec.PIDFile, child.pid); err != nil {
+	if err := writePIDFile(spec, child.pid); err != nil {
 		child.Stop()
 		return nil, fmt.Errorf("start %s: %w", spec.Name, err)
 	}
 	return child, nil
+}
+
+// Run starts spec and waits for its end, or stops it when ctx ends. It returns nil if the child exited with 0.
+func Run(ctx context.Context, spec Spec) error {
+	child, err := Start(spec)
+	if err != nil {
+		return err
+	}
+	defer child.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-child.done:
+	}
+	if child.succeeded {
+		return nil
+	}
+	return child.err
 }
 
 func (c *Child) run(spec Spec, started chan<- error) {
@@ -74,10 +99,11 @@ func (c *Child) run(spec Spec, started chan<- error) {
 	if err := cmd.Wait(); err != nil {
 		c.err = fmt.Errorf("%s ended: %w", spec.Name, err)
 	} else {
-		c.err, c.ok = fmt.Errorf("%s ended", spec.Name), true
+		c.err = fmt.Errorf("%s ended", spec.Name)
+		c.succeeded = true
 	}
 	signalGroup(c.pid, syscall.SIGKILL)
-	cleanUp(spec)
+	spec.detached.end()
 }
 
 // Done is closed when the child has ended.
@@ -85,9 +111,6 @@ func (c *Child) Done() <-chan struct{} { return c.done }
 
 // Err says how the child ended. It may be called once Done is closed.
 func (c *Child) Err() error { return c.err }
-
-// Succeeded reports whether the child exited with 0. It may be called once Done is closed.
-func (c *Child) Succeeded() bool { return c.ok }
 
 // Stop asks the child to end, kills it if it lingers, and waits.
 func (c *Child) Stop() {

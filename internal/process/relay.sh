@@ -13,4 +13,5 @@ cat <&4 3>&- &
 status=$?
 exec 3>&-
 wait
+rm -f "$pipe"
 exit "$status"

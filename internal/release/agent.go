@@ -18,7 +18,16 @@ func (f *Fetcher) AgentImage(ctx context.Context) (imagecache.Container, error) 
 	if err != nil {
 		return imagecache.Container{}, err
 	}
-	entry := f.imageEntry(AgentImageName, reference)
+	image, err := f.containerImage(ctx, AgentImageName, reference)
+	if err != nil {
+		return imagecache.Container{}, fmt.Errorf("the agent image: %w", err)
+	}
+	return image, nil
+}
+
+// containerImage returns an image from the cache, into which it first downloads what is missing.
+func (f *Fetcher) containerImage(ctx context.Context, name, reference string) (imagecache.Container, error) {
+	entry := f.imageEntry(name, reference)
 	image, err := f.cachedImage(ctx, entry)
 	if imagecache.IsMiss(err) {
 		err = imagecache.AfterMiss(err, f.registries.withImage(ctx, reference, func(remote *remoteImage) (err error) {
@@ -30,7 +39,7 @@ func (f *Fetcher) AgentImage(ctx context.Context) (imagecache.Container, error) 
 		err = f.adopt(ctx, image, entry)
 	}
 	if err != nil {
-		return imagecache.Container{}, fmt.Errorf("the agent image: %w", err)
+		return imagecache.Container{}, err
 	}
 	return image.Container, nil
 }

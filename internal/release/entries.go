@@ -32,6 +32,9 @@ func (f *Fetcher) Entries(ctx context.Context) ([]imagecache.Entry, error) {
 	}
 	shipped, _ := f.shippedISO(stream)
 	ids := map[string]bool{f.stream.entry.ID: true, f.release.entry.ID: true, shipped.Entry.ID: true, f.imageEntry(AgentImageName, agent).ID: true}
+	if release, err := f.recall(ctx, f.release); err == nil {
+		ids[f.imageEntry(IronicImageName, release.Images[ironicTag]).ID] = true
+	}
 	sums := map[string]bool{}
 	for _, a := range []*artifact{stream.LiveISO, bootstrap} {
 		if a != nil {

@@ -14,6 +14,7 @@ import (
 const (
 	LiveISOName        = "rhcos-live.iso"
 	AgentImageName     = "ironic-agent"
+	IronicImageName    = "ironic"
 	BootstrapImageName = "bootstrap-vm.qcow2"
 )
 
@@ -53,11 +54,6 @@ func NewFetcher(cache *imagecache.Cache, sources Sources, log *zap.Logger, repor
 		f.stream = f.newStreamOrigin()
 	}
 	return f, nil
-}
-
-// IronicImage returns the reference of the release's Ironic image, which is podman's to pull.
-func (f *Fetcher) IronicImage(ctx context.Context) (string, error) {
-	return f.releaseImage(ctx, ironicTag)
 }
 
 func (f *Fetcher) releaseImage(ctx context.Context, tag string) (string, error) {

@@ -63,11 +63,16 @@ func (f *Fetcher) agentReachable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.cachedImage(ctx, f.imageEntry(AgentImageName, reference)); imagecache.IsMiss(err) {
-		err = f.registries.withImage(ctx, reference, func(*remoteImage) error { return nil })
-	}
-	if err != nil {
+	if err := f.containerReachable(ctx, AgentImageName, reference); err != nil {
 		return fmt.Errorf("the agent image: %w", err)
 	}
 	return nil
+}
+
+func (f *Fetcher) containerReachable(ctx context.Context, name, reference string) error {
+	_, err := f.cachedImage(ctx, f.imageEntry(name, reference))
+	if imagecache.IsMiss(err) {
+		return f.registries.withImage(ctx, reference, func(*remoteImage) error { return nil })
+	}
+	return err
 }

@@ -23,7 +23,6 @@ import (
 	"github.com/metalstrap/metalstrap/internal/dhcp"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
-	"github.com/metalstrap/metalstrap/internal/process"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/pxe"
@@ -56,8 +55,8 @@ func newSegment(t *testing.T, mode installconfig.ProvisioningMode, prefix, bits 
 		Hosts:     []host.Host{pxeHost(masterMAC)},
 		ScriptURL: "http://" + net.JoinHostPort(prefix+"2", "6180") + "/boot.ipxe",
 		Dir:       filepath.Join(t.TempDir(), `a "state", # folder`),
-		Image: func(context.Context) (process.Container, error) {
-			return process.Container{}, errors.New("no release image")
+		Image: func(context.Context) (string, error) {
+			return "", errors.New("no release image")
 		},
 		Observer: dhcp.Observer{
 			Leased:  func(sighting host.Sighting) { s.note("leased", sighting.BootMAC, sighting.Detail) },
