@@ -12,6 +12,7 @@ import (
 	"github.com/digitalocean/go-libvirt"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -67,10 +68,10 @@ func (vm *VM) ownAddresses(interfaces []libvirt.DomainInterface) (own []netip.Ad
 // Endpoint finds the VM's daemon. While the VM has no address, the error wraps status.ErrAway.
 func (vm *VM) Endpoint(ctx context.Context) (status.Endpoint, error) {
 	if vm.StaticIP.IsValid() {
-		return EndpointAt(vm.StaticIP, vm.stateDir), nil
+		return EndpointAt(vm.StaticIP, vm.folder), nil
 	}
 	if vm.answeredAt.IsValid() && accepts(ctx, vm.answeredAt) {
-		return EndpointAt(vm.answeredAt, vm.stateDir), nil
+		return EndpointAt(vm.answeredAt, vm.folder), nil
 	}
 	condition, err := vm.Inspect(ctx)
 	switch {
@@ -85,14 +86,14 @@ func (vm *VM) Endpoint(ctx context.Context) (status.Endpoint, error) {
 	}
 	if i := slices.IndexFunc(condition.Addresses, func(address netip.Addr) bool { return accepts(ctx, address) }); i >= 0 {
 		vm.answeredAt = condition.Addresses[i]
-		return EndpointAt(vm.answeredAt, vm.stateDir), nil
+		return EndpointAt(vm.answeredAt, vm.folder), nil
 	}
-	return EndpointAt(condition.Addresses[0], vm.stateDir), nil
+	return EndpointAt(condition.Addresses[0], vm.folder), nil
 }
 
-// EndpointAt is the daemon of a VM with a known address, whose Ignition was made with the credentials in stateDir.
-func EndpointAt(address netip.Addr, stateDir string) status.Endpoint {
-	return status.Endpoint{Address: netip.AddrPortFrom(address, ignition.StatusPort).String(), Remote: true, CredentialsDir: stateDir}
+// EndpointAt is the daemon of a VM with a known address, whose Ignition was made with the folder's credentials.
+func EndpointAt(address netip.Addr, folder journal.Folder) status.Endpoint {
+	return status.Endpoint{Address: netip.AddrPortFrom(address, ignition.StatusPort).String(), Remote: true, CredentialsDir: string(folder)}
 }
 
 func accepts(ctx context.Context, address netip.Addr) bool {

@@ -4,39 +4,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/google/uuid"
 
 	"github.com/metalstrap/metalstrap/internal/journal"
-	"github.com/metalstrap/metalstrap/internal/secret"
-	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 // Creation is a request for a running VM.
 type Creation struct {
 	// VM needs no UUID.
-	VM       VM
-	StateDir string
-	Cluster  journal.Cluster
-	// Reinstall sets the journal aside.
-	Reinstall bool
-	// Prepare is called once the libvirt host is known to suit, and the state folder has the journal to go on from.
-	Prepare func(context.Context) (Contents, error)
+	VM VM
+	// Journal says which journal the VM resumes from. Its folder holds the VM's record too.
+	Journal journal.Options
+	// Prepare is called once the libvirt host is known to suit, with the journal open and not yet committed.
+	Prepare func(context.Context, *journal.Journal) (Contents, error)
 	Say     func(string)
 }
 
 // Run makes the VM and starts it. One that may have run before is started as it is, since it has the
 // journal, and then made is false. Any other remains of an earlier run are replaced.
 func (c Creation) Run(ctx context.Context) (made bool, err error) {
-	held, err := lock(c.StateDir)
+	held, err := c.Journal.Folder.LockVM()
 	if err != nil {
 		return false, err
 	}
 	defer held.Close()
-	former, err := Open(c.StateDir)
+	former, err := Open(c.Journal.Folder)
 	if errors.Is(err, ErrNoVM) {
 		return true, c.makeAnew(ctx, nil)
 	} else if err != nil {
@@ -56,11 +50,11 @@ func (c Creation) keep(h hypervisor, former *VM) (kept bool, err error) {
 	switch {
 	case err != nil:
 		return false, err
-	case !state.active() && !former.HoldsJournal(), state == Undefined && c.Reinstall:
+	case !state.active() && !former.HoldsJournal(), state == Undefined && c.Journal.Reinstall:
 		return false, nil
 	case m.Name != c.VM.Machine.Name:
 		return false, refuse("this install directory has the VM %s, of an earlier cluster: remove it with 'metalstrap vm destroy' first", m.Name)
-	case c.Reinstall && !former.Reinstalls:
+	case c.Journal.Reinstall && !former.Reinstalls:
 		return false, refuse("the VM %s exists. Leave out --reinstall to go on with it, or remove it with 'metalstrap vm destroy' first", m.Name)
 	}
 	if !state.active() {
@@ -74,7 +68,7 @@ func (c Creation) keep(h hypervisor, former *VM) (kept bool, err error) {
 	if state != Running {
 		c.Say(fmt.Sprintf("the VM is %s; starting it from the disk that it has", state))
 	}
-	if err := former.markJournal(); err != nil {
+	if err := former.folder.MarkHeldBy(m.Name); err != nil {
 		return false, err
 	}
 	return true, h.start(m)
@@ -82,7 +76,7 @@ func (c Creation) keep(h hypervisor, former *VM) (kept bool, err error) {
 
 func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 	vm := &c.VM
-	vm.stateDir, vm.Machine.UUID, vm.Reinstalls = c.StateDir, uuid.New(), c.Reinstall
+	vm.folder, vm.Machine.UUID, vm.Reinstalls = c.Journal.Folder, uuid.New(), c.Journal.Reinstall
 	var replaced Machine
 	if former != nil {
 		replaced = former.Machine
@@ -109,32 +103,22 @@ func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 	if err := tell(ctx, vm.LibvirtURI, func(h hypervisor) error { return h.fill(vm.Machine, contents) }); err != nil {
 		return err
 	}
-	_ = os.Remove(filepath.Join(c.StateDir, status.LastFile))
 	return tell(ctx, vm.LibvirtURI, func(h hypervisor) error { return vm.firstStart(h, local) })
 }
 
-// prepare opens the journal, and gets the contents. If that fails, a journal that was set aside
-// is put back, or a later create would install every host without being told to.
+// prepare opens the journal and gets the contents. It commits the journal only if that worked, so that
+// a --reinstall that made nothing doesn't let a later create install every host without being told to.
 func (c Creation) prepare(ctx context.Context) (local *journal.Journal, contents Contents, err error) {
-	path := filepath.Join(c.StateDir, journal.FileName)
-	earlier, readErr := os.ReadFile(path)
-	if local, err = journal.Open(journal.Options{Dir: c.StateDir, Cluster: c.Cluster, Reinstall: c.Reinstall}); err != nil {
+	if local, err = journal.Open(c.Journal); err != nil {
 		return nil, contents, refuseUnlessBusy(err)
 	}
-	if !c.Reinstall {
-		err = checkNotBehind(local.State(), serviceJournal)
+	if contents, err = c.Prepare(ctx, local); err == nil {
+		err = local.Commit()
 	}
-	if err == nil {
-		contents, err = c.Prepare(ctx)
+	if err != nil {
+		return nil, contents, errors.Join(err, local.Close())
 	}
-	if err == nil {
-		return local, contents, nil
-	}
-	defer local.Close()
-	if c.Reinstall && readErr == nil {
-		err = errors.Join(err, secret.WriteFile(path, earlier))
-	}
-	return nil, contents, err
+	return local, contents, nil
 }
 
 // starter is what a first start asks of libvirt.

@@ -4,24 +4,25 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
 func TestAReinstallThatMadeNothingLosesNoJournal(t *testing.T) {
 	for name, state := range map[string]journal.State{
-		"saved":  {Hosts: map[string]journal.Entry{"52:54:00:aa:00:01": {}}, LetGo: true},
+		"saved":  {Hosts: map[host.ID]journal.Entry{"52:54:00:aa:00:01": {}}, LetGo: true},
 		"marked": {HeldBy: "demo-bootstrap"},
 	} {
-		dir, noMirror := t.TempDir(), errors.New("no mirror")
-		path := filepath.Join(dir, journal.FileName)
-		if err := state.Write(path); err != nil {
+		folder, noMirror := journal.Folder(t.TempDir()), errors.New("no mirror")
+		path := folder.Path(journal.FileName)
+		if err := folder.Import(state); err != nil {
 			t.Fatal(err)
 		}
 		before, _ := os.ReadFile(path)
-		creation := Creation{StateDir: dir, Reinstall: true, Prepare: func(context.Context) (Contents, error) { return Contents{}, noMirror }}
+		creation := Creation{Journal: journal.Options{Folder: folder, Reinstall: true}}
+		creation.Prepare = func(context.Context, *journal.Journal) (Contents, error) { return Contents{}, noMirror }
 		if _, _, err := creation.prepare(t.Context()); !errors.Is(err, noMirror) {
 			t.Errorf("%s: got %v", name, err)
 		}
@@ -29,7 +30,7 @@ func TestAReinstallThatMadeNothingLosesNoJournal(t *testing.T) {
 			t.Errorf("%s: the journal became %s", name, after)
 		}
 
-		creation.Prepare = func(context.Context) (Contents, error) { return Contents{}, nil }
+		creation.Prepare = func(context.Context, *journal.Journal) (Contents, error) { return Contents{}, nil }
 		local, _, err := creation.prepare(t.Context())
 		if err != nil {
 			t.Fatal(err)
@@ -67,7 +68,10 @@ func TestTheMarkStaysWhileThereIsADomainToStart(t *testing.T) {
 		{failedStart{left: ShutOff, undefineErr: errors.New("connection lost")}, ShutOff},
 		{failedStart{left: Paused}, Paused},
 	} {
-		local, err := journal.Open(journal.Options{Dir: t.TempDir()})
+		local, err := journal.Open(journal.Options{Folder: journal.Folder(t.TempDir())})
+		if err == nil {
+			err = local.Commit()
+		}
 		if err != nil {
 			t.Fatal(err)
 		}

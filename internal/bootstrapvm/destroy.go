@@ -13,7 +13,7 @@ import (
 
 // Destruction is a request to remove the VM.
 type Destruction struct {
-	StateDir string
+	Folder journal.Folder
 	// Force removes a VM whose work is unfinished, or whose journal can't be had.
 	Force bool
 	// Remote, if set, is the daemon's address and port, for a VM whose address libvirt doesn't know.
@@ -29,15 +29,15 @@ type testament struct {
 
 // Run saves the VM's journal, and removes all that Creation made. It returns the VM's name.
 func (d Destruction) Run(ctx context.Context) (string, error) {
-	if _, err := Open(d.StateDir); err != nil {
+	if _, err := Open(d.Folder); err != nil {
 		return "", err
 	}
-	held, err := lock(d.StateDir)
+	held, err := d.Folder.LockVM()
 	if err != nil {
 		return "", err
 	}
 	defer held.Close()
-	vm, err := Open(d.StateDir)
+	vm, err := Open(d.Folder)
 	if err != nil {
 		return "", err
 	}
@@ -58,7 +58,7 @@ func (d Destruction) Run(ctx context.Context) (string, error) {
 
 // retire stops the VM, and brings its journal home.
 func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
-	if err := vm.markJournal(); err != nil {
+	if err := d.Folder.MarkHeldBy(vm.Machine.Name); err != nil {
 		return err
 	}
 	// The connection is made first, so that the VM stops at once after it has answered.
@@ -84,11 +84,11 @@ func (d Destruction) stopAndSave(h hypervisor, vm *VM, left testament) error {
 			return fmt.Errorf("%w. If it has stopped, start it with 'metalstrap vm create' before you try again, or its journal is lost", err)
 		}
 	}
-	if err := left.journal.Write(vm.journalPath()); err != nil {
+	if err := d.Folder.Import(left.journal); err != nil {
 		return fmt.Errorf("%w. The VM is whole, and 'metalstrap vm create' starts it if it has stopped", err)
 	}
-	d.Say("saved the journal as " + vm.journalPath())
-	return errors.Join(left.status.SaveLast(d.StateDir), h.stop(vm.Machine))
+	d.Say("saved the journal as " + d.Folder.Path(journal.FileName))
+	return errors.Join(left.status.SaveLast(d.Folder), h.stop(vm.Machine))
 }
 
 func (d Destruction) objection(left testament, askErr error) error {
@@ -110,7 +110,7 @@ func (d Destruction) testament(ctx context.Context, vm *VM, state State) (left t
 	if state != Running {
 		return left, fmt.Errorf("the VM is %s", state)
 	}
-	endpoint := status.Endpoint{Address: d.Remote, Remote: true, CredentialsDir: d.StateDir}
+	endpoint := status.Endpoint{Address: d.Remote, Remote: true, CredentialsDir: string(d.Folder)}
 	if d.Remote == "" {
 		if endpoint, err = vm.Endpoint(ctx); err != nil {
 			return left, err

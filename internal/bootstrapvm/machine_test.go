@@ -11,6 +11,8 @@ import (
 
 	"github.com/digitalocean/go-libvirt"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -67,17 +69,17 @@ func TestOnlyTheVMsOwnAddressesAreUsed(t *testing.T) {
 }
 
 func TestARecordThatCantBeReadStillKeepsServeAway(t *testing.T) {
-	sample, _ := os.ReadFile("testdata/format-1/" + recordFile)
+	sample, _ := os.ReadFile("testdata/format-1/" + journal.VMRecordFile)
 	for text, want := range map[string]string{
 		"": "damaged", "{}": "damaged", "null": "damaged", string(sample[:100]): "damaged",
 		`{"format": 2, "machine": []}`: "use the newer one",
 		string(sample):                 "one manager at a time",
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, recordFile), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, journal.VMRecordFile), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if err := CheckNoVM(dir); err == nil || !strings.Contains(err.Error(), want) {
+		if err := CheckNoVM(journal.Folder(dir)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: got %v", text, err)
 		}
 	}

@@ -12,17 +12,12 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
-	"path/filepath"
 
 	"github.com/metalstrap/metalstrap/internal/journal"
-	"github.com/metalstrap/metalstrap/internal/lockfile"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
-const (
-	recordFile   = "vm.json"
-	recordFormat = 1
-)
+const recordFormat = 1
 
 // ErrNoVM says that no VM has been made from an install directory.
 var ErrNoVM = errors.New("this install directory has no bootstrap VM")
@@ -44,14 +39,14 @@ type VM struct {
 	// Reinstalls says that it was made with --reinstall, so that the same command can be repeated.
 	Reinstalls bool `json:"reinstalls,omitempty"`
 
-	stateDir string
+	folder journal.Folder
 	// answeredAt is where the daemon was last found.
 	answeredAt netip.Addr
 }
 
 // Open reads the record in a state folder.
-func Open(stateDir string) (*VM, error) {
-	vm := &VM{stateDir: stateDir}
+func Open(folder journal.Folder) (*VM, error) {
+	vm := &VM{folder: folder}
 	text, err := os.ReadFile(vm.recordPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoVM
@@ -67,8 +62,8 @@ func Open(stateDir string) (*VM, error) {
 }
 
 // CheckNoVM fails while the hosts of an install directory belong to its VM.
-func CheckNoVM(stateDir string) error {
-	vm, err := Open(stateDir)
+func CheckNoVM(folder journal.Folder) error {
+	vm, err := Open(folder)
 	if errors.Is(err, ErrNoVM) || err == nil && !vm.HoldsJournal() {
 		return nil
 	} else if err != nil {
@@ -79,20 +74,7 @@ func CheckNoVM(stateDir string) error {
 }
 
 // HoldsJournal reports whether the VM may know more of the hosts than the state folder does.
-func (vm *VM) HoldsJournal() bool {
-	state, err := journal.Read(vm.journalPath())
-	return err != nil || state.HeldBy != ""
-}
-
-// markJournal records that the VM holds the journal. A damaged one needs no mark to be refused.
-func (vm *VM) markJournal() error {
-	state, err := journal.Read(vm.journalPath())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) || state.HeldBy != "" {
-		return nil
-	}
-	state.HeldBy = vm.Machine.Name
-	return state.Write(vm.journalPath())
-}
+func (vm *VM) HoldsJournal() bool { return vm.folder.HeldByVM() }
 
 func (vm *VM) save() error {
 	vm.Format = recordFormat
@@ -103,10 +85,4 @@ func (vm *VM) save() error {
 	return secret.WriteFile(vm.recordPath(), append(text, '\n'))
 }
 
-func (vm *VM) recordPath() string  { return filepath.Join(vm.stateDir, recordFile) }
-func (vm *VM) journalPath() string { return filepath.Join(vm.stateDir, journal.FileName) }
-
-// lock keeps a second create or destroy away.
-func lock(stateDir string) (*os.File, error) {
-	return lockfile.Take(filepath.Join(stateDir, "vm.lock"), "another 'metalstrap vm' is at work in this install directory")
-}
+func (vm *VM) recordPath() string { return vm.folder.Path(journal.VMRecordFile) }

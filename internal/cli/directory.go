@@ -38,6 +38,8 @@ func (f *directoryFlags) load(cmd *cobra.Command) (*installconfig.Directory, err
 	return directory, nil
 }
 
-func clusterOf(directory *installconfig.Directory) journal.Cluster {
-	return journal.Cluster{Name: directory.Config.ClusterName, BaseDomain: directory.Config.BaseDomain, InfraID: directory.InfraID}
+func localJournal(directory *installconfig.Directory, reinstall bool) journal.Options {
+	return journal.Options{
+		Folder: journal.Local(directory.Path), Directory: directory, Service: journal.ServiceFolder, Reinstall: reinstall,
+	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -37,7 +38,9 @@ func (f *endpointFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.credentialsDir, "credentials-dir", "", "the `folder` with the daemon's token and authority (default the state folder)")
 }
 
-func (f *endpointFlags) stateDir() (string, error) { return stateDir(f.givenStateDir, f.directory.dir) }
+func (f *endpointFlags) stateDir() (journal.Folder, error) {
+	return stateDir(f.givenStateDir, f.directory.dir)
+}
 
 // endpoint picks the daemon to ask. It is called before each request, and creates no file.
 // An error that wraps status.ErrAway is one that --wait rides out.
@@ -55,7 +58,7 @@ func (f *endpointFlags) endpoint(ctx context.Context) (status.Endpoint, error) {
 			return bootstrapvm.EndpointAt(address, state), nil
 		}
 	}
-	endpoint := status.Endpoint{Address: f.listen, CredentialsDir: cmp.Or(f.credentialsDir, state)}
+	endpoint := status.Endpoint{Address: f.listen, CredentialsDir: cmp.Or(f.credentialsDir, string(state))}
 	if f.remote != "" {
 		endpoint.Address, endpoint.Remote = withRemotePort(f.remote), true
 	}

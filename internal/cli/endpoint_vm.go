@@ -8,12 +8,11 @@ import (
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
-	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 // currentVM returns the VM that has the state folder's hosts, or nil. A VM that stays the same
 // is the same value, which remembers where it answered.
-func (f *endpointFlags) currentVM(state string) (*bootstrapvm.VM, error) {
+func (f *endpointFlags) currentVM(state journal.Folder) (*bootstrapvm.VM, error) {
 	vm, err := bootstrapvm.Open(state)
 	switch {
 	case errors.Is(err, bootstrapvm.ErrNoVM), err == nil && !vm.HoldsJournal():
@@ -28,8 +27,8 @@ func (f *endpointFlags) currentVM(state string) (*bootstrapvm.VM, error) {
 
 // ignitedAddress is the static address of a machine that something else booted with the output of
 // 'metalstrap ignition'. That leaves a token in a state folder where no daemon has run.
-func (f *endpointFlags) ignitedAddress(state string) netip.Addr {
-	if !holdsAny(state, status.TokenFile) || holdsAny(state, journal.FileName) {
+func (f *endpointFlags) ignitedAddress(state journal.Folder) netip.Addr {
+	if !state.Has(journal.StatusTokenFile) || state.Has(journal.FileName) {
 		return netip.Addr{}
 	}
 	directory, err := installconfig.Load(f.directory.dir, f.directory.configPath)

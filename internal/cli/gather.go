@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/support"
 )
 
 type gatherCommand struct {
@@ -64,12 +64,12 @@ func (c *gatherCommand) write(cmd *cobra.Command, out io.Writer) error {
 	if _, misused := errors.AsType[exitError](askErr); misused || err != nil || cmd.Context().Err() != nil {
 		return askErr
 	}
-	if !holdsAny(state, journal.FileName, daemon.OwnLog) {
+	if !state.Has(journal.FileName, journal.DaemonLog) {
 		return fmt.Errorf("there is nothing to gather: %s has no journal and no log, and the daemon can't be asked: %w", state, askErr)
 	}
 	say := sayer(cmd)
 	say(fmt.Sprintf("warning: %s; reading %s instead", askErr, state))
-	evidence := daemon.Evidence{StateDir: state, CredentialsDir: cmp.Or(c.credentialsDir, state)}
+	evidence := support.Evidence{Folder: state, CredentialsDir: cmp.Or(c.credentialsDir, string(state))}
 	if directory, err := installconfig.Load(c.directory.dir, c.directory.configPath); err != nil {
 		say("warning: the bundle has no config: " + err.Error())
 	} else {

@@ -57,7 +57,7 @@ func (c *ignitionCommand) run(cmd *cobra.Command, args []string) error {
 	if err := checkIgnitionOutput(c.output, options); err != nil {
 		return badInput(err)
 	}
-	if err := checkSavedJournal(options); err != nil {
+	if options.Journal, err = savedJournal(localJournal(options.Directory, c.reinstall)); err != nil {
 		return badInputUnlessMachine(err)
 	}
 	options.Binary.URL = c.binaryURL
@@ -103,16 +103,16 @@ func checkIgnitionOutput(output string, options ignition.Options) error {
 	return nil
 }
 
-// checkSavedJournal fails if a daemon here has the hosts, or if the journal is lost or another cluster's.
-func checkSavedJournal(options ignition.Options) error {
-	directory := options.Directory
-	if err := bootstrapvm.CheckNoVM(localStateDir(directory.Path)); err != nil {
-		return err
+// savedJournal fails if a daemon here has the hosts, or if the journal is lost or another cluster's.
+func savedJournal(options journal.Options) (*journal.State, error) {
+	if err := bootstrapvm.CheckNoVM(options.Folder); err != nil {
+		return nil, err
 	}
-	return journal.Check(journal.Options{
-		Dir: localStateDir(directory.Path), Reinstall: options.Reinstall,
-		Cluster: clusterOf(directory),
-	})
+	saved, err := journal.Preview(options)
+	if err != nil {
+		return nil, err
+	}
+	return new(saved.State()), nil
 }
 
 func reportIgnition(out io.Writer, result *ignition.Result) {

@@ -36,7 +36,7 @@ func (f *bootstrapFlags) register(flags *pflag.FlagSet) {
 
 // options makes the checks that serve will make, since a mistake costs a boot there.
 func (f *bootstrapFlags) options(cmd *cobra.Command, serveArgs []string) (o ignition.Options, err error) {
-	o = ignition.Options{Reinstall: f.reinstall, Flags: map[string]string{}, Files: map[string][]byte{}}
+	o = ignition.Options{Flags: map[string]string{}, Files: map[string][]byte{}}
 	if o.Directory, err = f.directory.load(cmd); err != nil {
 		return o, err
 	}

@@ -86,7 +86,7 @@ func (f *preflightFlags) run(cmd *cobra.Command) ([]preflight.Finding, error) {
 func (f *preflightFlags) site(o daemon.Options, d *installconfig.Directory) (preflight.Site, error) {
 	sources := f.serve.images.sources(d)
 	cacheDir, cacheErr := f.serve.images.cacheDir()
-	state, stateErr := stateDir(o.StateDir, d.Path)
+	state, stateErr := stateDir(f.serve.stateDir, d.Path)
 	transport, transportErr := release.NewTransport(sources)
 	ports := &preflight.Ports{Advertise: o.Advertise, MediaAddress: o.MediaAddress, Ironic: o.IronicPort, Media: []uint16{o.MediaPort}}
 	if o.MediaHTTPS {
@@ -97,7 +97,7 @@ func (f *preflightFlags) site(o daemon.Options, d *installconfig.Directory) (pre
 		IronicImage:     func(ctx context.Context) error { return ironicImageAvailable(ctx, cacheDir, sources) },
 		Transport:       transport,
 		CacheDir:        cacheDir,
-		StateDir:        state,
+		StateDir:        string(state),
 		Ports:           ports,
 		StartsIronic:    o.SiteIronic == nil,
 		MayRunElsewhere: d.BootstrapIgnition != "",

@@ -64,7 +64,7 @@ func (c *retryCommand) run(cmd *cobra.Command, name string) error {
 	if _, err := endpoint.Status(cmd.Context()); err != nil {
 		return err
 	}
-	err = endpoint.Retry(cmd.Context(), status.RetryRequest{Host: name, InstallConfig: directory.ConfigText.Reveal(), Ruling: string(ruling)})
+	_, err = endpoint.Retry(cmd.Context(), status.RetryRequest{Hosts: []string{name}, InstallConfig: directory.ConfigText.Reveal(), Ruling: string(ruling)})
 	if err != nil {
 		return badInputUnlessAway(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metalstrap/metalstrap/internal/daemon"
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
 func newServeCommand() *cobra.Command {
@@ -24,6 +25,10 @@ It can be stopped at any moment. Run it again to go on: a finished host is never
 			if err != nil {
 				return badInput(err)
 			}
+			if options.InstallJournal, err = journal.Open(flags.journal); err != nil {
+				return badInputUnlessMachine(err)
+			}
+			defer options.InstallJournal.Close()
 			d, err := daemon.Open(options)
 			if err != nil {
 				return badInputUnlessMachine(err)

@@ -18,7 +18,7 @@ func (f *serveFlags) checked() (o daemon.Options, err error) {
 	o = f.given
 	_, levelErr := f.level()
 	o.SiteIronic, err = f.ironic.endpoint()
-	err = errors.Join(levelErr, err, f.readAddresses(&o), readMACs(&o), checkListeners(o), checkLimits(o), preflight.CheckSkips(o.SkipChecks))
+	err = errors.Join(levelErr, err, f.readAddresses(&o), f.readMACs(&o), checkListeners(o), checkLimits(o), preflight.CheckSkips(o.SkipChecks))
 	return o, err
 }
 
@@ -46,7 +46,7 @@ func (f *serveFlags) readAddresses(o *daemon.Options) (err error) {
 }
 
 // readMACs spells them as the journal and the config do.
-func readMACs(o *daemon.Options) (err error) {
+func (f *serveFlags) readMACs(o *daemon.Options) (err error) {
 	read := func(flag, text string) string {
 		mac, parseErr := net.ParseMAC(text)
 		if parseErr != nil {
@@ -55,10 +55,10 @@ func readMACs(o *daemon.Options) (err error) {
 		return mac.String()
 	}
 	var forget []string
-	for _, text := range o.Forget {
+	for _, text := range f.journal.Forget {
 		forget = append(forget, read("forget", text))
 	}
-	o.Forget = forget
+	f.journal.Forget = forget
 	if o.ProvisioningMAC != "" {
 		o.ProvisioningMAC = read("provisioning-mac", o.ProvisioningMAC)
 	}

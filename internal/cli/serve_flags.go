@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -21,6 +20,8 @@ import (
 type serveFlags struct {
 	// given is the options that a flag sets as they are.
 	given        daemon.Options
+	journal      journal.Options
+	stateDir     string
 	directory    directoryFlags
 	images       imageFlags
 	ironic       siteIronicFlags
@@ -34,12 +35,12 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 	o := &f.given
 	f.directory.register(flags)
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `file`, for the hand-off (default DIR/auth/kubeconfig)")
-	flags.StringVar(&o.StateDir, "state-dir", "", "the `folder` for the journal and Ironic (default $STATE_DIRECTORY, else DIR/.metalstrap)")
+	flags.StringVar(&f.stateDir, "state-dir", "", "the `folder` for the journal and Ironic (default $STATE_DIRECTORY, else DIR/.metalstrap)")
 	f.images.register(flags)
 	flags.BoolVar(&o.ExitWhenDone, "exit-when-done", false, "exit with 0 when done, or with 1 when nothing can go on without you")
 	flags.BoolVar(&o.Policy.WipeAllDisks, "wipe-all-disks", false, "erase the partition tables of EVERY disk of the control-plane hosts")
-	flags.BoolVar(&o.Reinstall, "reinstall", false, "set the journal aside, and install EVERY control-plane host again")
-	flags.StringSliceVar(&o.Forget, "forget", nil, "drop from the journal the installed host with this boot `MAC`, which has left the config")
+	flags.BoolVar(&f.journal.Reinstall, "reinstall", false, "set the journal aside, and install EVERY control-plane host again")
+	flags.StringSliceVar(&f.journal.Forget, "forget", nil, "drop from the journal the installed host with this boot `MAC`, which has left the config")
 	flags.StringSliceVar(&o.SkipChecks, "skip-check", nil, "leave out the check with this `name`: "+strings.Join(preflight.Names(), ", "))
 
 	flags.IPSliceVar(&f.advertise, "advertise-address", nil, "this machine's `address` for hosts and BMCs, one for each family (default the API VIPs)")
@@ -72,23 +73,23 @@ func (f *serveFlags) options(cmd *cobra.Command) (daemon.Options, error) {
 	if err != nil {
 		return o, errors.Join(flagsErr, err)
 	}
-	if err := bootstrapvm.CheckNoVM(localStateDir(directory.Path)); err != nil {
+	if err := bootstrapvm.CheckNoVM(journal.Local(directory.Path)); err != nil {
 		return o, err
 	}
 	var stateErr, cacheErr error
 	o.Directory = directory
-	o.StateDir, stateErr = stateDir(o.StateDir, directory.Path)
+	f.journal.Directory, f.journal.Service = directory, journal.ServiceFolder
+	f.journal.Folder, stateErr = stateDir(f.stateDir, directory.Path)
 	o.CacheDir, cacheErr = f.images.cacheDir()
 	level, _ := f.level()
-	o.Log = newServeLogger(cmd.ErrOrStderr(), filepath.Join(o.StateDir, daemon.OwnLog), level)
+	o.Log = newServeLogger(cmd.ErrOrStderr(), f.journal.Folder.Path(journal.DaemonLog), level)
 	o.Sources = f.images.sources(directory)
 	o.Kubeconfig = cmp.Or(o.Kubeconfig, directory.Kubeconfig)
-	o.CredentialsDir = cmp.Or(o.CredentialsDir, o.StateDir)
-	o.SavedJournal = filepath.Join(localStateDir(directory.Path), journal.FileName)
-	return o, errors.Join(flagsErr, stateErr, cacheErr, checkReinstall(o))
+	o.CredentialsDir = cmp.Or(o.CredentialsDir, string(f.journal.Folder))
+	return o, errors.Join(flagsErr, stateErr, cacheErr, checkReinstall(f.journal))
 }
 
-func checkReinstall(o daemon.Options) error {
+func checkReinstall(o journal.Options) error {
 	if o.Reinstall && os.Getenv("NOTIFY_SOCKET")+os.Getenv("STATE_DIRECTORY") != "" {
 		return errors.New("--reinstall in a service would wipe the hosts again at every restart: stop the service, and remove its state folder instead")
 	}

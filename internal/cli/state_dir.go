@@ -5,17 +5,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
-// localStateDir is the state folder in an install directory.
-func localStateDir(installDir string) string {
-	return filepath.Join(installDir, installconfig.StateFolder)
-}
-
 // stateDir applies the defaults of --state-dir.
-func stateDir(flag, installDir string) (string, error) {
-	return filepath.Abs(cmp.Or(flag, os.Getenv("STATE_DIRECTORY"), localStateDir(installDir)))
+func stateDir(flag, installDir string) (journal.Folder, error) {
+	path, err := filepath.Abs(cmp.Or(flag, os.Getenv("STATE_DIRECTORY"), string(journal.Local(installDir))))
+	return journal.Folder(path), err
 }
 
 func holdsAny(dir string, names ...string) bool {

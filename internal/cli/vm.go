@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
-	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
 func newVMCommand() *cobra.Command {
@@ -56,7 +56,7 @@ doesn't answer, the journal is lost, and they refuse to run without --reinstall.
 			if err != nil {
 				return err
 			}
-			destruction.StateDir, destruction.Say = stateDir, sayer(cmd)
+			destruction.Folder, destruction.Say = stateDir, sayer(cmd)
 			if destruction.Remote != "" {
 				destruction.Remote = withRemotePort(destruction.Remote)
 			}
@@ -86,11 +86,11 @@ func (f *vmDirFlag) register(cmd *cobra.Command) {
 }
 
 // stateDir refuses a mistyped --dir, which would otherwise pass for one whose VM is gone.
-func (f *vmDirFlag) stateDir() (string, error) {
-	if !holdsAny(f.dir, installconfig.StateFolder, "install-config.yaml", "metadata.json") {
+func (f *vmDirFlag) stateDir() (journal.Folder, error) {
+	if !holdsAny(f.dir, journal.LocalName, "install-config.yaml", "metadata.json") {
 		return "", badInput(fmt.Errorf("%s is not an install directory; name the one that the VM was made from with --dir", f.dir))
 	}
-	return localStateDir(f.dir), nil
+	return journal.Local(f.dir), nil
 }
 
 func (f *vmDirFlag) open() (*bootstrapvm.VM, error) {

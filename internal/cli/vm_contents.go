@@ -19,8 +19,6 @@ const slowIgnitionSize = 2 << 20
 
 // prepare fetches the images, and builds the VM's Ignition and read-only disk.
 func (c *vmCreateCommand) prepare(cmd *cobra.Command, options ignition.Options) (contents bootstrapvm.Contents, err error) {
-	// The journal has been set aside already, and the VM goes on from the new one.
-	options.Reinstall = false
 	// A bootstrap.ign that can't be used is refused before any download.
 	if _, err := ignition.Build(options); err != nil {
 		return contents, badInputUnlessMachine(err)

@@ -12,6 +12,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/preflight"
 )
 
@@ -57,9 +58,11 @@ func (c *vmCreateCommand) run(cmd *cobra.Command, args []string) error {
 		return badInput(err)
 	}
 	made, err := bootstrapvm.Creation{
-		VM: vm, StateDir: localStateDir(directory.Path), Reinstall: options.Reinstall, Say: sayer(cmd),
-		Cluster: clusterOf(directory),
-		Prepare: func(context.Context) (bootstrapvm.Contents, error) { return c.prepare(cmd, options) },
+		VM: vm, Journal: localJournal(directory, c.reinstall), Say: sayer(cmd),
+		Prepare: func(_ context.Context, local *journal.Journal) (bootstrapvm.Contents, error) {
+			options.Journal = new(local.State())
+			return c.prepare(cmd, options)
+		},
 	}.Run(cmd.Context())
 	if _, refused := errors.AsType[bootstrapvm.Refusal](err); refused {
 		return badInput(err)

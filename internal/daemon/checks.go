@@ -34,7 +34,7 @@ func (d *Daemon) advertisedAddresses(ctx context.Context) ([]netip.Addr, error) 
 // checkSite leaves out the images and the ports: fetching and binding them, which come next, say more.
 func (d *Daemon) checkSite(ctx context.Context) error {
 	var problems []error
-	for _, finding := range d.checker().Site(ctx, preflight.Site{CacheDir: d.CacheDir, StateDir: d.StateDir, StartsIronic: d.SiteIronic == nil}) {
+	for _, finding := range d.checker().Site(ctx, preflight.Site{CacheDir: d.CacheDir, StateDir: string(d.journal.Folder()), StartsIronic: d.SiteIronic == nil}) {
 		switch finding.Severity {
 		case preflight.Error:
 			problems = append(problems, fmt.Errorf("%s (check %s)", finding.Message, finding.Check))

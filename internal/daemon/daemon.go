@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -41,8 +39,6 @@ type Daemon struct {
 
 // Run does the work. Unless ExitWhenDone is set, it then goes on answering until ctx ends.
 func (d *Daemon) Run(ctx context.Context, listening func()) error {
-	defer d.journal.Close()
-	_ = os.Remove(d.statePath(status.LastFile))
 	credentials, err := status.OpenCredentials(d.CredentialsDir)
 	if err != nil {
 		return err
@@ -51,6 +47,9 @@ func (d *Daemon) Run(ctx context.Context, listening func()) error {
 	defer stop()
 	group, running := errgroup.WithContext(running)
 	if err := d.serveStatus(running, group, credentials); err != nil {
+		return err
+	}
+	if err := d.journal.Commit(); err != nil {
 		return err
 	}
 	listening()
@@ -108,4 +107,4 @@ func (d *Daemon) currentConfig() *installconfig.Config {
 	return d.config
 }
 
-func (d *Daemon) statePath(name string) string { return filepath.Join(d.StateDir, name) }
+func (d *Daemon) statePath(name string) string { return d.journal.Folder().Path(name) }

@@ -33,7 +33,7 @@ func (d *Daemon) handOff(ctx context.Context) error {
 	}
 	if d.Kubeconfig == "" {
 		d.Log.Info(fmt.Sprintf("there is no kubeconfig, so the records are only on disk. When the cluster's API is up: kubectl apply -f %s",
-			d.statePath(HandoffDir)))
+			d.statePath(journal.HandoffDir)))
 		return nil
 	}
 	if err := d.applyRecords(ctx, records); err != nil {
@@ -48,7 +48,7 @@ func (d *Daemon) letGo(ctx context.Context, records *handoff.Records) error {
 		if err := d.leaveIronic(ctx); err != nil {
 			return err
 		}
-		if err := dhcp.EndLeftover(d.statePath(dhcpDir)); err != nil {
+		if err := dhcp.EndLeftover(d.statePath(journal.DHCPDir)); err != nil {
 			return err
 		}
 		if err := d.journal.Update(func(state *journal.State) { state.LetGo = true }); err != nil {
@@ -57,7 +57,7 @@ func (d *Daemon) letGo(ctx context.Context, records *handoff.Records) error {
 		d.Log.Info("every host is deployed, and Ironic has let go")
 	}
 	// The files come after, as whoever sees them may apply them.
-	return records.WriteFiles(d.statePath(HandoffDir))
+	return records.WriteFiles(d.statePath(journal.HandoffDir))
 }
 
 // applyRecords goes on trying what needs a person, who may then put it right without a restart.

@@ -24,7 +24,7 @@ func (d *Daemon) connectIronic(s *site) (err error) {
 		}
 		first := s.addresses.Advertised[0]
 		s.service, err = ironic.NewService(ironic.Settings{
-			Dir: d.statePath(ironicDir), AgentLogs: d.statePath(AgentLogsDir), BMCAuthority: d.currentConfig().BMCVerifyCA,
+			Dir: d.statePath(journal.IronicDir), AgentLogs: d.statePath(journal.AgentLogsDir), BMCAuthority: d.currentConfig().BMCVerifyCA,
 			InstallID: d.journal.State().InstallID, PublicURL: reach.URL("https", first, d.IronicPort), MediaURL: reach.URL("http", first, d.MediaPort),
 			Report: d.showWait,
 		})
@@ -50,14 +50,14 @@ func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
 		}
 	}
 	d.Log.Info("starting Ironic: " + launcher.String())
-	if err := s.service.Run(ctx, launcher, d.childLog(IronicLog), d.Log); err != nil {
-		return fmt.Errorf("%w; its log is %s", err, d.statePath(IronicLog))
+	if err := s.service.Run(ctx, launcher, d.childLog(journal.IronicLog), d.Log); err != nil {
+		return fmt.Errorf("%w; its log is %s", err, d.statePath(journal.IronicLog))
 	}
 	return nil
 }
 
 func (d *Daemon) newIronicImage(source ironic.ImageSource) *ironic.Image {
-	options := ironic.ImageOptions{Source: source, Dir: d.statePath(ironicImageDir), Report: d.showWait, Log: d.Log}
+	options := ironic.ImageOptions{Source: source, Dir: d.statePath(journal.IronicImageDir), Report: d.showWait, Log: d.Log}
 	if !d.ExitWhenDone {
 		options.RetryFor = ironic.PullTimeout
 	}
@@ -103,5 +103,5 @@ func (d *Daemon) leaveIronic(ctx context.Context) error {
 		}
 	}
 	// The first release kept the pull secret in a file for podman.
-	return errors.Join(ironic.Discard(d.statePath(ironicDir)), os.RemoveAll(d.statePath(registryAuthFile)))
+	return errors.Join(ironic.Discard(d.statePath(journal.IronicDir)), os.RemoveAll(d.statePath(journal.RegistryAuthFile)))
 }

@@ -32,7 +32,7 @@ func (s *site) publish(iso imagecache.File, agent imagecache.Container) error {
 	s.published = true
 	stored := s.daemon.journal.State().Hosts
 	for _, h := range s.daemon.currentConfig().ControlPlane() {
-		if stage := stored[h.BootMAC].Stage; stage == host.Preparing || stage == host.Installing {
+		if stage := stored[host.ID(h.BootMAC)].Stage; stage == host.Preparing || stage == host.Installing {
 			// The host's own loop meets any error again, and blocks the host with it.
 			_, _ = s.serve(h)
 		}

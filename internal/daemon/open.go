@@ -3,41 +3,29 @@ package daemon
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/ironic"
-	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/provision"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
-// Open checks the input against the journal, and takes the state folder. It opens no socket.
+// Open checks the input against the journal. It opens no socket, and stores nothing.
 func Open(options Options) (*Daemon, error) {
-	d := &Daemon{Options: options, redactor: &secret.Redactor{}, config: options.Directory.Config}
+	j := options.InstallJournal
+	d := &Daemon{Options: options, journal: j, key: j.Key(), redactor: &secret.Redactor{}, config: options.Directory.Config}
 	d.progress.enter(status.Starting)
 	if err := d.checkInput(); err != nil {
 		return nil, err
 	}
-	var err error
-	d.journal, err = journal.Open(journal.Options{
-		Dir: d.StateDir, Seed: d.SavedJournal, Reinstall: d.Reinstall,
-		Cluster: journal.Cluster{Name: d.config.ClusterName, BaseDomain: d.config.BaseDomain, InfraID: d.Directory.InfraID},
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := d.takeUpHosts(); err != nil {
-		return nil, errors.Join(err, d.journal.Close())
-	}
-	return d, nil
+	return d, d.takeUpHosts()
 }
 
 func (d *Daemon) checkInput() error {
-	problems := []error{ironic.CheckStateDir(d.StateDir), d.Sources.Check()}
+	problems := []error{ironic.CheckStateDir(string(d.journal.Folder())), d.Sources.Check()}
 	if d.Kubeconfig != "" {
 		problems = append(problems, handoff.CheckKubeconfig(d.Kubeconfig))
 	}
@@ -55,17 +43,12 @@ func (d *Daemon) checkInput() error {
 	return errors.Join(problems...)
 }
 
-func (d *Daemon) takeUpHosts() (err error) {
-	if d.key, err = secret.ReadOrCreate(d.statePath(keyFile), secret.Generate); err != nil {
-		return err
-	}
-	if err := d.applyStoredCorrections(); err != nil {
-		return err
+func (d *Daemon) takeUpHosts() error {
+	if d.journal.Corrected() {
+		d.Log.Info("using the hosts of the config that came with the last retry")
+		d.config = withHosts(d.config, d.journal.Config().Hosts)
 	}
 	if err := d.checkSameIronic(); err != nil {
-		return err
-	}
-	if err := d.forgetHosts(); err != nil {
 		return err
 	}
 	planned, err := d.plan(d.config)
@@ -91,22 +74,6 @@ func (d *Daemon) plan(config *installconfig.Config) ([]host.Host, error) {
 		}
 	}
 	return planned, err
-}
-
-func (d *Daemon) forgetHosts() error {
-	if len(d.Forget) == 0 {
-		return nil
-	}
-	for _, mac := range d.Forget {
-		if slices.ContainsFunc(d.config.Hosts, func(h host.Host) bool { return h.BootMAC == mac }) {
-			return fmt.Errorf("--forget %s: that host is still in the config, and would be installed again", mac)
-		}
-	}
-	return d.journal.Update(func(state *journal.State) {
-		for _, mac := range d.Forget {
-			delete(state.Hosts, mac)
-		}
-	})
 }
 
 func (d *Daemon) warnOfKeptPlaces(planned []host.Host) {

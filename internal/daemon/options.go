@@ -8,6 +8,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/ironic"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/release"
 )
 
@@ -16,17 +17,12 @@ type Options struct {
 	Directory *installconfig.Directory
 	// Kubeconfig is empty if the records are only to be written to disk.
 	Kubeconfig string
-	StateDir   string
-	CacheDir   string
-	// SavedJournal is gone on from when StateDir has no journal.
-	SavedJournal string
-	Sources      release.Sources
-	Policy       host.Policy
-	SkipChecks   []string
-
-	// Reinstall forgets every host, and Forget those with these boot MACs that have left the config.
-	Reinstall bool
-	Forget    []string
+	// InstallJournal is open, and not yet committed. The daemon commits it, and the caller closes it.
+	InstallJournal *journal.Journal
+	CacheDir       string
+	Sources        release.Sources
+	Policy         host.Policy
+	SkipChecks     []string
 
 	// Advertise stands in for the API VIPs. MediaAddress, if valid, is what every BMC is given.
 	Advertise    []netip.Addr

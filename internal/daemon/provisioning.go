@@ -9,6 +9,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/bootmedia"
 	"github.com/metalstrap/metalstrap/internal/ironic"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -16,7 +17,7 @@ import (
 // closed and its children have ended.
 func (d *Daemon) provisionHosts(parent context.Context) error {
 	// Records from before a --reinstall must not be there to be applied.
-	if err := os.RemoveAll(d.statePath(HandoffDir)); err != nil {
+	if err := os.RemoveAll(d.statePath(journal.HandoffDir)); err != nil {
 		return err
 	}
 	s, err := d.newSite(parent)
@@ -95,5 +96,5 @@ func (d *Daemon) serveMedia(ctx context.Context, group *errgroup.Group, s *site)
 			return bootmedia.Serve(ctx, listener, images, s.authority.ServerConfig(ours...), s.handshakeFailed)
 		})
 	}
-	return errors.Join(err, os.WriteFile(d.statePath(authorityCertificate), []byte(s.authority.PEM()), 0o644))
+	return errors.Join(err, os.WriteFile(d.statePath(journal.CACertificateFile), []byte(s.authority.PEM()), 0o644))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/dhcp"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/reach"
 )
 
@@ -66,7 +67,7 @@ func (n *provisioningNetwork) run(ctx context.Context) error {
 	d := n.site.daemon
 	config := d.currentConfig()
 	options := n.options(config)
-	options.Output = d.childLog(DnsmasqLog)
+	options.Output = d.childLog(journal.DnsmasqLog)
 	service, err := dhcp.Start(ctx, options)
 	if err != nil {
 		return fmt.Errorf("serve the provisioning network: %w", err)
@@ -97,7 +98,7 @@ func (n *provisioningNetwork) options(config *installconfig.Config) dhcp.Options
 		MAC:       n.mac,
 		Hosts:     config.ControlPlane(),
 		ScriptURL: reach.URL("http", network.BootstrapIP, d.MediaPort) + "/boot.ipxe",
-		Dir:       d.statePath(dhcpDir),
+		Dir:       d.statePath(journal.DHCPDir),
 		Image:     n.site.image.Pull,
 		Observer:  dhcp.Observer{Leased: n.leased, Fetched: n.fetched, Ignored: n.ignored},
 		Log:       d.Log,

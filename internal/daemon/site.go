@@ -11,6 +11,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/ironic"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/reach"
 	"github.com/metalstrap/metalstrap/internal/release"
 	"github.com/metalstrap/metalstrap/internal/secret"
@@ -45,7 +46,7 @@ func (d *Daemon) newSite(ctx context.Context) (s *site, err error) {
 	if s.addresses.Advertised, err = d.advertisedAddresses(ctx); err != nil {
 		return nil, err
 	}
-	if s.authority, err = certs.Open(d.statePath(authorityFile)); err != nil {
+	if s.authority, err = certs.Open(d.statePath(journal.CAFile)); err != nil {
 		return nil, err
 	}
 	if err := d.openImages(s); err != nil {

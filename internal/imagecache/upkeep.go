@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/metalstrap/metalstrap/internal/lockfile"
 )
 
 // Verify reads every file, and returns how many are sound, with an error for each that is
@@ -49,7 +47,7 @@ func (c *Cache) Prune(keep []Entry, dryRun bool) (freed int64, err error) {
 		// A lock that can't be made exclusive is lost, so it is taken again either way.
 		defer func() { _ = unix.Flock(c.inUse, unix.LOCK_SH) }()
 		if err := unix.Flock(c.inUse, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-			return 0, lockfile.Busy("another metalstrap is using the image cache " + c.dir + "; prune when it has ended")
+			return 0, fmt.Errorf("another metalstrap is using the image cache %s; prune when it has ended (%w)", c.dir, err)
 		} else if err != nil {
 			return 0, fmt.Errorf("lock the image cache %s: %w", c.dir, err)
 		}

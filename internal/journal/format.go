@@ -6,93 +6,106 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"os"
-	"path/filepath"
-	"time"
-
-	"github.com/metalstrap/metalstrap/internal/host"
-	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
-const formatVersion = 1
+// The journal is one JSON file, so that a user can read it and copy it at any time:
+//
+//	{"format": 2, "count":        1, "sha256": "...",
+//	 "state": {...},
+//	 "updates": [
+//	{...}
+//	]}
+//
+// Each update is a host's entry, and replaces the one in the state. The first line has a fixed length, and says
+// how many updates count and what the checksum of the state and those updates is. So a file that has lost its end
+// is noticed, while an update that was cut short by a crash is ignored. Format 1 had no updates.
+const (
+	formatVersion = 2
+	trailer       = "\n]}\n"
+)
 
-// State is the journal's content. It holds no secret.
-type State struct {
-	Cluster Cluster `json:"cluster"`
-	// InstallID marks this install's nodes in Ironic.
-	InstallID string `json:"installID"`
-	// Hosts is keyed by boot MAC.
-	Hosts map[string]Entry `json:"hosts"`
-	// WorkerSystems holds the workers' BMC addresses, by the ID of the system that each controls.
-	WorkerSystems map[string]string `json:"workerSystems,omitempty"`
-	// SiteIronic is the URL of the running Ironic that has our nodes, if we don't start our own.
-	SiteIronic string `json:"siteIronic,omitempty"`
-	// LetGo is recorded before the cluster is contacted. From then on no host is ours to install.
-	LetGo     bool `json:"letGo,omitempty"`
-	HandedOff bool `json:"handedOff,omitempty"`
-	// HeldBy names the bootstrap VM that went on from this journal, and so may have installed more than it says.
-	HeldBy string `json:"heldBy,omitempty"`
+// layout is what must be known of a journal file to add updates to it.
+type layout struct {
+	count int
+	// end is the offset of the trailer.
+	end int64
+	// sum covers the JSON without its white space, so that a copy with other line endings is still whole.
+	sum hash.Hash
 }
 
-// CheckCurrent fails for a journal that must not be gone on from. Its error is a phrase, as Decode's.
-func (s State) CheckCurrent() error {
-	if s.HeldBy == "" {
-		return nil
+func (l *layout) header() []byte {
+	return fmt.Appendf(nil, "{\"format\": %d, \"count\": %8d, \"sha256\": \"%x\",\n", formatVersion, l.count, l.sum.Sum(nil))
+}
+
+// add returns the text that replaces the trailer to add the entries.
+func (l *layout) add(entries []Entry) ([]byte, error) {
+	var text []byte
+	for _, entry := range entries {
+		update, err := json.Marshal(entry)
+		if err != nil {
+			return nil, err
+		}
+		if l.count > 0 {
+			text = append(text, ',')
+		}
+		text = append(append(text, '\n'), update...)
+		l.sum.Write(update)
+		l.count++
 	}
-	return fmt.Errorf("is out of date: the bootstrap VM %s went on from it, and the VM's own was never saved, so any host may be installed. "+
-		"Put a copy of the VM's in its place, or pass --reinstall to install EVERY control-plane host again", s.HeldBy)
+	l.end += int64(len(text))
+	return append(text, trailer...), nil
 }
 
-// Cluster tells one cluster's state from another's.
-type Cluster struct {
-	Name       string `json:"name"`
-	BaseDomain string `json:"baseDomain"`
-	InfraID    string `json:"infraID"`
+// Encode returns the state as a journal file.
+func (s State) Encode() ([]byte, error) {
+	text, _, err := s.encode()
+	return text, err
 }
 
-func (c Cluster) String() string { return fmt.Sprintf("%s.%s (%s)", c.Name, c.BaseDomain, c.InfraID) }
-
-// Entry is one host's record and history.
-type Entry struct {
-	host.Record
-	Phase    host.Phase    `json:"phase,omitempty"`
-	Since    time.Time     `json:"since,omitzero"`
-	Timeline host.Timeline `json:"timeline,omitempty"`
+func (s State) encode() ([]byte, *layout, error) {
+	state, err := json.MarshalIndent(s.clone(), " ", " ")
+	if err != nil {
+		return nil, nil, err
+	}
+	l := &layout{sum: sha256.New()}
+	addToSum(l.sum, state)
+	text := fmt.Appendf(l.header(), " \"state\": %s,\n \"updates\": [", state)
+	l.end = int64(len(text))
+	return append(text, trailer...), l, nil
 }
 
-type envelope struct {
-	Format int `json:"format"`
-	// SHA256 is of State without white space, so that damage which leaves valid JSON is noticed.
-	SHA256 string          `json:"sha256"`
-	State  json.RawMessage `json:"state"`
+func addToSum(sum hash.Hash, value []byte) {
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, value)
+	sum.Write(compact.Bytes())
 }
 
-// Read returns the state in a journal file.
-func Read(path string) (State, error) {
-	text, err := os.ReadFile(path)
+// Read returns the state in the folder's journal. It needs no lock.
+func (f Folder) Read() (State, error) {
+	text, err := os.ReadFile(f.Path(FileName))
 	if err != nil {
 		return State{}, err
 	}
 	state, err := Decode(text)
 	if err != nil {
-		return State{}, fmt.Errorf("the journal %s %w", path, err)
+		return State{}, fmt.Errorf("the journal %s %w", f.Path(FileName), err)
 	}
 	return state, nil
 }
 
-// Decode reads a journal. Its error is a phrase about the journal, as "is damaged: ...".
+// Decode reads a journal of any format so far. Its error is a phrase about the journal, as "is damaged: ...".
 func Decode(text []byte) (State, error) {
 	var stored envelope
 	var state State
-	err := json.Unmarshal(text, &stored)
-	switch {
-	case err != nil:
-	case stored.Format > formatVersion:
-		return State{}, fmt.Errorf("has format %d, and this metalstrap reads up to %d: use the newer one that wrote it", stored.Format, formatVersion)
-	case stored.Format < 1 || stored.SHA256 != checksum(stored.State):
-		err = errors.New("its checksum is wrong")
-	default:
-		err = json.Unmarshal(stored.State, &state)
+	err := stored.read(text)
+	if stored.format > formatVersion {
+		return State{}, fmt.Errorf("has format %d, and this metalstrap reads up to %d: use the newer one that wrote it",
+			stored.format, formatVersion)
+	}
+	if err == nil {
+		state, err = stored.open()
 	}
 	if err != nil {
 		return State{}, fmt.Errorf("is damaged (%w). It alone knows which hosts are installed: restore it from a copy, "+
@@ -101,35 +114,86 @@ func Decode(text []byte) (State, error) {
 	return state, nil
 }
 
-// Encode returns the state as a journal file.
-func (s State) Encode() ([]byte, error) {
-	state, err := json.Marshal(s)
-	if err != nil {
-		return nil, err
-	}
-	text, err := json.MarshalIndent(envelope{Format: formatVersion, SHA256: checksum(state), State: state}, "", " ")
-	return append(text, '\n'), err
+// envelope is the parts of a journal file.
+type envelope struct {
+	format, count int
+	sha256        string
+	state         json.RawMessage
+	updates       []json.RawMessage
 }
 
-// Write stores the state so that it outlasts a loss of power. A failure leaves the old file whole.
-func (s State) Write(path string) error {
-	text, err := s.Encode()
-	if err != nil {
+// read stops after the last update that counts, as a crash may have left half of another.
+func (e *envelope) read(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if _, err := decoder.Token(); err != nil {
 		return err
 	}
-	if err := secret.WriteFile(path, text); err != nil {
-		return fmt.Errorf("write the journal: %w", err)
+	fields := map[json.Token]any{"format": &e.format, "count": &e.count, "sha256": &e.sha256, "state": &e.state}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		if key == "updates" {
+			return e.readUpdates(decoder)
+		}
+		field, known := fields[key]
+		if !known {
+			field = new(json.RawMessage)
+		}
+		if err := decoder.Decode(field); err != nil {
+			return err
+		}
 	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
+	return nil
 }
 
-func checksum(state []byte) string {
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, state)
-	return fmt.Sprintf("%x", sha256.Sum256(compact.Bytes()))
+func (e *envelope) readUpdates(decoder *json.Decoder) error {
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	for range e.count {
+		var update json.RawMessage
+		if err := decoder.Decode(&update); err != nil {
+			return err
+		}
+		e.updates = append(e.updates, update)
+	}
+	return nil
+}
+
+func (e *envelope) open() (state State, err error) {
+	sum := sha256.New()
+	addToSum(sum, e.state)
+	for _, update := range e.updates {
+		addToSum(sum, update)
+	}
+	if e.format < 1 || e.sha256 != fmt.Sprintf("%x", sum.Sum(nil)) {
+		return State{}, errors.New("its checksum is wrong")
+	}
+	if err := json.Unmarshal(e.state, &state); err != nil {
+		return State{}, err
+	}
+	state = state.clone()
+	for _, update := range e.updates {
+		var entry Entry
+		if err := json.Unmarshal(update, &entry); err != nil {
+			return State{}, err
+		}
+		state.Hosts[entry.ID] = entry
+	}
+	if e.format == 1 {
+		state.migrateFormat1()
+	}
+	return state, nil
+}
+
+// migrateFormat1 gives each host its key, the boot MAC, as its ID.
+func (s *State) migrateFormat1() {
+	for bootMAC, entry := range s.Hosts {
+		entry.ID = bootMAC
+		s.Hosts[bootMAC] = entry
+	}
+	// Format 1 didn't record this, so the careful answer is taken.
+	s.HadBootstrap = true
 }

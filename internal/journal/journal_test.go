@@ -1,154 +1,128 @@
 package journal
 
 import (
-	"bytes"
+	"fmt"
 	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-const sample = "testdata/format-1.json"
-
-func storedSample(t *testing.T) (Options, []byte) {
+func expectStored(t *testing.T, j *Journal) {
 	t.Helper()
-	text, err := os.ReadFile(sample)
-	if err != nil {
-		t.Fatal(err)
-	}
-	state, err := Decode(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	options := Options{Dir: t.TempDir(), Cluster: state.Cluster}
-	store(t, options, text)
-	return options, text
-}
-
-func store(t *testing.T, options Options, text []byte) {
-	t.Helper()
-	if err := os.WriteFile(filepath.Join(options.Dir, FileName), text, 0o600); err != nil {
-		t.Fatal(err)
+	stored, err := j.Folder().Read()
+	must.Succeed(t, err)
+	if diff := cmp.Diff(j.State(), stored); diff != "" {
+		t.Error(diff)
 	}
 }
 
-func open(t *testing.T, options Options) *Journal {
-	t.Helper()
-	j, err := Open(options)
-	if err != nil {
-		t.Fatal(err)
+func TestHostsAreStoredAtOnce(t *testing.T) {
+	j := commit(t, listing(t))
+	var hosts sync.WaitGroup
+	for n := range 100 {
+		hosts.Go(func() {
+			for _, stage := range []host.Stage{host.Preparing, host.Installing, host.Deployed} {
+				if err := j.Put(entry(n, stage)); err != nil || j.Entry(entry(n, stage).ID).Stage != stage {
+					t.Errorf("host %d is not %s: %v", n, stage, err)
+				}
+			}
+		})
 	}
-	t.Cleanup(func() { _ = j.Close() })
+	must.Succeed(t, j.Update(func(state *State) { state.SiteIronic = "https://ironic" }))
+	hosts.Wait()
+	must.Succeed(t, j.Remove("id-7"))
+	if state := j.State(); len(state.Hosts) != 99 || state.SiteIronic == "" {
+		t.Errorf("%d hosts, and the Ironic %q", len(state.Hosts), state.SiteIronic)
+	}
+	expectStored(t, j)
+}
+
+func withHosts(t testing.TB, count int) *Journal {
+	t.Helper()
+	j := commit(t, Options{Folder: Folder(t.TempDir())})
+	must.Succeed(t, j.Update(func(state *State) {
+		for n := range count {
+			state.Hosts[entry(n, host.Installing).ID] = entry(n, host.Installing)
+		}
+	}))
 	return j
 }
 
-func expectRefusal(t *testing.T, options Options, want string) {
-	t.Helper()
-	if _, err := Open(options); err == nil || !strings.Contains(err.Error(), want) {
-		t.Fatalf("want an error with %q, got %v", want, err)
-	}
-}
-
-// The sample was written by a released version. It must never be edited.
-func TestFormat1OpensWhole(t *testing.T) {
-	options, text := storedSample(t)
-	state := open(t, options).State()
-	stages := map[string]host.Stage{}
-	for _, entry := range state.Hosts {
-		stages[entry.Name] = entry.Stage
-	}
-	if want := map[string]host.Stage{"m0": host.Deployed, "m1": host.Installing, "m2": host.Preparing}; !reflect.DeepEqual(stages, want) {
-		t.Errorf("stages: %v", stages)
-	}
-	if again, _ := state.Encode(); !bytes.Equal(again, text) {
-		t.Errorf("something was lost on the way through:\n%s", again)
-	}
-}
-
-func TestDamageIsNeverTakenForAnEmptyJournal(t *testing.T) {
-	options, text := storedSample(t)
-	for _, damaged := range [][]byte{
-		nil, []byte("{}"), []byte("null"), text[:len(text)/2], make([]byte, len(text)),
-		bytes.Replace(text, []byte(`"stage": "deployed"`), []byte(`"stage": "preparing"`), 1),
-	} {
-		store(t, options, damaged)
-		expectRefusal(t, options, "is damaged")
-		if kept, _ := os.ReadFile(filepath.Join(options.Dir, FileName)); !bytes.Equal(kept, damaged) {
-			t.Fatal("the damaged journal was overwritten")
+func TestStoringAHostWritesTheSameAmong3And300(t *testing.T) {
+	written := func(count int) int64 {
+		j := withHosts(t, count)
+		before, err := os.Stat(j.Folder().Path(FileName))
+		must.Succeed(t, err)
+		must.Succeed(t, j.Put(entry(1, host.Deployed)))
+		after, err := os.Stat(j.Folder().Path(FileName))
+		must.Succeed(t, err)
+		if !os.SameFile(before, after) {
+			t.Errorf("among %d hosts, the whole file was written", count)
 		}
+		expectStored(t, j)
+		return after.Size() - before.Size()
 	}
-	store(t, options, bytes.Replace(text, []byte(`"format": 1`), []byte(`"format": 2`), 1))
-	expectRefusal(t, options, "use the newer one")
+	if few, many := written(3), written(300); few != many {
+		t.Errorf("%d bytes among 3 hosts, and %d among 300", few, many)
+	}
 }
 
-func TestAJournalThatHasGoneIsMissed(t *testing.T) {
-	options := Options{Dir: t.TempDir()}
-	_ = open(t, options).Close()
-	if err := os.Remove(filepath.Join(options.Dir, FileName)); err != nil {
-		t.Fatal(err)
+func BenchmarkPut(b *testing.B) {
+	for _, count := range []int{3, 300} {
+		b.Run(fmt.Sprint(count, " hosts"), func(b *testing.B) {
+			j := withHosts(b, count)
+			for b.Loop() {
+				must.Succeed(b, j.Put(entry(1, host.Deployed)))
+			}
+		})
 	}
-	expectRefusal(t, options, "is missing")
 }
 
-func TestASecondDaemonAndAnotherClusterAreRefused(t *testing.T) {
-	options, _ := storedSample(t)
-	first := open(t, options)
-	expectRefusal(t, options, "another metalstrap is using")
-	_ = first.Close()
-	options.Cluster.InfraID += "x"
-	expectRefusal(t, options, "another cluster")
+func TestTheFileStaysSmall(t *testing.T) {
+	j := withHosts(t, 1)
+	large := entry(0, host.Installing)
+	large.Trouble = strings.Repeat("x", growthSlack/4)
+	for range 30 {
+		must.Succeed(t, j.Put(large))
+	}
+	if size := len(content(t, j.Folder())); size > 3*growthSlack {
+		t.Errorf("it has grown to %d bytes", size)
+	}
+	must.Succeed(t, j.Close())
+	if count := strings.Count(content(t, j.Folder()), `"stage"`); count != 1 {
+		t.Errorf("a closed journal has the host %d times", count)
+	}
 }
 
-func TestSeedAndReinstall(t *testing.T) {
-	options, text := storedSample(t)
-	options.Dir, options.Seed = t.TempDir(), sample
-	seeded := open(t, options)
-	if len(seeded.State().Hosts) != 3 {
-		t.Fatal("the seed was not read")
-	}
-	_ = seeded.Close()
-	options.Reinstall = true
-	if fresh := open(t, options).State(); len(fresh.Hosts) != 0 || fresh.InstallID == seeded.State().InstallID {
-		t.Fatalf("%+v", fresh)
-	}
-	if kept, _ := os.ReadFile(filepath.Join(options.Dir, FileName+".replaced")); !bytes.Equal(kept, text) {
-		t.Fatal("the old journal was not kept")
-	}
+func TestAFileThatWasRemovedOrCutMeanwhileIsWrittenAnew(t *testing.T) {
+	j := withHosts(t, 2)
+	must.Succeed(t, os.Remove(j.Folder().Path(FileName)))
+	must.Succeed(t, j.Put(entry(0, host.Deployed)))
+	expectStored(t, j)
+	must.Succeed(t, os.Truncate(j.Folder().Path(FileName), 200))
+	must.Succeed(t, j.Put(entry(1, host.Deployed)))
+	expectStored(t, j)
 }
 
 func TestAFailedWriteChangesNothing(t *testing.T) {
-	options, _ := storedSample(t)
+	j := withHosts(t, 3)
+	before := j.State()
+	must.Succeed(t, os.RemoveAll(string(j.Folder())))
+	if j.Put(entry(0, host.Deployed)) == nil || j.Remove("id-1") == nil || !cmp.Equal(before, j.State()) {
+		t.Errorf("a write to a folder that is gone counted: %+v", j.State())
+	}
+}
+
+func TestNothingIsStoredBeforeCommit(t *testing.T) {
+	options := listing(t)
 	j := open(t, options)
-	if err := os.RemoveAll(options.Dir); err != nil {
-		t.Fatal(err)
-	}
-	if err := j.Update(func(state *State) { clear(state.Hosts) }); err == nil || len(j.State().Hosts) != 3 {
-		t.Fatalf("error %v, %d hosts", err, len(j.State().Hosts))
-	}
-}
-
-func FuzzDecode(f *testing.F) {
-	text, _ := os.ReadFile(sample)
-	f.Add(text)
-	f.Fuzz(func(t *testing.T, text []byte) {
-		if state, err := Decode(text); err == nil && len(state.Hosts) != 3 {
-			t.Fatalf("a changed journal was accepted: %+v", state)
-		}
-	})
-}
-
-func TestAJournalThatAVMWentOnFromIsRefused(t *testing.T) {
-	options := Options{Dir: t.TempDir()}
-	text, _ := State{HeldBy: "demo-bootstrap", Hosts: map[string]Entry{"52:54:00:20:00:01": {}}}.Encode()
-	store(t, options, text)
-	expectRefusal(t, options, "the bootstrap VM demo-bootstrap went on from it")
-	expectRefusal(t, Options{Dir: t.TempDir(), Cluster: options.Cluster, Seed: filepath.Join(options.Dir, FileName)}, "--reinstall")
-
-	options.Reinstall = true
-	if fresh := open(t, options).State(); fresh.HeldBy != "" || len(fresh.Hosts) > 0 {
-		t.Errorf("after a reinstall: %+v", fresh)
+	if j.Put(entry(0, host.Deployed)) == nil || j.StoreCorrection("") == nil || options.Folder.Has(FileName, KeyFile) {
+		t.Error("something was stored")
 	}
 }

@@ -53,7 +53,7 @@ func NewFleet(options Options) *Fleet {
 	for _, h := range options.Hosts {
 		f.listed[h.BootMAC] = h.Name
 		if h.IsControlPlane() {
-			entry := stored.Hosts[h.BootMAC]
+			entry := stored.Hosts[host.ID(h.BootMAC)]
 			if options.RetryLogins {
 				entry.RefusedWith = ""
 			}

@@ -25,7 +25,10 @@ func (s hangingSite) Offer(host.Host) (Offer, error) {
 
 func TestALoopThatStopsTurningIsNamed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		opened, err := journal.Open(journal.Options{Dir: t.TempDir()})
+		opened, err := journal.Open(journal.Options{Folder: journal.Folder(t.TempDir())})
+		if err == nil {
+			err = opened.Commit()
+		}
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -45,7 +48,10 @@ func TestALoopThatStopsTurningIsNamed(t *testing.T) {
 }
 
 func TestAWaitEndsWithItsPhase(t *testing.T) {
-	opened, err := journal.Open(journal.Options{Dir: t.TempDir()})
+	opened, err := journal.Open(journal.Options{Folder: journal.Folder(t.TempDir())})
+	if err == nil {
+		err = opened.Commit()
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -44,7 +44,7 @@ func TestPlanKeepsInstalledHostsInTheirPlaces(t *testing.T) {
 		{"a new master after letting go", "a/A/master b/B/master", true, "b is new in the control plane"},
 		{"swapped after letting go", "c/C/master a/A/worker", true, "[a/A/master0 c/C/worker0]"},
 	} {
-		state := journal.State{LetGo: test.letGo, Hosts: map[string]journal.Entry{
+		state := journal.State{LetGo: test.letGo, Hosts: map[host.ID]journal.Entry{
 			"A": {Record: installed},
 			"G": {Record: host.Record{Name: "gone", BootMAC: "G", Stage: host.Preparing}},
 		}}

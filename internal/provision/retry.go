@@ -42,7 +42,7 @@ func (f *Fleet) Retry(name string, plan []host.Host, ruling Ruling, accepted fun
 	entry.RefusedWith = ""
 	switch {
 	case corrected.BootMAC != r.host.BootMAC:
-		entry = f.Journal.Entry(corrected.BootMAC)
+		entry = f.Journal.Entry(host.ID(corrected.BootMAC))
 	case ruling == Installed:
 		entry.Record = entry.ConfirmInstalled()
 	case ruling == Reinstall, entry.Blocked == "":

@@ -58,6 +58,7 @@ func (r *runner) adopt(h host.Host, entry journal.Entry) {
 		entry.Stage = host.Preparing
 	}
 	entry.Record = entry.Unblock(h.DiskHints())
+	entry.ID = host.ID(h.BootMAC)
 	entry.Name, entry.Role, entry.MachineIndex, entry.BootMAC = h.Name, h.Role, h.MachineIndex, h.BootMAC
 	if !entry.Begun() {
 		entry.BMC = h.BMC.Address.Text

@@ -24,8 +24,8 @@ func (r *runner) store(s host.Situation) error {
 		}
 		entry.Timeline = r.signs.Timeline
 	})
-	if !reflect.DeepEqual(entry, r.fleet.Journal.Entry(entry.BootMAC)) {
-		if err := r.fleet.Journal.Update(func(state *journal.State) { state.Hosts[entry.BootMAC] = entry }); err != nil {
+	if !reflect.DeepEqual(entry, r.fleet.Journal.Entry(entry.ID)) {
+		if err := r.fleet.Journal.Put(entry); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
@@ -54,13 +55,17 @@ func (e Endpoint) Status(ctx context.Context) (Status, error) {
 	return current, nil
 }
 
-// Retry asks for one host to be started again.
-func (e Endpoint) Retry(ctx context.Context, request RetryRequest) error {
+// Retry asks for hosts to be started again.
+func (e Endpoint) Retry(ctx context.Context, request RetryRequest) (reply RetryReply, err error) {
 	body, err := json.Marshal(request)
-	if err == nil {
-		_, err = e.call(ctx, http.MethodPost, "/retry", body, true)
+	if err != nil {
+		return reply, err
 	}
-	return err
+	if body, err = e.call(ctx, http.MethodPost, "/retry", body, true); err != nil {
+		return reply, err
+	}
+	err = json.Unmarshal(body, &reply)
+	return reply, err
 }
 
 // Bundle asks for the support bundle.
@@ -81,7 +86,7 @@ func (e Endpoint) call(ctx context.Context, method, path string, body []byte, wi
 		return nil, err
 	}
 	if withToken {
-		token, err := secret.Read(filepath.Join(e.CredentialsDir, TokenFile))
+		token, err := secret.Read(filepath.Join(e.CredentialsDir, journal.StatusTokenFile))
 		if err != nil {
 			return nil, fmt.Errorf("read the daemon's token: %w; pass the daemon's --dir or --state-dir, as a user who may read it", err)
 		}
@@ -110,7 +115,7 @@ func (e Endpoint) transport() (*http.Transport, error) {
 	if !e.Remote {
 		return transport, nil
 	}
-	authority, err := os.ReadFile(filepath.Join(e.CredentialsDir, AuthorityFile))
+	authority, err := os.ReadFile(filepath.Join(e.CredentialsDir, journal.StatusCAFile))
 	if err != nil {
 		return nil, fmt.Errorf("read the daemon's authority: %w", err)
 	}
@@ -122,7 +127,7 @@ func (e Endpoint) transport() (*http.Transport, error) {
 func (e Endpoint) explain(err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return fmt.Errorf("the daemon at %s was not made from this install directory: %s didn't sign its certificate",
-			e, filepath.Join(e.CredentialsDir, AuthorityFile))
+			e, filepath.Join(e.CredentialsDir, journal.StatusCAFile))
 	}
 	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
 		return fmt.Errorf("%s doesn't speak HTTPS: name the port of the daemon's --remote-status-listen", e.Address)
@@ -138,7 +143,7 @@ func (e Endpoint) judge(reply *http.Response, content []byte) error {
 	case http.StatusOK, http.StatusNoContent:
 		return nil
 	case http.StatusUnauthorized:
-		return fmt.Errorf("the daemon refuses the token in %s; pass that daemon's --dir or --state-dir", filepath.Join(e.CredentialsDir, TokenFile))
+		return fmt.Errorf("the daemon refuses the token in %s; pass that daemon's --dir or --state-dir", filepath.Join(e.CredentialsDir, journal.StatusTokenFile))
 	case http.StatusUnprocessableEntity:
 		return fmt.Errorf("the daemon refuses: %s", text)
 	default:

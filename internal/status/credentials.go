@@ -5,13 +5,8 @@ import (
 	"path/filepath"
 
 	"github.com/metalstrap/metalstrap/internal/certs"
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/secret"
-)
-
-// The files that the endpoint and its clients share, in a state folder.
-const (
-	TokenFile     = "status-token"
-	AuthorityFile = "status-authority.pem"
 )
 
 // Credentials guard the endpoint.
@@ -26,10 +21,10 @@ func OpenCredentials(dir string) (Credentials, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Credentials{}, err
 	}
-	token, err := secret.ReadOrCreate(filepath.Join(dir, TokenFile), secret.Generate)
+	token, err := secret.ReadOrCreate(filepath.Join(dir, journal.StatusTokenFile), secret.Generate)
 	if err != nil {
 		return Credentials{}, err
 	}
-	authority, err := certs.Open(filepath.Join(dir, AuthorityFile))
+	authority, err := certs.Open(filepath.Join(dir, journal.StatusCAFile))
 	return Credentials{Token: token, Authority: authority}, err
 }

@@ -21,7 +21,7 @@ type Daemon interface {
 	// Ready says what is lacking before a host can be booted.
 	Ready() error
 	// Retry's errors are all the sender's to correct.
-	Retry(RetryRequest) error
+	Retry(RetryRequest) (RetryReply, error)
 	// WriteBundle writes the support bundle, a tar.gz.
 	WriteBundle(io.Writer) error
 	// Journal is the journal's file, for saving before the machine is removed.
@@ -30,11 +30,24 @@ type Daemon interface {
 
 // RetryRequest is the body of POST /retry.
 type RetryRequest struct {
-	Host string `json:"host"`
+	// Hosts names the hosts to start again.
+	Hosts []string `json:"hosts,omitempty"`
+	// All stands for every host that is unfinished and is not being installed.
+	All bool `json:"all,omitempty"`
+	// TakeOver is consent to restart these hosts' servers although they are powered on.
+	TakeOver bool `json:"takeOver,omitempty"`
+	// Wipe names more disks of the one host whose signatures are to be cleared, by serial number, WWN or name.
+	Wipe []string `json:"wipe,omitempty"`
 	// InstallConfig is the text of install-config.yaml.
 	InstallConfig string `json:"installConfig"`
 	// Ruling is "installed" or "reinstall", for a host whose install may or may not have finished.
 	Ruling string `json:"ruling,omitempty"`
+}
+
+// RetryReply is the reply to POST /retry.
+type RetryReply struct {
+	// Hosts names the hosts that the request applied to.
+	Hosts []string `json:"hosts"`
 }
 
 // NewHandler returns the endpoint. A request that changes anything, or reads the logs, needs the token.
@@ -66,13 +79,27 @@ func probe(check func() error) http.Handler {
 
 func retryHandler(daemon Daemon) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var request RetryRequest
-		if json.NewDecoder(r.Body).Decode(&request) != nil {
+		var body struct {
+			RetryRequest
+			// Host is the short form for one host, which gets a reply with no body.
+			Host string `json:"host"`
+		}
+		if json.NewDecoder(r.Body).Decode(&body) != nil {
 			http.Error(w, "the body is not a retry request in JSON", http.StatusBadRequest)
-		} else if err := daemon.Retry(request); err != nil {
+			return
+		}
+		if body.Host != "" {
+			body.Hosts = append(body.Hosts, body.Host)
+		}
+		reply, err := daemon.Retry(body.RetryRequest)
+		switch {
+		case err != nil:
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-		} else {
+		case body.Host != "":
 			w.WriteHeader(http.StatusNoContent)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(reply)
 		}
 	})
 }

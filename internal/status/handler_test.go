@@ -15,12 +15,12 @@ import (
 // stuckDaemon accepts every request, and fails both probes.
 type stuckDaemon struct{}
 
-func (stuckDaemon) Status() Status              { return sample() }
-func (stuckDaemon) Healthy() error              { return errors.New("the work loop of m0 is stuck") }
-func (stuckDaemon) Ready() error                { return errors.New("waiting for the images") }
-func (stuckDaemon) Retry(RetryRequest) error    { return nil }
-func (stuckDaemon) WriteBundle(io.Writer) error { return nil }
-func (stuckDaemon) Journal() ([]byte, error)    { return nil, nil }
+func (stuckDaemon) Status() Status                           { return sample() }
+func (stuckDaemon) Healthy() error                           { return errors.New("the work loop of m0 is stuck") }
+func (stuckDaemon) Ready() error                             { return errors.New("waiting for the images") }
+func (stuckDaemon) Retry(r RetryRequest) (RetryReply, error) { return RetryReply{Hosts: r.Hosts}, nil }
+func (stuckDaemon) WriteBundle(io.Writer) error              { return nil }
+func (stuckDaemon) Journal() ([]byte, error)                 { return nil, nil }
 
 func TestWhoMayDoWhat(t *testing.T) {
 	token := secret.New("right")
@@ -46,7 +46,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"POST /retry", "", 401, 401},
 		{"POST /retry", "right", 401, 401},
 		{"POST /retry", basic("anyone:right"), 401, 401},
-		{"POST /retry", "Bearer right", 204, 204},
+		{"POST /retry", "Bearer right", 200, 200},
 	} {
 		code := func(handler http.Handler) int {
 			method, path, _ := strings.Cut(test.request, " ")
@@ -70,7 +70,7 @@ func TestClientFollowsNoRedirect(t *testing.T) {
 	if _, err := OpenCredentials(endpoint.CredentialsDir); err != nil {
 		t.Fatal(err)
 	}
-	if err := endpoint.Retry(t.Context(), RetryRequest{}); err == nil || !strings.Contains(err.Error(), "307") {
+	if _, err := endpoint.Retry(t.Context(), RetryRequest{}); err == nil || !strings.Contains(err.Error(), "307") {
 		t.Errorf("got %v", err)
 	}
 }

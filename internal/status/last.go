@@ -3,26 +3,24 @@ package status
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
-// LastFile is the status with which a daemon ended, in its state folder. The next daemon removes it.
-const LastFile = "last-status.json"
-
 // SaveLast leaves the status for those who ask after the daemon has ended.
-func (s Status) SaveLast(stateDir string) error {
+func (s Status) SaveLast(folder journal.Folder) error {
 	text, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(stateDir, LastFile), text, 0o600)
+	return renameio.WriteFile(folder.Path(journal.LastStatusFile), text, 0o600)
 }
 
 // ReadLast returns what SaveLast left.
-func ReadLast(stateDir string) (last Status, err error) {
-	text, err := os.ReadFile(filepath.Join(stateDir, LastFile))
+func ReadLast(folder journal.Folder) (last Status, err error) {
+	text, err := os.ReadFile(folder.Path(journal.LastStatusFile))
 	if err == nil {
 		err = json.Unmarshal(text, &last)
 	}

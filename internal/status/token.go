@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
@@ -26,6 +27,6 @@ func RequireToken(token secret.String, next http.Handler) http.Handler {
 			challenge = `Basic realm="metalstrap: any user name, and the token as the password"`
 		}
 		w.Header().Set("WWW-Authenticate", challenge)
-		http.Error(w, "the token is missing or wrong; it is in "+TokenFile+" in the state folder", http.StatusUnauthorized)
+		http.Error(w, "the token is missing or wrong; it is in "+journal.StatusTokenFile+" in the state folder", http.StatusUnauthorized)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
 // Places in the VM.
@@ -26,8 +27,8 @@ type Options struct {
 	Flags map[string]string
 	// Files go into InstallDir, by their path inside it.
 	Files map[string][]byte
-	// Reinstall leaves the saved journal behind.
-	Reinstall bool
+	// Journal, if set, is what the daemon in the VM resumes from.
+	Journal *journal.State
 }
 
 // Result is a bootstrap Ignition. It holds the cluster's secrets.

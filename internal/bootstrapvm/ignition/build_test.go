@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/stock"
@@ -32,24 +33,14 @@ func TestOnlyWhatServeReadsGoesAlongAndPrivately(t *testing.T) {
 	}
 }
 
-func TestASavedJournalGoesAlongUnlessReinstalling(t *testing.T) {
-	const inVM = InstallDir + "/.metalstrap/journal.json"
+func TestTheJournalGoesAlong(t *testing.T) {
 	o := options(t, "")
-	path := o.Directory.Path + "/.metalstrap/journal.json"
-	saved, err := journal.State{Hosts: map[string]journal.Entry{masterMAC: {}}, LetGo: true}.Encode()
+	o.Journal = &journal.State{Hosts: map[host.ID]journal.Entry{masterMAC: {}}, LetGo: true}
+	saved, err := o.Journal.Encode()
 	must.Succeed(t, err)
-	write(t, path, string(saved))
-	if result, output := build(t, o); !result.HasJournal || output.read(t, inVM) != string(saved) {
-		t.Errorf("the VM's journal is %q", output.read(t, inVM))
-	}
-
-	write(t, path, strings.Replace(string(saved), "true", "false", 1))
-	_, err = Build(o)
-	wantError(t, err, "is damaged")
-
-	o.Reinstall = true
-	if result, output := build(t, o); result.HasJournal || output.file(inVM) != nil || strings.Contains(output.read(t, settingsFile), "REINSTALL") {
-		t.Error("with Reinstall, want neither the journal nor the flag in the VM")
+	result, output := build(t, o)
+	if got := output.read(t, InstallDir+"/.metalstrap/journal.json"); !result.HasJournal || got != string(saved) {
+		t.Errorf("the VM's journal is %q", got)
 	}
 }
 

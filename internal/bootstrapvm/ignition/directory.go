@@ -32,7 +32,7 @@ func (d document) addDirectory(o Options) (hasJournal bool, err error) {
 		return false, fmt.Errorf("the kubeconfig's %s names a file that the VM won't have; "+
 			"use one that holds its credentials, as 'kubectl config view --flatten' prints", key)
 	}
-	if hasJournal, err = readJournal(o, files); err != nil {
+	if hasJournal, err = addJournal(o.Journal, files); err != nil {
 		return false, err
 	}
 	if err := readCredentials(o.Directory, files); err != nil {
@@ -65,30 +65,21 @@ func installFiles(directory *installconfig.Directory) (files map[string][]byte, 
 }
 
 func readCredentials(directory *installconfig.Directory, files map[string][]byte) error {
-	folder := filepath.Join(directory.Path, installconfig.StateFolder)
+	folder := filepath.Join(directory.Path, journal.LocalName)
 	_, err := status.OpenCredentials(folder)
-	for _, name := range []string{status.TokenFile, status.AuthorityFile} {
+	for _, name := range []string{journal.StatusTokenFile, journal.StatusCAFile} {
 		if err == nil {
-			files[path.Join(installconfig.StateFolder, name)], err = os.ReadFile(filepath.Join(folder, name))
+			files[path.Join(journal.LocalName, name)], err = os.ReadFile(filepath.Join(folder, name))
 		}
 	}
 	return err
 }
 
-// readJournal reports whether there is a saved journal that knows a host.
-func readJournal(o Options, files map[string][]byte) (bool, error) {
-	if o.Reinstall {
+// addJournal reports whether the journal knows a host.
+func addJournal(state *journal.State, files map[string][]byte) (hasHosts bool, err error) {
+	if state == nil {
 		return false, nil
 	}
-	state, err := journal.Read(filepath.Join(o.Directory.Path, installconfig.StateFolder, journal.FileName))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	if err := state.CheckCurrent(); err != nil {
-		return false, fmt.Errorf("the saved journal %w", err)
-	}
-	files[path.Join(installconfig.StateFolder, journal.FileName)], err = state.Encode()
+	files[path.Join(journal.LocalName, journal.FileName)], err = state.Encode()
 	return len(state.Hosts) > 0, err
 }

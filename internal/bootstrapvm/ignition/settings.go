@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
 const (
@@ -36,7 +36,7 @@ func CheckFlag(name string) error {
 }
 
 func (d document) addSettings(o Options, network Network) error {
-	flags := map[string]string{"credentials-dir": path.Join(InstallDir, installconfig.StateFolder), "remote-status-listen": fmt.Sprintf(":%d", StatusPort)}
+	flags := map[string]string{"credentials-dir": path.Join(InstallDir, journal.LocalName), "remote-status-listen": fmt.Sprintf(":%d", StatusPort)}
 	if network.ProvisioningMAC != "" {
 		flags["provisioning-mac"] = network.ProvisioningMAC
 	}
