@@ -1,4 +1,5 @@
-// Package bmc reads BMC addresses and knows what each kind of BMC can do.
+// Package bmc reads BMC addresses, surveys servers through their BMCs, and puts them back as they were found.
+// It speaks Redfish and IPMI.
 package bmc
 
 import "github.com/metalstrap/metalstrap/internal/secret"
