@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/metalstrap/metalstrap/internal/daemon"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/ironic"
@@ -60,7 +61,7 @@ Exits with 1 if a control-plane host or the site has an error. A worker's proble
 	return cmd
 }
 
-func (f *preflightFlags) run(cmd *cobra.Command) ([]preflight.Finding, error) {
+func (f *preflightFlags) run(cmd *cobra.Command) ([]finding.Finding, error) {
 	o, err := f.serve.checked()
 	if err != nil {
 		return nil, badInput(err)
@@ -76,7 +77,7 @@ func (f *preflightFlags) run(cmd *cobra.Command) ([]preflight.Finding, error) {
 	if err != nil {
 		return nil, badInput(err)
 	}
-	findings := preflight.Checker{Config: d.Config, Skip: o.SkipChecks}.All(cmd.Context(), site)
+	findings := preflight.Checker{Config: d.Config, Skip: o.SkipChecks}.All(cmd.Context(), site).Findings
 	if cmd.Context().Err() != nil {
 		return nil, errors.New("interrupted before the checks ended")
 	}

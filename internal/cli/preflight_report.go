@@ -7,16 +7,16 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/metalstrap/metalstrap/internal/preflight"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 // reportFindings prints them all, and returns an error that names what failed and why.
-func reportFindings(w io.Writer, findings []preflight.Finding, asJSON bool) error {
+func reportFindings(w io.Writer, findings []finding.Finding, asJSON bool) error {
 	var failures []string
 	for _, f := range findings {
 		switch {
-		case f.Severity != preflight.Error:
+		case f.Severity != finding.Error:
 		case f.Host == "":
 			failures = append(failures, f.Check)
 		default:
@@ -26,9 +26,9 @@ func reportFindings(w io.Writer, findings []preflight.Finding, asJSON bool) erro
 	var err error
 	if asJSON {
 		err = writeIndentedJSON(w, struct {
-			Passed   bool                `json:"passed"`
-			Findings []preflight.Finding `json:"findings"`
-		}{len(failures) == 0, append([]preflight.Finding{}, findings...)})
+			Passed   bool              `json:"passed"`
+			Findings []finding.Finding `json:"findings"`
+		}{len(failures) == 0, append([]finding.Finding{}, findings...)})
 	} else {
 		err = writeFindings(w, findings)
 	}
@@ -38,7 +38,7 @@ func reportFindings(w io.Writer, findings []preflight.Finding, asJSON bool) erro
 	return err
 }
 
-func writeFindings(w io.Writer, findings []preflight.Finding) error {
+func writeFindings(w io.Writer, findings []finding.Finding) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RESULT\tHOST\tCHECK\tDETAIL")
 	for _, f := range findings {

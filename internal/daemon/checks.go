@@ -9,13 +9,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/provision"
 )
 
 func (d *Daemon) checker() preflight.Checker {
-	return preflight.Checker{Config: d.currentConfig(), Skip: d.SkipChecks, Logins: &d.logins}
+	// The fleet doesn't tell the hosts that it has booted from other running servers, so all may be on.
+	mayBeOn := func(host.Host) bool { return true }
+	return preflight.Checker{Config: d.currentConfig(), Skip: d.SkipChecks, Logins: &d.logins, MayBeOn: mayBeOn}
 }
 
 func (d *Daemon) advertisedAddresses(ctx context.Context) ([]netip.Addr, error) {
@@ -34,13 +38,14 @@ func (d *Daemon) advertisedAddresses(ctx context.Context) ([]netip.Addr, error) 
 // checkSite leaves out the images and the ports: fetching and binding them, which come next, say more.
 func (d *Daemon) checkSite(ctx context.Context) error {
 	var problems []error
-	for _, finding := range d.checker().Site(ctx, preflight.Site{CacheDir: d.CacheDir, StateDir: string(d.journal.Folder()), StartsIronic: d.SiteIronic == nil}) {
-		switch finding.Severity {
-		case preflight.Error:
-			problems = append(problems, fmt.Errorf("%s (check %s)", finding.Message, finding.Check))
-		case preflight.Warning:
-			d.Log.Warn(finding.Message)
-		case preflight.OK:
+	site := preflight.Site{CacheDir: d.CacheDir, StateDir: string(d.journal.Folder()), StartsIronic: d.SiteIronic == nil}
+	for _, f := range d.checker().Site(ctx, site) {
+		switch f.Severity {
+		case finding.Error:
+			problems = append(problems, fmt.Errorf("%s (check %s)", f.Message, f.Check))
+		case finding.Warning:
+			d.Log.Warn(f.Message)
+		case finding.OK:
 		}
 	}
 	return errors.Join(problems...)
@@ -49,18 +54,21 @@ func (d *Daemon) checkSite(ctx context.Context) error {
 // Check makes the preflight checks of one host's BMC, and logs their warnings.
 func (s *site) Check(ctx context.Context, h host.Host) provision.Verdict {
 	report := s.daemon.checker().Host(ctx, h)
-	for _, finding := range report.Findings {
-		if finding.Severity == preflight.Warning && ctx.Err() == nil {
-			s.daemon.Log.Named(h.Name).Warn(finding.Message)
+	for _, f := range report.Findings {
+		if f.Severity == finding.Warning && ctx.Err() == nil {
+			s.daemon.Log.Named(h.Name).Warn(f.Message)
 		}
 	}
-	failure, _ := report.Failure()
+	failure, _ := finding.FirstError(report.Findings)
 	verdict := provision.Verdict{
-		Problem: failure.Message, Lasting: failure.Lasting, RefusedLogin: failure.Cause == preflight.Credentials,
-		IPMICipherSuite: report.IPMICipherSuite,
+		Problem: failure.Message, Lasting: failure.Permanent, RefusedLogin: failure.Cause == bmc.Credentials,
 	}
+	if report.Survey == nil {
+		return verdict
+	}
+	verdict.IPMICipherSuite = report.Survey.IPMICipherSuite
 	if !slices.Contains(s.daemon.SkipChecks, preflight.CheckIdentity) {
-		verdict.SystemID = report.SystemID
+		verdict.SystemID = report.Survey.System.UUID
 	}
 	return verdict
 }

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
-	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/provision"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
@@ -28,7 +28,7 @@ type Daemon struct {
 	key       secret.String
 	ignitions map[host.Role]secret.String
 	progress  progress
-	logins    preflight.Logins
+	logins    bmc.Logins
 
 	mu sync.Mutex
 	// config has the planned hosts. A retry replaces it with a corrected copy.

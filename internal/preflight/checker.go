@@ -1,3 +1,4 @@
+// Package preflight checks the servers, by what their BMCs say, and the site. It changes nothing.
 package preflight
 
 import (
@@ -10,37 +11,38 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
-)
-
-// Together these keep any number of dead BMCs under 15 s.
-const (
-	patience     = 12 * time.Second
-	closingGrace = 2 * time.Second
 )
 
 // The names of the checks, as --skip-check takes them.
 const (
 	CheckBMC          = "bmc"
+	CheckScheme       = "scheme"
 	CheckVirtualMedia = "virtual-media"
 	CheckBootMode     = "boot-mode"
 	CheckBootMAC      = "boot-mac"
+	CheckArchitecture = "architecture"
+	CheckHealth       = "health"
+	CheckRootDevice   = "root-device"
 	CheckClock        = "clock"
-	CheckPower        = "power"
-	CheckIdentity     = "identity"
-	CheckDNS          = "dns"
-	CheckImageURLs    = "image-urls"
-	CheckImages       = "images"
-	CheckFreeSpace    = "free-space"
-	CheckPorts        = "ports"
-	CheckIronic       = "ironic"
+	// CheckPower is accepted by --skip-check, but only --take-over lifts it.
+	CheckPower     = "power"
+	CheckIdentity  = "identity"
+	CheckDNS       = "dns"
+	CheckImageURLs = "image-urls"
+	CheckImages    = "images"
+	CheckFreeSpace = "free-space"
+	CheckPorts     = "ports"
+	CheckIronic    = "ironic"
 )
 
-// Names lists the checks that can be skipped.
+// Names lists the names that --skip-check takes.
 func Names() []string {
 	return []string{
-		CheckBMC, CheckVirtualMedia, CheckBootMode, CheckBootMAC, CheckClock, CheckPower, CheckIdentity,
+		CheckBMC, CheckScheme, CheckVirtualMedia, CheckBootMode, CheckBootMAC, CheckArchitecture, CheckHealth,
+		CheckRootDevice, CheckClock, CheckPower, CheckIdentity,
 		CheckDNS, CheckImageURLs, CheckImages, CheckFreeSpace, CheckPorts, CheckIronic,
 	}
 }
@@ -49,87 +51,106 @@ func Names() []string {
 func CheckSkips(names []string) error {
 	for _, name := range names {
 		if !slices.Contains(Names(), name) {
-			return fmt.Errorf("--skip-check: %q is not one of %s; the check of a host's disks before the install can never be skipped",
-				name, strings.Join(Names(), ", "))
+			return fmt.Errorf("--skip-check: %q is not one of %s; "+
+				"the check of a host's disks before the install can never be skipped", name, strings.Join(Names(), ", "))
 		}
 	}
 	return nil
 }
 
-// Checker runs the checks for one config. It is safe for concurrent use.
+// Checker gathers the facts for one config, and runs the checks on them. It is safe for concurrent use.
 type Checker struct {
 	Config *installconfig.Config
 	Skip   []string
+	// MayBeOn reports whether a host may be restarted, because the user consents or this install powered it on.
+	// Nil means that none may.
+	MayBeOn func(host.Host) bool
 	// Logins, if set, keeps calls of Host that overlap from each trying the same wrong password.
-	Logins *Logins
+	Logins *bmc.Logins
 	// Resolver is nil for the system's.
 	Resolver *net.Resolver
 }
 
-func (c Checker) runs(check string) bool { return !slices.Contains(c.Skip, check) }
-
-// Host reads one host's BMC, within 15 s. A worker's problems are only warnings.
-func (c Checker) Host(ctx context.Context, h host.Host) HostReport {
-	return c.hostSince(ctx, h, time.Now())
+// HostReport is what one BMC said, and what the checks make of it.
+type HostReport struct {
+	// Survey is nil if the BMC could not be read, or the check "bmc" is skipped.
+	Survey   *bmc.Survey
+	Findings []finding.Finding
 }
 
-// Hosts checks all the config's hosts at once, and reports in their order.
-func (c Checker) Hosts(ctx context.Context) []HostReport {
-	if c.Logins == nil {
-		c.Logins = &Logins{}
+// Report is the outcome of all the checks.
+type Report struct {
+	// Findings has the hosts' first, in the config's order, and then the site's.
+	Findings []finding.Finding
+	// Surveys has one entry for each of the config's hosts, as in HostReport.
+	Surveys []*bmc.Survey
+}
+
+func (c Checker) runs(check string) bool { return !slices.Contains(c.Skip, check) }
+
+// BMCClient returns a client that trusts the config's CAs, and shares the checker's logins.
+func (c Checker) BMCClient() bmc.Client {
+	return bmc.Client{Roots: bmc.Roots(c.Config.BMCVerifyCA), Resolver: c.Resolver, Logins: c.Logins}
+}
+
+// All runs every check at once. It looks up the VIPs that the config leaves to DNS, before it checks their ports.
+func (c Checker) All(ctx context.Context, site Site) Report {
+	var hostReports []HostReport
+	var hosts sync.WaitGroup
+	hosts.Go(func() { hostReports = c.Hosts(ctx) })
+
+	siteCtx, cancel := context.WithTimeout(ctx, siteTimeout)
+	defer cancel()
+	ofSite := c.checkDNS(siteCtx)
+	ofSite = append(ofSite, c.Site(siteCtx, site)...)
+
+	hosts.Wait()
+	var report Report
+	for _, hostReport := range hostReports {
+		report.Findings = append(report.Findings, hostReport.Findings...)
+		report.Surveys = append(report.Surveys, hostReport.Survey)
 	}
-	start := time.Now()
-	reports := make([]HostReport, len(c.Config.Hosts))
+	report.Findings = append(report.Findings, ofSite...)
+	return report
+}
+
+// Host surveys one host's BMC, and makes the checks of CheckHost.
+func (c Checker) Host(ctx context.Context, h host.Host) HostReport {
+	return c.surveyAndCheck(ctx, c.BMCClient(), h)
+}
+
+// Hosts surveys all the config's hosts at once, and reports in their order. It adds the findings of CompareHosts.
+func (c Checker) Hosts(ctx context.Context) []HostReport {
+	client := c.BMCClient()
+	client.Since = time.Now()
+	if client.Logins == nil {
+		client.Logins = &bmc.Logins{}
+	}
+	hosts := c.Config.Hosts
+	reports := make([]HostReport, len(hosts))
+	surveys := make([]*bmc.Survey, len(hosts))
 	var all sync.WaitGroup
-	for i, h := range c.Config.Hosts {
-		all.Go(func() { reports[i] = c.hostSince(ctx, h, start) })
+	for i, h := range hosts {
+		all.Go(func() {
+			reports[i] = c.surveyAndCheck(ctx, client, h)
+			surveys[i] = reports[i].Survey
+		})
 	}
 	all.Wait()
-	if c.runs(CheckIdentity) {
-		reportSharedSystems(c.Config.Hosts, reports)
+	for i, compared := range compareHosts(hosts, surveys, c.Skip) {
+		reports[i].Findings = Merge(reports[i].Findings, compared)
 	}
 	return reports
 }
 
-func (c Checker) hostSince(ctx context.Context, h host.Host, start time.Time) HostReport {
+func (c Checker) surveyAndCheck(ctx context.Context, client bmc.Client, h host.Host) HostReport {
 	if !c.runs(CheckBMC) {
 		return HostReport{}
 	}
-	ctx, cancel := context.WithDeadline(ctx, start.Add(patience))
-	defer cancel()
-	v := &visit{Checker: c, host: h, start: start}
-	read := v.readRedfish
-	if h.BMC.Address.Family == bmc.IPMI {
-		read = v.readIPMI
+	survey, err := client.Survey(ctx, h.BMC)
+	if err != nil {
+		return HostReport{Findings: []finding.Finding{Unreachable(h, err)}}
 	}
-	if err := read(ctx); err != nil {
-		f := explain(err, h.BMC.Address)
-		v.add(Finding{Check: CheckBMC, Severity: Error, Cause: f.cause, Lasting: f.cause.isLasting(), Message: f.message})
-	} else if v.report.PoweredOn && h.IsControlPlane() && c.runs(CheckPower) {
-		v.warnf(CheckPower, "the server is on, and will be restarted and overwritten; make sure that it is the right one")
-	}
-	return v.report
-}
-
-// reportSharedSystems finds two addresses, such as a name and an IP, that lead to one server.
-func reportSharedSystems(hosts []host.Host, reports []HostReport) {
-	first := map[string]int{}
-	for i, h := range hosts {
-		id := reports[i].SystemID
-		j, seen := first[id]
-		if id == "" || !seen {
-			first[id] = i
-			continue
-		}
-		severity := Warning
-		if h.IsControlPlane() || hosts[j].IsControlPlane() {
-			severity = Error
-		}
-		for _, pair := range [][2]int{{i, j}, {j, i}} {
-			reports[pair[0]].Findings = append(reports[pair[0]].Findings, Finding{
-				Check: CheckIdentity, Host: hosts[pair[0]].Name, Severity: severity, Lasting: true,
-				Message: fmt.Sprintf("its BMC controls the same server as that of %s (UUID %s); correct one bmc.address", hosts[pair[1]].Name, id),
-			})
-		}
-	}
+	facts := HostFacts{Host: h, Survey: survey, MayBeOn: c.MayBeOn != nil && c.MayBeOn(h), Skip: c.Skip}
+	return HostReport{Survey: &survey, Findings: CheckHost(facts)}
 }

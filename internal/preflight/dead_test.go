@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
 
@@ -25,7 +26,7 @@ func TestEverySilentBMCIsNamedAsSuch(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
 	defer cancel()
 	for _, report := range deadBMCs(t, 300).Hosts(ctx) {
-		expect(t, report.Findings, passing(NoAnswer, "no answer from"))
+		expect(t, report.Findings, temporary(bmc.NoAnswer, "no answer from"))
 	}
 }
 

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
@@ -63,7 +65,7 @@ func master(t testing.TB, name, address string) host.Host {
 		t.Fatal(err)
 	}
 	return host.Host{
-		Name: name, Role: host.Master, BootMAC: bootMAC, BootMode: host.UEFI,
+		Name: name, Role: host.Master, Install: true, BootMAC: bootMAC, BootMode: host.UEFI,
 		BMC: bmc.Access{Address: parsed, Username: "admin", Password: secret.New(password)},
 	}
 }
@@ -86,34 +88,35 @@ func reply(status int, body string) http.HandlerFunc {
 }
 
 // expect compares the findings other than OK with want, whose Message is a part. The zero want means none.
-func expect(t *testing.T, findings []Finding, want Finding) {
+func expect(t *testing.T, findings []finding.Finding, want finding.Finding) {
 	t.Helper()
-	var got []Finding
+	var got []finding.Finding
 	for _, f := range findings {
-		if f.Severity != OK {
+		if f.Severity != finding.OK {
 			got = append(got, f)
 		}
 	}
 	if strings.Contains(fmt.Sprint(findings), "canary") {
 		t.Errorf("a secret is in %+v", findings)
 	}
-	if want == (Finding{}) && len(got) == 0 && len(findings) > 0 {
+	if want == (finding.Finding{}) && len(got) == 0 && len(findings) > 0 {
 		return
 	}
 	if len(got) == 1 && strings.Contains(got[0].Message, want.Message) {
 		want.Message, want.Host = got[0].Message, got[0].Host
+		want.Cause = cmp.Or(want.Cause, got[0].Cause)
 	}
 	if len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v\nwant %+v", findings, want)
 	}
 }
 
-func lasting(cause Cause, message string) Finding {
-	return Finding{Check: CheckBMC, Severity: Error, Cause: cause, Lasting: true, Message: message}
+func permanent(cause finding.Cause, message string) finding.Finding {
+	return finding.Finding{Check: CheckBMC, Severity: finding.Error, Cause: cause, Permanent: true, Message: message}
 }
 
-func passing(cause Cause, message string) Finding {
-	return Finding{Check: CheckBMC, Severity: Error, Cause: cause, Message: message}
+func temporary(cause finding.Cause, message string) finding.Finding {
+	return finding.Finding{Check: CheckBMC, Severity: finding.Error, Cause: cause, Message: message}
 }
 
 // silentPorts returns a TCP and a UDP address that take everything and never answer.

@@ -8,11 +8,25 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/ironic"
+)
+
+// The causes of the findings about this machine's folders and programs.
+const (
+	// FolderUnusable means that the cache or state folder can't be made or written.
+	FolderUnusable finding.Cause = "folder-unusable"
+	// LowDiskSpace means that the cache or state folder has less room than it usually takes.
+	LowDiskSpace finding.Cause = "low-disk-space"
+	// IronicUnavailable means that Ironic can't be started here, or that the one at --ironic-url can't be used.
+	IronicUnavailable finding.Cause = "ironic-unavailable"
+	// NoIPMITool means that a host uses IPMI, and Ironic would find no ipmitool.
+	NoIPMITool finding.Cause = "no-ipmitool"
 )
 
 // needs is the room that a folder takes. Streams give no sizes, so these are typical ones.
@@ -28,33 +42,40 @@ func stateNeeds() needs {
 }
 
 // checkSpace counts what the folder holds already towards its needs, so that a warm cache passes.
-func checkSpace(dir string, n needs) []Finding {
+func checkSpace(dir string, n needs) []finding.Finding {
 	if dir == "" {
 		return nil
 	}
-	existing := dir
-	for _, err := os.Stat(existing); errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
-		existing = filepath.Dir(existing)
-	}
+	existing := nearestExisting(dir)
 	var disk unix.Statfs_t
 	if err := unix.Statfs(existing+"/", &disk); err != nil {
-		return one(Error, "%s cannot hold %s (%v); choose another %s", dir, n.what, err, n.flag)
+		return fail(FolderUnusable, "%s cannot hold %s (%v); choose another %s", dir, n.what, err, n.flag)
 	}
 	free, held := int64(disk.Bavail)*disk.Bsize, bytesIn(dir)
 	writable := unix.Access(existing, unix.W_OK) == nil
 	switch {
 	case !writable && held == 0:
-		return one(Error, "%s is not writable, and must hold %s; choose another %s", dir, n.what, n.flag)
+		return fail(FolderUnusable, "%s is not writable, and must hold %s; choose another %s", dir, n.what, n.flag)
 	case !writable:
-		return one(Warning, "%s is not writable, so it must hold all that is needed already", dir)
+		return warn(FolderUnusable, "%s is not writable, so it must hold all that is needed already", dir)
 	case free+held >= n.usual:
-		return one(OK, "%d MiB free for %s in %s", free>>20, n.what, dir)
+		return pass("%s free for %s in %s", humanize.IBytes(uint64(free)), n.what, dir)
 	}
-	severity := Warning
+	severity := finding.Warning
 	if free+held < n.least {
-		severity = Error
+		severity = finding.Error
 	}
-	return one(severity, "only %d MiB free in %s, and %s take up to %d MiB; make room, or choose another %s", free>>20, dir, n.what, n.usual>>20, n.flag)
+	return one(severity, LowDiskSpace, "only %s free in %s, and %s take up to %s; make room, or choose another %s",
+		humanize.IBytes(uint64(free)), dir, n.what, humanize.IBytes(uint64(n.usual)), n.flag)
+}
+
+// nearestExisting returns the folder, or the closest of its parents that exists.
+func nearestExisting(dir string) string {
+	_, err := os.Stat(dir)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return nearestExisting(parent)
+	}
+	return dir
 }
 
 func bytesIn(dir string) (total int64) {
@@ -69,7 +90,7 @@ func bytesIn(dir string) (total int64) {
 	return total
 }
 
-func (c Checker) checkIronic(ctx context.Context, s Site) []Finding {
+func (c Checker) checkIronic(ctx context.Context, s Site) []finding.Finding {
 	switch {
 	case s.StartsIronic:
 		return s.onThisMachine(c.checkLauncher())
@@ -77,19 +98,19 @@ func (c Checker) checkIronic(ctx context.Context, s Site) []Finding {
 		return nil
 	}
 	if err := s.RunningIronic(ctx); err != nil {
-		return one(Error, "--ironic-url: %s", printable(err.Error()))
+		return fail(IronicUnavailable, "--ironic-url: %v", err)
 	}
-	return one(OK, "the Ironic at --ironic-url accepts us, and has a conductor")
+	return pass("the Ironic at --ironic-url accepts us, and has a conductor")
 }
 
-func (c Checker) checkLauncher() []Finding {
+func (c Checker) checkLauncher() []finding.Finding {
 	launcher, err := ironic.FindLauncher()
 	if err != nil {
-		return one(Error, "%v", err)
+		return fail(IronicUnavailable, "%v", err)
 	}
-	usesIPMI := func(h host.Host) bool { return h.BMC.Address.Family == bmc.IPMI }
-	if !launcher.HasIPMITool && slices.ContainsFunc(c.Config.ControlPlane(), usesIPMI) {
-		return one(Error, "Ironic needs ipmitool on PATH for the hosts with IPMI; install it")
+	usesIPMI := func(h host.Host) bool { return h.Install && h.BMC.Address.Family == bmc.IPMI }
+	if !launcher.HasIPMITool && slices.ContainsFunc(c.Config.Hosts, usesIPMI) {
+		return fail(NoIPMITool, "Ironic needs ipmitool on PATH for the hosts with IPMI; install it")
 	}
-	return one(OK, "would start %s", launcher)
+	return pass("would start %s", launcher)
 }

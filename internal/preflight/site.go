@@ -2,13 +2,25 @@ package preflight
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 )
+
+// The causes of the findings about images.
+const (
+	// ImagesUnavailable means that the live ISO or the agent image is neither cached nor to be had.
+	ImagesUnavailable finding.Cause = "images-unavailable"
+	// ImageURLUnreachable means that bootstrapOSImage or clusterOSImage doesn't answer with an image.
+	ImageURLUnreachable finding.Cause = "image-url-unreachable"
+)
+
+// siteTimeout keeps the checks of a site whose mirror is silent under 15 s.
+const siteTimeout = 12 * time.Second
 
 // Site is what the daemon needs besides the BMCs. A field left zero is not checked.
 type Site struct {
@@ -29,25 +41,27 @@ type Site struct {
 }
 
 // Site runs the checks that concern no one host, all at once and within 15 s.
-func (c Checker) Site(ctx context.Context, s Site) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (c Checker) Site(ctx context.Context, s Site) []finding.Finding {
+	ctx, cancel := context.WithTimeout(ctx, siteTimeout)
 	defer cancel()
 	checks := []struct {
 		name string
-		run  func() []Finding
+		run  func() []finding.Finding
 	}{
-		{CheckImages, func() []Finding { return checkImages(ctx, s.Images) }},
-		{CheckImageURLs, func() []Finding {
+		{CheckImages, func() []finding.Finding { return checkImages(ctx, s.Images) }},
+		{CheckImageURLs, func() []finding.Finding {
 			return checkImageURL(ctx, s.Transport, "bootstrapOSImage", c.Config.Bootstrap.OSImage)
 		}},
-		{CheckImageURLs, func() []Finding { return checkImageURL(ctx, s.Transport, "clusterOSImage", c.Config.ClusterOSImage) }},
-		{CheckFreeSpace, func() []Finding { return checkSpace(s.CacheDir, cacheNeeds()) }},
-		{CheckFreeSpace, func() []Finding { return checkSpace(s.StateDir, stateNeeds()) }},
-		{CheckPorts, func() []Finding { return s.onThisMachine(c.checkPorts(ctx, s.Ports)) }},
-		{CheckIronic, func() []Finding { return c.checkIronic(ctx, s) }},
-		{CheckIronic, func() []Finding { return checkIronicImage(ctx, s) }},
+		{CheckImageURLs, func() []finding.Finding {
+			return checkImageURL(ctx, s.Transport, "clusterOSImage", c.Config.ClusterOSImage)
+		}},
+		{CheckFreeSpace, func() []finding.Finding { return checkSpace(s.CacheDir, cacheNeeds()) }},
+		{CheckFreeSpace, func() []finding.Finding { return checkSpace(s.StateDir, stateNeeds()) }},
+		{CheckPorts, func() []finding.Finding { return s.onThisMachine(c.checkPorts(ctx, s.Ports)) }},
+		{CheckIronic, func() []finding.Finding { return c.checkIronic(ctx, s) }},
+		{CheckIronic, func() []finding.Finding { return checkIronicImage(ctx, s) }},
 	}
-	found := make([][]Finding, len(checks))
+	found := make([][]finding.Finding, len(checks))
 	var all sync.WaitGroup
 	for i, check := range checks {
 		if c.runs(check.name) {
@@ -63,45 +77,43 @@ func (c Checker) Site(ctx context.Context, s Site) []Finding {
 	return slices.Concat(found...)
 }
 
-func (s Site) onThisMachine(findings []Finding) []Finding {
+func (s Site) onThisMachine(findings []finding.Finding) []finding.Finding {
 	for i, f := range findings {
-		if s.MayRunElsewhere && f.Severity == Error {
-			findings[i].Severity, findings[i].Message = Warning, f.Message+" (this matters only if serve runs here, and not in the bootstrap VM)"
+		if s.MayRunElsewhere && f.Severity == finding.Error {
+			findings[i].Severity = finding.Warning
+			findings[i].Message += " (this matters only if serve runs here, and not in the bootstrap VM)"
 		}
 	}
 	return findings
 }
 
-func one(severity Severity, format string, args ...any) []Finding {
-	return []Finding{{Severity: severity, Message: fmt.Sprintf(format, args...)}}
-}
-
-func checkImages(ctx context.Context, reachable func(context.Context) error) []Finding {
+func checkImages(ctx context.Context, reachable func(context.Context) error) []finding.Finding {
 	if reachable == nil {
 		return nil
 	}
 	if err := reachable(ctx); err != nil {
-		return one(Error, "%v", err)
+		return fail(ImagesUnavailable, "%v", err)
 	}
-	return one(OK, "the live ISO and the agent image are cached, or can be fetched")
+	return pass("the live ISO and the agent image are cached, or can be fetched")
 }
 
-func checkImageURL(ctx context.Context, transport http.RoundTripper, field, address string) []Finding {
+func checkImageURL(ctx context.Context, transport http.RoundTripper, field, address string) []finding.Finding {
 	if transport == nil || address == "" {
 		return nil
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, address, nil)
 	if err != nil {
-		return one(Error, "%s is not a URL", field)
+		return fail(ImageURLUnreachable, "%s is not a URL", field)
 	}
 	shown := imagecache.Redact(address)
 	response, err := (&http.Client{Transport: transport}).Do(request)
 	if err != nil {
-		return one(Error, "%s: %s cannot be reached: %v", field, shown, imagecache.WithoutURL(err))
+		return fail(ImageURLUnreachable, "%s: %s cannot be reached: %v", field, shown, imagecache.WithoutURL(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return one(Error, "%s: %s answers HEAD with status %d; correct the URL, or put the image there", field, shown, response.StatusCode)
+		return fail(ImageURLUnreachable, "%s: %s answers HEAD with status %d; correct the URL, or put the image there",
+			field, shown, response.StatusCode)
 	}
-	return one(OK, "%s: %s answers", field, shown)
+	return pass("%s: %s answers", field, shown)
 }

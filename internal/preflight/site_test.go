@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
@@ -35,7 +36,7 @@ func TestResolveVIPs(t *testing.T) {
 func TestImages(t *testing.T) {
 	c := Checker{Config: &installconfig.Config{}}
 	site := Site{Images: func(context.Context) error { return errors.New("the mirror is down") }}
-	expect(t, c.Site(t.Context(), site), Finding{Check: CheckImages, Severity: Error, Message: "the mirror is down"})
+	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckImages, Severity: finding.Error, Message: "the mirror is down"})
 	c.Skip = []string{CheckImages}
 	if got := c.Site(t.Context(), site); len(got) > 0 {
 		t.Error(got)
@@ -45,10 +46,10 @@ func TestImages(t *testing.T) {
 func TestImageURLs(t *testing.T) {
 	mirror := httptest.NewServer(answering("/missing", http.NotFound)(reply(200, "")))
 	defer mirror.Close()
-	for address, want := range map[string]Finding{
+	for address, want := range map[string]finding.Finding{
 		mirror.Listener.Addr().String() + "/os":      {},
-		mirror.Listener.Addr().String() + "/missing": {Check: CheckImageURLs, Severity: Error, Message: "status 404"},
-		"127.0.0.1:1/os": {Check: CheckImageURLs, Severity: Error, Message: "refused"},
+		mirror.Listener.Addr().String() + "/missing": {Check: CheckImageURLs, Severity: finding.Error, Message: "status 404"},
+		"127.0.0.1:1/os": {Check: CheckImageURLs, Severity: finding.Error, Message: "refused"},
 	} {
 		c := Checker{Config: &installconfig.Config{ClusterOSImage: "http://user:canary@" + address + "?token=canary"}}
 		expect(t, c.Site(t.Context(), Site{Transport: mirror.Client().Transport}), want)
@@ -78,23 +79,23 @@ func TestPortsAreThoseThatServeBinds(t *testing.T) {
 func TestPorts(t *testing.T) {
 	c := Checker{Config: &installconfig.Config{UserManagedLoadBalancer: true, Provisioning: installconfig.Provisioning{Mode: installconfig.Disabled}}}
 	site := Site{Ports: &Ports{}}
-	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Error, Message: "pass --advertise-address"})
+	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckPorts, Severity: finding.Error, Message: "pass --advertise-address"})
 	site.Ports.Advertise = []netip.Addr{netip.MustParseAddr("127.0.77.1")}
-	expect(t, c.Site(t.Context(), site), Finding{})
+	expect(t, c.Site(t.Context(), site), finding.Finding{})
 	taken, _ := silentPorts(t)
 	site.Ports.Ironic = netip.MustParseAddrPort(taken).Port()
-	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Error, Message: taken + " is in use"})
+	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckPorts, Severity: finding.Error, Message: taken + " is in use"})
 	site.MayRunElsewhere = true
-	expect(t, c.Site(t.Context(), site), Finding{Check: CheckPorts, Severity: Warning, Message: "only if serve runs here"})
+	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckPorts, Severity: finding.Warning, Message: "only if serve runs here"})
 }
 
 func TestFreeSpace(t *testing.T) {
 	const huge = 1 << 60
 	dir := filepath.Join(t.TempDir(), "not", "yet")
-	expect(t, checkSpace(dir, needs{least: 1, usual: 1}), Finding{})
-	expect(t, checkSpace(dir, needs{least: 1, usual: huge}), Finding{Severity: Warning, Message: "make room"})
-	expect(t, checkSpace(dir, needs{least: huge, usual: huge}), Finding{Severity: Error, Message: "make room"})
-	expect(t, checkSpace(os.DevNull, needs{}), Finding{Severity: Error, Message: "not a directory"})
+	expect(t, checkSpace(dir, needs{least: 1, usual: 1}), finding.Finding{})
+	expect(t, checkSpace(dir, needs{least: 1, usual: huge}), finding.Finding{Severity: finding.Warning, Message: "make room"})
+	expect(t, checkSpace(dir, needs{least: huge, usual: huge}), finding.Finding{Severity: finding.Error, Message: "make room"})
+	expect(t, checkSpace(os.DevNull, needs{}), finding.Finding{Severity: finding.Error, Message: "not a directory"})
 	if _, err := os.Stat(filepath.Dir(dir)); err == nil {
 		t.Error("the check made the folder")
 	}
@@ -102,9 +103,9 @@ func TestFreeSpace(t *testing.T) {
 
 func TestHowIronicWouldBeStarted(t *testing.T) {
 	c := Checker{Config: &installconfig.Config{Hosts: []host.Host{master(t, "m0", "ipmi://127.0.0.1")}}}
-	for programs, want := range map[string]Finding{
-		"":                              {Check: CheckIronic, Severity: Error, Message: "podman"},
-		"ironic ironic-dbsync":          {Check: CheckIronic, Severity: Error, Message: "ipmitool"},
+	for programs, want := range map[string]finding.Finding{
+		"":                              {Check: CheckIronic, Severity: finding.Error, Message: "podman"},
+		"ironic ironic-dbsync":          {Check: CheckIronic, Severity: finding.Error, Message: "ipmitool"},
 		"ironic ironic-dbsync ipmitool": {},
 		"podman":                        {},
 	} {

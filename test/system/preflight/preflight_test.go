@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/preflight"
@@ -27,13 +28,13 @@ func check(ctx context.Context, t *testing.T, address, username, password string
 	t.Helper()
 	parsed, err := bmc.ParseAddress(address)
 	must.Succeed(t, err)
-	h := host.Host{Name: "m0", Role: host.Master, BMC: bmc.Access{Address: parsed, Username: username, Password: secret.New(password)}}
+	h := host.Host{Name: "m0", Install: true, BMC: bmc.Access{Address: parsed, Username: username, Password: secret.New(password)}}
 	return preflight.Checker{Config: &installconfig.Config{}}.Host(ctx, h)
 }
 
-func expectCause(t *testing.T, report preflight.HostReport, cause preflight.Cause, lasting bool) {
+func expectCause(t *testing.T, report preflight.HostReport, cause finding.Cause, lasting bool) {
 	t.Helper()
-	if f, _ := report.Failure(); f.Cause != cause || f.Lasting != lasting {
+	if f, _ := finding.FirstError(report.Findings); f.Cause != cause || f.Permanent != lasting {
 		t.Errorf("want %s, got %+v", cause, report.Findings)
 	}
 }
@@ -60,7 +61,7 @@ func TestIPMIFindsTheCipherSuiteAndChangesNothing(t *testing.T) {
 	for _, ip := range []string{"127.0.0.1", "::1"} {
 		server, address := startIPMI(t, ip)
 		report := check(t.Context(), t, address, "admin", "right")
-		if _, failed := report.Failure(); failed || report.IPMICipherSuite != "3" || report.PoweredOn || len(server.BMC.Writes()) > 0 {
+		if _, failed := finding.FirstError(report.Findings); failed || report.Survey.IPMICipherSuite != "3" || report.Survey.PoweredOn || len(server.BMC.Writes()) > 0 {
 			t.Errorf("%+v, writes %v", report, server.BMC.Writes())
 		}
 		expectNoSessionLeft(t, address)
@@ -70,31 +71,31 @@ func TestIPMIFindsTheCipherSuiteAndChangesNothing(t *testing.T) {
 func TestIPMISeesAServerThatIsOn(t *testing.T) {
 	server, address := startIPMI(t, "127.0.0.1")
 	must.Succeed(t, server.BMC.PowerOn())
-	if report := check(t.Context(), t, address, "admin", "right"); !report.PoweredOn || report.Findings[1].Check != preflight.CheckPower {
+	if report := check(t.Context(), t, address, "admin", "right"); !report.Survey.PoweredOn || report.Findings[1].Check != preflight.CheckPower {
 		t.Errorf("%+v", report)
 	}
 }
 
 func TestIPMITellsAWrongPasswordFromNoAnswer(t *testing.T) {
 	_, address := startIPMI(t, "127.0.0.1")
-	expectCause(t, check(t.Context(), t, address, "admin", "wrong"), preflight.Credentials, true)
-	expectCause(t, check(t.Context(), t, address, "nobody", "right"), preflight.Credentials, true)
+	expectCause(t, check(t.Context(), t, address, "admin", "wrong"), bmc.Credentials, true)
+	expectCause(t, check(t.Context(), t, address, "nobody", "right"), bmc.Credentials, true)
 	expectNoSessionLeft(t, address)
 
-	expectCause(t, check(t.Context(), t, "ipmi://127.0.0.1:1", "admin", "right"), preflight.Refused, false)
+	expectCause(t, check(t.Context(), t, "ipmi://127.0.0.1:1", "admin", "right"), bmc.Refused, false)
 	silent, err := net.ListenPacket("udp", "127.0.0.1:0")
 	must.Succeed(t, err)
 	defer silent.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()
-	expectCause(t, check(ctx, t, "ipmi://"+silent.LocalAddr().String(), "admin", "right"), preflight.NoAnswer, false)
+	expectCause(t, check(ctx, t, "ipmi://"+silent.LocalAddr().String(), "admin", "right"), bmc.NoAnswer, false)
 }
 
 func TestAMissingRouteOrNameIsNamedAsSuch(t *testing.T) {
 	netns.Run(t, func(t *testing.T) {
 		for _, scheme := range []string{"redfish://", "ipmi://"} {
-			expectCause(t, check(t.Context(), t, scheme+"192.0.2.1", "admin", "right"), preflight.NoRoute, false)
-			expectCause(t, check(t.Context(), t, scheme+"bmc.test", "admin", "right"), preflight.NameNotFound, false)
+			expectCause(t, check(t.Context(), t, scheme+"192.0.2.1", "admin", "right"), bmc.NoRoute, false)
+			expectCause(t, check(t.Context(), t, scheme+"bmc.test", "admin", "right"), bmc.NameNotFound, false)
 		}
 	})
 }
