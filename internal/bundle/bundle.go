@@ -61,8 +61,11 @@ func (b *Bundle) write(name, masked string) {
 		return
 	}
 	name, masked = status.Printable(b.mask(name)), status.Printable(masked)
-	b.contents, b.room = append(b.contents, fmt.Sprintf("%q", name)), b.room-len(masked)
-	b.err = b.archive.WriteHeader(&tar.Header{Name: path.Join(folder, name), Mode: 0o600, Size: int64(len(masked)), ModTime: time.Now().Truncate(time.Second)})
+	b.contents = append(b.contents, fmt.Sprintf("%q", name))
+	b.room -= len(masked)
+	b.err = b.archive.WriteHeader(&tar.Header{
+		Name: path.Join(folder, name), Mode: 0o600, Size: int64(len(masked)), ModTime: time.Now().Truncate(time.Second),
+	})
 	if b.err == nil {
 		_, b.err = io.WriteString(b.archive, masked)
 	}

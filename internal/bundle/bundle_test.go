@@ -47,15 +47,6 @@ func build(t testing.TB, add func(*Bundle)) map[string]string {
 	}
 }
 
-func expectIn(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
-
 func TestUnknownSecretsAreMaskedByTheirShape(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"agent_token": "CANARY \" x", "uuid": "7"}`:            `{"agent_token": [redacted], "uuid": "7"}`,
@@ -72,8 +63,15 @@ func TestUnknownSecretsAreMaskedByTheirShape(t *testing.T) {
 		`GET /hosts/0123456789abcdef0123456789abcdef/v1`:         `GET /hosts/[redacted]/v1`,
 		"-----BEGIN EC PRIVATE KEY-----\nCANARY\nand then a cut": `[redacted]`,
 
-		`the BMC refused the password: check bmc.password`: "",
-		`pulling docker://mirror:5000/agent@sha256:abc`:    "",
+		`http://cdn/CANARY/scos.iso?e=CANARY.`:                  `http://cdn/[redacted]/scos.iso?[redacted].`,
+		`Get "http://mirror.test/api/CANARY": EOF`:              `Get "http://mirror.test/[redacted]": EOF`,
+		`HTTPS_PROXY=proxy.test:3128:me:CANARY x`:               `HTTPS_PROXY=proxy.test:3128:[redacted] x`,
+		`"http://p:80:me:CANARY": invalid port ":80:me:CANARY"`: `"http://p:80:[redacted]": invalid port [redacted]`,
+
+		`GET https://192.0.2.9/redfish/v1/Systems/1 and http://192.0.2.5:6180.`: "",
+		`GET http://127.0.0.1:6385/v1/ports?node=7`:                             "",
+		`the BMC refused the password: check bmc.password`:                      "",
+		`pulling docker://mirror:5000/agent@sha256:abc`:                         "",
 	} {
 		if want == "" {
 			want = line
@@ -93,7 +91,8 @@ func TestJSONStaysJSONWhateverThePassword(t *testing.T) {
 		Bytes int
 		Name  string
 	}
-	if err := json.Unmarshal([]byte(files["status.json"]), &got); err != nil || got.Bytes != 912345 || got.Name != "said [redacted]" {
+	err := json.Unmarshal([]byte(files["status.json"]), &got)
+	if err != nil || got.Bytes != 912345 || got.Name != "said [redacted]" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -120,25 +119,30 @@ func onDisk(t *testing.T, content string) string {
 func TestAgentLogsAreUnpackedAndMasked(t *testing.T) {
 	inner := pack(t, map[string]string{"deep": "deep CANARY"})
 	outer := pack(t, map[string]string{
-		"journal": "login with CANARY\n", "more.tar.gz": inner, "disguised": inner, "../../../escape": "text", "CANARY.txt": "named", "core": "\x00CANARY",
+		"journal": "login with CANARY\n", "more.tar.gz": inner, "disguised": inner,
+		"../../../escape": "text", "CANARY.txt": "named", "core": "\x00CANARY",
 	})
 	files := build(t, func(b *Bundle) {
 		b.Hide(secret.New("CANARY"))
 		b.AddArchive("m0.tar.gz", onDisk(t, outer))
 		b.AddArchive("torn.tar.gz", onDisk(t, outer[:20]))
 	})
-	for name, want := range map[string]string{"m0/journal": "login with [redacted]\n", "m0/more/deep": "deep [redacted]", "m0/escape": "text"} {
+	for name, want := range map[string]string{
+		"m0/journal": "login with [redacted]\n", "m0/more/deep": "deep [redacted]", "m0/escape": "text",
+	} {
 		if files[name] != want {
 			t.Errorf("%s holds %q, want %q", name, files[name], want)
 		}
 	}
-	expectIn(t, files["contents.txt"], `"m0/disguised" is left out: it is not text`, `"m0/core" is left out`, `"torn.tar.gz" is left out`)
+	must.Contain(t, files["contents.txt"],
+		`"m0/disguised" is left out: it is not text`, `"m0/core" is left out`, `"torn.tar.gz" is left out`)
 }
 
 func TestLongLogKeepsItsEndInWholeLines(t *testing.T) {
 	const tail = "CANARY\nwhole line\n"
 	log := "password=" + tail + strings.Repeat(" ", largestFile-len(tail))
-	if got := build(t, func(b *Bundle) { b.AddLog("log", onDisk(t, log)) })["log"]; !strings.HasPrefix(got, "whole line\n") {
+	got := build(t, func(b *Bundle) { b.AddLog("log", onDisk(t, log)) })["log"]
+	if !strings.HasPrefix(got, "whole line\n") {
 		t.Errorf("the log starts with %.40q", got)
 	}
 }

@@ -24,8 +24,10 @@ var userInfo = regexp.MustCompile(`^([a-zA-Z][\w+-]*://)?(.*)@`)
 func (b *Bundle) AddConfig(name string, text secret.String) {
 	b.learnFromLines(text.Reveal())
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(text.Reveal()), &document) != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
-		b.LeaveOut(name, errors.New("it is not a YAML mapping, so its secrets can't be told from the rest; 'metalstrap validate' says why"))
+	err := yaml.Unmarshal([]byte(text.Reveal()), &document)
+	if err != nil || len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		b.LeaveOut(name, errors.New("it is not a YAML mapping, so its secrets can't be told from the rest; "+
+			"'metalstrap validate' says why"))
 		return
 	}
 	c := censor{bundle: b, keys: configKeys(), left: mostValues}
@@ -60,7 +62,8 @@ type censor struct {
 
 // copy walks even what it won't show, to learn the secrets there.
 func (c *censor) copy(n *yaml.Node, key string, harmless bool, depth int) *yaml.Node {
-	if c.left--; depth > deepest {
+	c.left--
+	if depth > deepest {
 		c.left = -1
 	}
 	clean := &yaml.Node{Kind: n.Kind}
@@ -97,9 +100,16 @@ func (c *censor) scalar(n *yaml.Node, key string, harmless bool) *yaml.Node {
 	if !harmless || strings.Contains(n.Value, "\n") || strings.Contains(n.Value, ": ") {
 		return scalarNode(secret.Mask)
 	}
-	clean := &yaml.Node{Kind: yaml.ScalarNode, Value: n.Value, Style: n.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)}
-	if hasUserInfo(n.Value) {
-		clean.SetString(userInfo.ReplaceAllString(n.Value, "${1}"+secret.Mask+"@"))
+	quotes := n.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
+	clean := &yaml.Node{Kind: yaml.ScalarNode, Value: n.Value, Style: quotes}
+	shown := n.Value
+	if isAddressKey.MatchString(key) {
+		shown = showAddress(key, shown)
+	} else if hasUserInfo(shown) {
+		shown = userInfo.ReplaceAllString(shown, "${1}"+secret.Mask+"@")
+	}
+	if shown != n.Value {
+		clean.SetString(shown)
 	}
 	c.shown = append(c.shown, clean)
 	return clean

@@ -5,19 +5,24 @@ import (
 	"encoding/json"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 var (
-	secretKey  = regexp.MustCompile(`(?i)` + secretName + `$`)
-	secretLine = regexp.MustCompile(`(?i)(\w*` + secretName + `)["']?[ \t]*:[ \t]*(\S.*)`)
+	secretKey   = regexp.MustCompile(`(?i)` + secretName + `$`)
+	secretLine  = regexp.MustCompile(`(?i)(\w*` + secretName + `)["']?[ \t]*:[ \t]*(\S.*)`)
+	addressLine = regexp.MustCompile(`(?im)^[ \t#-]*(` + addressKey + `):[ \t]+([^\s{\[|>&*].*)`)
 )
 
 // learnFromLines finds the secrets that a parser wouldn't: those in comments, and in a file that isn't YAML.
 func (b *Bundle) learnFromLines(config string) {
-	for _, found := range secretLine.FindAllStringSubmatch(config, -1) {
+	for _, found := range slices.Concat(
+		secretLine.FindAllStringSubmatch(config, -1),
+		addressLine.FindAllStringSubmatch(config, -1),
+	) {
 		value, _, _ := strings.Cut(found[2], " #")
 		b.learn(found[1], strings.Trim(value, `"' `+"\t\r"))
 	}
@@ -31,6 +36,9 @@ func (b *Bundle) learn(key, value string) {
 		}
 	}
 	b.learnQuery(value)
+	if isAddressKey.MatchString(key) {
+		b.learnAddress(key, value)
+	}
 	if !secretKey.MatchString(key) {
 		return
 	}

@@ -12,6 +12,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // deepestArchive is how many archives may lie inside each other.
@@ -58,7 +60,7 @@ func (b *Bundle) addMember(name string, content io.Reader, depth int) {
 	var err error
 	switch {
 	case b.room <= 0:
-		err = fmt.Errorf("the bundle has reached %d MiB", largestBundle>>20)
+		err = fmt.Errorf("the bundle has reached %s", humanize.IBytes(largestBundle))
 	case strings.HasSuffix(name, ".tar.gz") && depth < deepestArchive:
 		err = b.unpack(strings.TrimSuffix(name, ".tar.gz"), content, depth)
 	default:
@@ -74,7 +76,8 @@ func (b *Bundle) unpack(name string, packed io.Reader, depth int) error {
 	if err != nil {
 		return err
 	}
-	for members := tar.NewReader(io.LimitReader(plain, largestBundle)); ; {
+	members := tar.NewReader(io.LimitReader(plain, largestBundle))
+	for {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -98,7 +101,7 @@ func (b *Bundle) addIfText(name string, content io.Reader) error {
 		return err
 	}
 	if len(text) == largestFile {
-		text = fmt.Appendf(text[:bytes.LastIndexByte(text, '\n')+1], "[cut at %d MiB]\n", largestFile>>20)
+		text = fmt.Appendf(text[:bytes.LastIndexByte(text, '\n')+1], "[cut at %s]\n", humanize.IBytes(largestFile))
 	}
 	b.AddText(name, string(text))
 	return nil

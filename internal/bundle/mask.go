@@ -26,23 +26,37 @@ type shape struct {
 	suffix  string
 }
 
-var (
-	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
-	shapes     = []shape{
-		{[]string{"ignition", "configdrive", "user_data"}, regexp.MustCompile(`(?i)((?:ignition|configdrive|user_data)\\*["']` + assignment + `).*`), ""},
-		// OpenShift's agent logs the whole of the config that it installs.
-		{[]string{"will use ignition"}, regexp.MustCompile(`(Will use ignition ).*`), ""},
-		{[]string{"authorization", "auth-token", "cookie"}, regexp.MustCompile(`(?i)((?:authorization|auth-token|cookie)` + assignment + `).*`), ""},
-		{[]string{";base64,"}, regexp.MustCompile(`(;base64,)[\w+/=%-]+`), ""},
-		{[]string{"@"}, regexp.MustCompile(`(://)[^\s/"]+@`), "@"},
-		{
-			[]string{"passw", "passphrase", "secret", "token", "signature", "credential", "psk", "cak", "auth", "key-data"},
-			regexp.MustCompile(`(?i)(` + secretName + `(?:\\*["'][ \t]*:[ \t]*|[ \t]*=[ \t]*))` + anyValue), "",
+var privateKey = regexp.MustCompile(
+	`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+
+var shapes = []shape{
+	{
+		clues:   []string{"ignition", "configdrive", "user_data"},
+		pattern: regexp.MustCompile(`(?i)((?:ignition|configdrive|user_data)\\*["']` + assignment + `).*`),
+	},
+	// OpenShift's agent logs the whole of the config that it installs.
+	{clues: []string{"will use ignition"}, pattern: regexp.MustCompile(`(Will use ignition ).*`)},
+	{
+		clues:   []string{"authorization", "auth-token", "cookie"},
+		pattern: regexp.MustCompile(`(?i)((?:authorization|auth-token|cookie)` + assignment + `).*`),
+	},
+	{clues: []string{";base64,"}, pattern: regexp.MustCompile(`(;base64,)[\w+/=%-]+`)},
+	{clues: []string{"@"}, pattern: regexp.MustCompile(`(://)[^\s/"]+@`), suffix: "@"},
+	// A proxy from a flag or the environment, written as host:port:user:password, and Go's complaint about that.
+	{
+		clues:   []string{"://", "prox"},
+		pattern: regexp.MustCompile(`(?i)((?:://|proxy["'=: ]+)[\w.-]+:\d{1,5}:)[^\s":]+:[^\s"]+`),
+	},
+	{clues: []string{"invalid port"}, pattern: regexp.MustCompile(`(invalid port ).*`)},
+	{
+		clues: []string{
+			"passw", "passphrase", "secret", "token", "signature", "credential", "psk", "cak", "auth", "key-data",
 		},
-		// A host's own paths on the daemon, which are all that guards its images and its agent's calls.
-		{[]string{"/"}, regexp.MustCompile(`(/)[0-9a-f]{32}\b`), ""},
-	}
-)
+		pattern: regexp.MustCompile(`(?i)(` + secretName + `(?:\\*["'][ \t]*:[ \t]*|[ \t]*=[ \t]*))` + anyValue),
+	},
+	// A host's own paths on the daemon, which are all that guards its images and its agent's calls.
+	{clues: []string{"/"}, pattern: regexp.MustCompile(`(/)[0-9a-f]{32}\b`)},
+}
 
 // mask removes the known secrets, and then whatever looks like one.
 func (b *Bundle) mask(text string) string {
@@ -53,6 +67,9 @@ func (b *Bundle) mask(text string) string {
 			if slices.ContainsFunc(shape.clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
 				line = shape.pattern.ReplaceAllString(line, "${1}"+secret.Mask+shape.suffix)
 			}
+		}
+		if strings.Contains(line, "://") {
+			line = maskURLs(line)
 		}
 		masked.WriteString(line)
 	}
