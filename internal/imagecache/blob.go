@@ -88,7 +88,8 @@ func (c *Cache) publish(complete *growingFile, sum string) (File, error) {
 
 func (c *Cache) explain(err error) error {
 	if isDiskFull(err) {
-		return fmt.Errorf("the disk of the image cache %s is full; free some space, run 'metalstrap images prune', or pass another --cache-dir: %w", c.dir, err)
+		return fmt.Errorf("the disk of the image cache %s is full; free some space, "+
+			"run 'metalstrap images prune', or pass another --cache-dir: %w", c.dir, err)
 	}
 	return err
 }

@@ -8,12 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
+	"github.com/cenkalti/backoff/v5"
+	"github.com/dustin/go-humanize"
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
-
-	"github.com/metalstrap/metalstrap/internal/clock"
 )
 
 const (
@@ -31,7 +30,7 @@ var ErrNotACache = errors.New("not an image cache that this metalstrap can read"
 // Cache is a folder of verified files. Several processes may use one at a time.
 type Cache struct {
 	dir string
-	// inUse holds a shared lock on dir, which keeps Prune away. It is a bare
+	// inUse holds a shared lock on dir, which keeps Prune from running. It is a bare
 	// descriptor so that the lock lasts while files are served, whoever keeps the Cache.
 	inUse int
 	// viewOnly drops all that would be remembered.
@@ -79,10 +78,17 @@ func (c *Cache) Close() error {
 
 func (c *Cache) checkFormat() error {
 	text, err := os.ReadFile(c.path(formatFile))
-	if found := strings.TrimSpace(string(text)); err == nil && found != format {
-		return fmt.Errorf("%s is %w: its format is %.40q, not %q", c.dir, ErrNotACache, found, format)
+	if err != nil {
+		return err
 	}
-	return err
+	return checkFormat(c.dir, text)
+}
+
+func checkFormat(cacheName string, text []byte) error {
+	if found := strings.TrimSpace(string(text)); found != format {
+		return fmt.Errorf("%s is %w: its format is %.40q, not %q", cacheName, ErrNotACache, found, format)
+	}
+	return nil
 }
 
 func (c *Cache) path(parts ...string) string { return filepath.Join(c.dir, filepath.Join(parts...)) }
@@ -107,19 +113,19 @@ func (c *Cache) lock(ctx context.Context, name string, waiting func()) (unlock f
 	if err != nil {
 		return nil, err
 	}
-	for {
-		if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			return file.Close, nil
+	_, err = backoff.Retry(ctx, func() (struct{}, error) {
+		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return struct{}{}, backoff.Permanent(err)
 		}
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			waiting()
-			err = clock.Sleep(ctx, 100*time.Millisecond)
-		}
-		if err != nil {
-			file.Close()
-			return nil, err
-		}
+		waiting()
+		return struct{}{}, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(reportInterval)), backoff.WithMaxElapsedTime(0))
+	if err != nil {
+		file.Close()
+		return nil, err
 	}
+	return file.Close, nil
 }
 
 var errNoRoom = fmt.Errorf("%w for the rest", unix.ENOSPC)
@@ -132,7 +138,8 @@ func (c *Cache) checkRoom(needed int64) error {
 	}
 	// Some network filesystems report no size at all.
 	if free := int64(disk.Bavail) * disk.Bsize; disk.Blocks > 0 && free < needed {
-		return fmt.Errorf("%w: %s needed, %s free", errNoRoom, FormatSize(needed), FormatSize(free))
+		return fmt.Errorf("%w: %s needed, %s free", errNoRoom,
+			humanize.IBytes(uint64(needed)), humanize.IBytes(uint64(free)))
 	}
 	return nil
 }

@@ -41,6 +41,11 @@ func (e Entry) blobs() []string { return append([]string{e.SHA256}, e.Parts...) 
 
 func entryFile(id string) string { return filepath.Join(entriesFolder, id+".json") }
 
+func entryID(fileName string) (id string, isEntry bool) {
+	id, isJSON := strings.CutSuffix(fileName, ".json")
+	return id, isJSON && isHex(id, idLength)
+}
+
 // Recall returns the entry with the given ID. A damaged one counts as forgotten.
 func (c *Cache) Recall(id string) (Entry, bool) {
 	entry, err := c.readEntry(id)
@@ -71,8 +76,8 @@ func (c *Cache) Entries() ([]Entry, error) {
 	problems := []error{err}
 	entries := []Entry{}
 	for _, name := range names {
-		id, isEntry := strings.CutSuffix(name, ".json")
-		if !isEntry || !isHex(id, idLength) {
+		id, isEntry := entryID(name)
+		if !isEntry {
 			continue
 		}
 		if entry, err := c.readEntry(id); err != nil {
@@ -93,11 +98,19 @@ func (c *Cache) readEntry(id string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	entry := Entry{ID: id}
-	if json.Unmarshal(text, &entry) != nil || slices.ContainsFunc(entry.blobs(), func(sum string) bool { return !ValidSum(sum) }) {
+	entry, sound := parseEntry(id, text)
+	if !sound {
 		return Entry{}, fmt.Errorf("%s is %w", path, ErrDamaged)
 	}
 	return entry, nil
+}
+
+func parseEntry(id string, text []byte) (entry Entry, sound bool) {
+	entry.ID = id
+	if json.Unmarshal(text, &entry) != nil {
+		return Entry{}, false
+	}
+	return entry, !slices.ContainsFunc(entry.blobs(), func(sum string) bool { return !ValidSum(sum) })
 }
 
 func (c *Cache) list(folder string) ([]string, error) {

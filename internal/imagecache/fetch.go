@@ -101,7 +101,7 @@ func (c *Cache) download(ctx context.Context, name string, d Download) (File, er
 	first := &reception{Want: d.Want}
 	file, err := c.receive(ctx, name, first, fill)
 	if errors.Is(err, ErrMismatch) && first.arrived.resumed {
-		d.Log.Warn("the resumed download is spoilt; starting it afresh", zap.Error(err))
+		d.Log.Warn("the resumed download is corrupt; starting it again", zap.Error(err))
 		return c.receive(ctx, name, &reception{Want: d.Want}, fill)
 	}
 	return file, err

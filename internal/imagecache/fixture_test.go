@@ -62,7 +62,8 @@ func (f *fixture) fetch(d Download, want []byte) File {
 	f.t.Helper()
 	file, err := f.Fetch(f.t.Context(), d)
 	must.Succeed(f.t, err)
-	if got, _ := os.ReadFile(file.Path); !bytes.Equal(got, want) || file.SHA256 != depot.Sum(want) || file.Size != int64(len(want)) {
+	got, _ := os.ReadFile(file.Path)
+	if !bytes.Equal(got, want) || file.SHA256 != depot.Sum(want) || file.Size != int64(len(want)) {
 		f.t.Fatalf("%+v is not the file wanted", file)
 	}
 	return file
@@ -74,7 +75,7 @@ func (f *fixture) refuse(d Download, parts ...string) {
 	_, err := f.Fetch(f.t.Context(), d)
 	wantError(f.t, err, parts...)
 	if !IsLasting(err) {
-		f.t.Errorf("%v should be lasting", err)
+		f.t.Errorf("%v should be permanent", err)
 	}
 	left, _ := filepath.Glob(f.path("*", "*"))
 	for _, path := range left {

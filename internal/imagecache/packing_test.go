@@ -105,8 +105,8 @@ func TestOnlyTheMemberOfAVerifiedArchiveIsKept(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.Member = "/a/wanted"
-	spoilt := d
-	spoilt.URL = f.mirror.Put("/spoilt", layer[:len(layer)-1000])
-	f.refuse(spoilt, "checksum mismatch")
+	corrupt := d
+	corrupt.URL = f.mirror.Put("/corrupt", layer[:len(layer)-1000])
+	f.refuse(corrupt, "checksum mismatch")
 	f.fetch(d, f.image)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"go.uber.org/zap"
 )
 
@@ -49,20 +50,21 @@ type reading struct {
 	at    time.Time
 }
 
-// Describe takes the next report, and puts it in words: "300.0 MB of 1.20 GB, 25.0 MB/s, 36s left".
+// Describe takes the next report, and puts it in words: "300 MiB of 1.2 GiB, 25 MiB/s, 36s left".
 func (m *Meter) Describe(p Progress, now time.Time) string {
 	// Counting from the first bytes seen leaves out those of an earlier run.
-	if current := (reading{p.Bytes, now}); m.older.bytes == 0 || p.Bytes < m.newer.bytes {
+	current := reading{p.Bytes, now}
+	if m.older.bytes == 0 || p.Bytes < m.newer.bytes {
 		m.older, m.newer = current, current
 	} else if now.Sub(m.newer.at) >= rateWindow {
 		m.older, m.newer = m.newer, current
 	}
-	text := FormatSize(p.Bytes)
+	text := humanize.IBytes(uint64(p.Bytes))
 	switch {
 	case p.complete():
 		return "all " + text
 	case p.TotalBytes > 0:
-		text += " of " + FormatSize(p.TotalBytes)
+		text += " of " + humanize.IBytes(uint64(p.TotalBytes))
 	case p.Bytes == 0:
 		return "connecting"
 	}
@@ -70,7 +72,7 @@ func (m *Meter) Describe(p Progress, now time.Time) string {
 		return text
 	}
 	rate := float64(p.Bytes-m.older.bytes) / now.Sub(m.older.at).Seconds()
-	text += fmt.Sprintf(", %s/s", FormatSize(int64(rate)))
+	text += fmt.Sprintf(", %s/s", humanize.IBytes(uint64(rate)))
 	if p.TotalBytes > 0 {
 		text += fmt.Sprintf(", %s left", time.Duration(float64(p.TotalBytes-p.Bytes)/rate)*time.Second)
 	}
@@ -78,13 +80,4 @@ func (m *Meter) Describe(p Progress, now time.Time) string {
 }
 
 // FormatSize writes a number of bytes for people.
-func FormatSize(bytes int64) string {
-	switch size := float64(bytes); {
-	case size >= 1e9:
-		return fmt.Sprintf("%.2f GB", size/1e9)
-	case size >= 1e6:
-		return fmt.Sprintf("%.1f MB", size/1e6)
-	default:
-		return fmt.Sprintf("%.1f kB", size/1e3)
-	}
-}
+func FormatSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

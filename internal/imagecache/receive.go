@@ -89,7 +89,8 @@ func (r *reception) run(ctx context.Context, fill filler) error {
 	return err
 }
 
-// unpack fails only for the disk's faults, or when cancelled. A fault in the data waits for the checksum, which says more.
+// unpack fails only for the disk's faults, or when cancelled. A fault in the data is left to the checksum, whose
+// error says more.
 func (r *reception) unpack(ctx context.Context, packing packing) error {
 	path := r.arrived.file.Name() + ".unpacked"
 	_ = os.Remove(path)
@@ -114,7 +115,8 @@ func (r *reception) unpack(ctx context.Context, packing packing) error {
 func (r *reception) check() error {
 	switch {
 	case r.SHA256 != "" && r.arrivedSum != r.SHA256:
-		return fmt.Errorf("%w: expected SHA-256 %s, but the %d bytes received have %s", ErrMismatch, r.SHA256, r.arrived.length(), r.arrivedSum)
+		return fmt.Errorf("%w: expected SHA-256 %s, but the %d bytes received have %s",
+			ErrMismatch, r.SHA256, r.arrived.length(), r.arrivedSum)
 	case r.unpackErr != nil && r.SHA256 == "":
 		return fmt.Errorf("%w: it can't be unpacked: %w", ErrMismatch, r.unpackErr)
 	case r.unpackErr != nil:
@@ -122,7 +124,8 @@ func (r *reception) check() error {
 	case r.UnpackedSHA256 == "" || r.keptSum == r.UnpackedSHA256:
 		return nil
 	case r.arrivedSum == r.UnpackedSHA256:
-		return fmt.Errorf("%w: %s is the SHA-256 of the packed file, but that of the unpacked image is needed, which is %s", ErrMismatch, r.UnpackedSHA256, r.keptSum)
+		return fmt.Errorf("%w: %s is the SHA-256 of the packed file, "+
+			"but that of the unpacked image is needed, which is %s", ErrMismatch, r.UnpackedSHA256, r.keptSum)
 	default:
 		return fmt.Errorf("%w: expected SHA-256 %s when unpacked, but got %s", ErrMismatch, r.UnpackedSHA256, r.keptSum)
 	}

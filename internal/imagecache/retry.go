@@ -11,8 +11,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
-
-	"github.com/metalstrap/metalstrap/internal/clock"
 )
 
 const (
@@ -45,49 +43,67 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
 }
 
-func (e *StatusError) passing() bool {
+func (e *StatusError) temporary() bool {
 	return e.Code == http.StatusRequestTimeout || e.Code == http.StatusTooManyRequests || e.Code >= 500
 }
 
-type lastingError struct{ error }
+type permanentError struct{ error }
 
-func (e lastingError) Unwrap() error { return e.error }
+func (e permanentError) Unwrap() error { return e.error }
 
 // Lasting marks err as one that trying again won't cure.
-func Lasting(err error) error { return lastingError{err} }
+func Lasting(err error) error { return permanentError{err} }
 
 // IsLasting reports whether err needs a person, and not another try.
 func IsLasting(err error) bool {
-	_, marked := errors.AsType[lastingError](err)
+	_, marked := errors.AsType[permanentError](err)
 	status, answered := errors.AsType[*StatusError](err)
-	return marked || answered && !status.passing() || IsLocal(err) || errors.Is(err, ErrMismatch)
+	return marked || answered && !status.temporary() || IsLocal(err) || errors.Is(err, ErrMismatch)
 }
 
 // Retry calls attempt until it succeeds, fails for good, or has failed too often since it last made progress.
 func Retry(ctx context.Context, log *zap.Logger, attempt func() (progressed bool, err error)) error {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: time.Minute}
-	for failures, limit := 1, triesUnanswered; ; failures++ {
-		progressed, err := attempt()
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-			return Lasting(fmt.Errorf("%w; a private certificate authority belongs in additionalTrustBundle", err))
-		}
-		if err == nil || IsLasting(err) || ctx.Err() != nil {
-			return err
-		}
-		if progressed {
-			failures, limit = 1, triesAnswered
-			pauses.Reset()
-		}
-		pause := pauses.NextBackOff()
-		if status, answered := errors.AsType[*StatusError](err); answered {
-			pause, limit = min(max(pause, status.RetryAfter), longestPause), triesAnswered
-		}
-		if failures >= limit {
-			return fmt.Errorf("%w (tried %d times)", err, failures)
-		}
+	plan := &retryPlan{limit: triesUnanswered, ExponentialBackOff: backoff.ExponentialBackOff{
+		InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: time.Minute,
+	}}
+	warn := func(err error, pause time.Duration) {
 		log.Warn("trying again", zap.Duration("after", pause), zap.Error(err))
-		if err := clock.Sleep(ctx, pause); err != nil {
-			return err
-		}
 	}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, plan.judge(attempt()) },
+		backoff.WithBackOff(plan), backoff.WithMaxElapsedTime(0), backoff.WithNotify(warn))
+	return err
+}
+
+// retryPlan is a backoff that starts anew after progress, and obeys the server's Retry-After.
+type retryPlan struct {
+	backoff.ExponentialBackOff
+	failures, limit int
+	retryAfter      time.Duration
+}
+
+// judge marks the error of the attempt that is to be the last.
+func (p *retryPlan) judge(progressed bool, err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		err = Lasting(fmt.Errorf("%w; a private CA belongs in additionalTrustBundle", err))
+	}
+	if err == nil || IsLasting(err) {
+		return backoff.Permanent(err)
+	}
+	if progressed {
+		p.failures, p.limit = 0, triesAnswered
+		p.Reset()
+	}
+	p.retryAfter = 0
+	if status, answered := errors.AsType[*StatusError](err); answered {
+		p.retryAfter, p.limit = status.RetryAfter, triesAnswered
+	}
+	p.failures++
+	if p.failures >= p.limit {
+		return backoff.Permanent(fmt.Errorf("%w (tried %d times)", err, p.failures))
+	}
+	return err
+}
+
+func (p *retryPlan) NextBackOff() time.Duration {
+	return min(max(p.ExponentialBackOff.NextBackOff(), p.retryAfter), longestPause)
 }

@@ -12,11 +12,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-func TestRetryIsPatientOnlyWithAServerThatAnswers(t *testing.T) {
+func TestRetryWaitsLongOnlyForAServerThatAnswers(t *testing.T) {
+	tooMany := &http.Response{StatusCode: 429, Header: http.Header{"Retry-After": {"100"}}}
 	for name, c := range map[string]struct {
 		err    error
 		tries  int
@@ -25,12 +25,15 @@ func TestRetryIsPatientOnlyWithAServerThatAnswers(t *testing.T) {
 		"unreachable":   {errors.New("connection refused"), 3, 750 * time.Millisecond},
 		"404":           {&StatusError{Code: 404}, 1, 0},
 		"503":           {&StatusError{Code: 503}, 9, 63750 * time.Millisecond},
-		"429, for 100s": {NewStatusError(&http.Response{StatusCode: 429, Header: http.Header{"Retry-After": {"100"}}}), 9, 800 * time.Second},
+		"429, for 100s": {NewStatusError(tooMany), 9, 800 * time.Second},
 		"429, for days": {&StatusError{Code: 429, RetryAfter: 72 * time.Hour}, 9, 8 * longestPause},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start, tries := time.Now(), 0
-			err := Retry(t.Context(), zap.NewNop(), func() (bool, error) { tries++; return false, c.err })
+			err := Retry(t.Context(), zap.NewNop(), func() (bool, error) {
+				tries++
+				return false, c.err
+			})
 			if !errors.Is(err, c.err) || tries != c.tries || time.Since(start) != c.waited {
 				t.Errorf("%s: %d tries in %s gave %v", name, tries, time.Since(start), err)
 			}
@@ -46,7 +49,16 @@ type trickle struct {
 
 func (s *trickle) RoundTrip(request *http.Request) (*http.Response, error) {
 	s.ctx = request.Context()
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(s)}, clock.Sleep(s.ctx, time.Second)
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(s)}, s.pause(time.Second)
+}
+
+func (s *trickle) pause(length time.Duration) error {
+	select {
+	case <-s.ctx.Done():
+		return s.ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
 }
 
 func (s *trickle) Read([]byte) (int, error) {
@@ -55,7 +67,7 @@ func (s *trickle) Read([]byte) (int, error) {
 	}
 	pause := s.pauses[0]
 	s.pauses = s.pauses[1:]
-	return 1, clock.Sleep(s.ctx, pause)
+	return 1, s.pause(pause)
 }
 
 func TestOnlySilenceTimesOut(t *testing.T) {

@@ -65,7 +65,9 @@ func (t *transfer) WaitN(_ context.Context, written int) error {
 func (t *transfer) Do(request *http.Request) (*http.Response, error) {
 	if request.Method == http.MethodHead {
 		header := http.Header{"Accept-Ranges": {"bytes"}}
-		return &http.Response{StatusCode: http.StatusOK, Header: header, ContentLength: -1, Body: http.NoBody, Request: request}, nil
+		return &http.Response{
+			StatusCode: http.StatusOK, Header: header, ContentLength: -1, Body: http.NoBody, Request: request,
+		}, nil
 	}
 	offset := t.to.length()
 	if offset == 0 {
@@ -90,7 +92,8 @@ func (t *transfer) align(response *http.Response, offset int64) error {
 		total = response.ContentLength
 	case response.StatusCode == http.StatusPartialContent:
 		contentRange := response.Header.Get("Content-Range")
-		if n, _ := fmt.Sscanf(contentRange, "bytes %d-%d/%d", &start, &end, &total); n < 2 || start < 0 || start > offset {
+		parsed, _ := fmt.Sscanf(contentRange, "bytes %d-%d/%d", &start, &end, &total)
+		if parsed < 2 || start < 0 || start > offset {
 			return Lasting(fmt.Errorf("asked for the bytes from %d on, and got the range %.60q", offset, contentRange))
 		}
 	case response.StatusCode == http.StatusRequestedRangeNotSatisfiable && offset > 0:
@@ -101,7 +104,8 @@ func (t *transfer) align(response *http.Response, offset int64) error {
 	default:
 		return NewStatusError(response)
 	}
-	t.total, response.ContentLength = max(t.Size, total), -1
+	t.total = max(t.Size, total)
+	response.ContentLength = -1
 	if err := t.cache.checkRoom(t.total - offset); err != nil {
 		return err
 	}

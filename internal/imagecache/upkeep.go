@@ -23,7 +23,8 @@ func (c *Cache) Verify(ctx context.Context) (sound int, err error) {
 	owners := map[string]string{}
 	for _, entry := range entries {
 		for _, sum := range entry.blobs() {
-			sums, owners[sum] = append(sums, sum), entry.Name+": "
+			sums = append(sums, sum)
+			owners[sum] = entry.Name + ": "
 		}
 	}
 	slices.Sort(sums)
@@ -47,7 +48,7 @@ func (c *Cache) Prune(keep []Entry, dryRun bool) (freed int64, err error) {
 		// A lock that can't be made exclusive is lost, so it is taken again either way.
 		defer func() { _ = unix.Flock(c.inUse, unix.LOCK_SH) }()
 		if err := unix.Flock(c.inUse, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-			return 0, fmt.Errorf("another metalstrap is using the image cache %s; prune when it has ended (%w)", c.dir, err)
+			return 0, fmt.Errorf("another metalstrap is using the image cache %s; prune when it has ended", c.dir)
 		} else if err != nil {
 			return 0, fmt.Errorf("lock the image cache %s: %w", c.dir, err)
 		}

@@ -28,10 +28,13 @@ func TestAnImportedFileNeedsNoDownload(t *testing.T) {
 func TestImportRefusesWhatIsNoImage(t *testing.T) {
 	f := newFixture(t)
 	for want, path := range map[string]string{
-		"holds text":        write(t, filepath.Join(t.TempDir(), "install-config.yaml"), []byte("pullSecret: x\n")),
-		"is empty":          write(t, filepath.Join(t.TempDir(), "live.iso"), nil),
-		"can't be unpacked": write(t, filepath.Join(t.TempDir(), "cut.gz"), depot.Gzip(f.image)[:5000]),
-		"has no file":       t.TempDir(),
+		"holds text":          write(t, filepath.Join(t.TempDir(), "install-config.yaml"), []byte("pullSecret: x\n")),
+		"is empty":            write(t, filepath.Join(t.TempDir(), "live.iso"), nil),
+		"can't be unpacked":   write(t, filepath.Join(t.TempDir(), "cut.gz"), depot.Gzip(f.image)[:5000]),
+		"a zip archive":       write(t, filepath.Join(t.TempDir(), "cache.zip"), append([]byte("PK\x03\x04"), f.image...)),
+		"empty or holds text": write(t, filepath.Join(t.TempDir(), "config.gz"), depot.Gzip([]byte("pullSecret: x\n"))),
+		"no cache's folder":   tarOf(t, filepath.Dir(write(t, filepath.Join(t.TempDir(), "live.iso"), f.image))),
+		"has no file":         t.TempDir(),
 	} {
 		_, err := f.Import(t.Context(), path)
 		wantError(t, err, path, want)
@@ -44,15 +47,46 @@ func TestImportRefusesWhatIsNoImage(t *testing.T) {
 func TestImportOfACacheTakesOnlyWhatIsSound(t *testing.T) {
 	f := newFixture(t)
 	other := depot.Noise(2, 1000)
-	sound, spoilt := f.fetch(f.download, f.image), f.fetch(f.offer(other), other)
-	rot(t, spoilt.Path)
+	sound, corrupt := f.fetch(f.download, f.image), f.fetch(f.offer(other), other)
+	rot(t, corrupt.Path)
 
 	seeded := openCache(t, t.TempDir())
 	entries, err := seeded.Import(t.Context(), f.dir)
-	wantError(t, err, spoilt.Path, "checksum mismatch")
-	if count, err := seeded.Verify(t.Context()); err != nil || count != 1 || len(entries) != 1 || entries[0].SHA256 != sound.SHA256 {
+	wantError(t, err, corrupt.Path, "checksum mismatch")
+	count, err := seeded.Verify(t.Context())
+	if err != nil || count != 1 || len(entries) != 1 || entries[0].SHA256 != sound.SHA256 {
 		t.Errorf("imported %v, and %d files are sound: %v", entries, count, err)
 	}
+}
+
+// tarOf packs a folder with the real tar, as a user would.
+func tarOf(t *testing.T, folder string, flags ...string) string {
+	archive := filepath.Join(t.TempDir(), "cache.tar")
+	must.Run(t, "tar", append(flags, "-cf", archive, "-C", filepath.Dir(folder), filepath.Base(folder))...)
+	return archive
+}
+
+func TestATarOfACacheIsUnpacked(t *testing.T) {
+	f := newFixture(t)
+	other := depot.Noise(2, 1000)
+	f.fetch(f.download, f.image)
+	rot(t, f.fetch(f.offer(other), other).Path)
+	f.mirror.SetOff(true)
+
+	for _, flags := range [][]string{nil, {"--gzip"}, {"--format=pax"}} {
+		seeded := openCache(t, t.TempDir())
+		entries, err := seeded.Import(t.Context(), tarOf(t, f.dir, flags...))
+		wantError(t, err, "checksum mismatch", "no sound copy of "+depot.Sum(other))
+		_, err = seeded.Fetch(t.Context(), f.download)
+		must.Succeed(t, err)
+		if count, err := seeded.Verify(t.Context()); err != nil || count != 1 || len(entries) != 1 {
+			t.Errorf("%v: imported %v, and %d files are sound: %v", flags, entries, count, err)
+		}
+	}
+
+	cut := write(t, filepath.Join(t.TempDir(), "cut.tar"), []byte(must.Read(t, tarOf(t, f.dir))[:imageSize/2]))
+	_, err := openCache(t, t.TempDir()).Import(t.Context(), cut)
+	wantError(t, err, "can't be read to its end")
 }
 
 func TestVerifyNamesEachKindOfDamage(t *testing.T) {

@@ -32,8 +32,9 @@ func (w watcher) RoundTrip(request *http.Request) (*http.Response, error) {
 		defer cancel(nil)
 		return nil, body.cause(err)
 	}
-	body.ReadCloser, response.Body = response.Body, body
-	if refusal := NewStatusError(response); refusal.passing() {
+	body.ReadCloser = response.Body
+	response.Body = body
+	if refusal := NewStatusError(response); refusal.temporary() {
 		body.Close()
 		return nil, refusal
 	}

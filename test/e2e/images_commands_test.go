@@ -23,7 +23,8 @@ func TestImagesFetchListVerifyAndPrune(t *testing.T) {
 	expectCommand(t, r, 2, "images verify", "there is no image cache")
 	expectCommand(t, r, 2, "images fetsh", "unknown command")
 	expectCommand(t, r, 2, "images import cluster/install-config.yaml", "not an image")
-	expectCommand(t, r, 0, "images fetch"+release, mirror.ISO.SHA256, mirror.Bootstrap.UnpackedSHA256, "rhcos-live.iso: all ")
+	expectCommand(t, r, 0, "images fetch"+release,
+		mirror.ISO.SHA256, mirror.Bootstrap.UnpackedSHA256, "rhcos-live.iso: all ")
 	r.Must(os.WriteFile(filepath.Join(r.Root, "old.iso"), depot.Noise(1, 5000), 0o644))
 	expectCommand(t, r, 0, "images import old.iso")
 
@@ -36,7 +37,7 @@ func TestImagesFetchListVerifyAndPrune(t *testing.T) {
 		}
 	}
 	r.Depot.SwitchOff()
-	expectCommand(t, r, 0, "images list", mirror.ISO.URL, "5.0 kB")
+	expectCommand(t, r, 0, "images list", mirror.ISO.URL, "4.9 KiB")
 	expectCommand(t, r, 0, "images prune")
 	expectCommand(t, r, 1, "images prune"+release+"-typo", "nothing was removed")
 	expectCommand(t, r, 0, "images prune --dry-run"+release, "Would remove old.iso")
@@ -58,7 +59,8 @@ func TestImagesFetchExplainsABadMirror(t *testing.T) {
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
 	mirror := r.Depot.Mirror
 	mirror.Always(depot.Fault{Corrupt: true})
-	result := expectCommand(t, r, 1, "images fetch", mirror.ISO.URL, "expected SHA-256 "+mirror.ISO.SHA256, "received have ")
+	result := expectCommand(t, r, 1, "images fetch", mirror.ISO.URL,
+		"expected SHA-256 "+mirror.ISO.SHA256, "received have ")
 	if !strings.HasPrefix(result.Stdout, "ironic-agent ") {
 		t.Errorf("the agent should have been fetched regardless: %s", result)
 	}

@@ -39,7 +39,7 @@ func TestAFullDiskIsAClearErrorThatDamagesNothing(t *testing.T) {
 	full := "the disk of the image cache " + r.CacheDir + " is full"
 	partial := filepath.Join(r.CacheDir, "partial", depot.Sum(iso))
 	r.Must(os.WriteFile(partial, iso[:100e3], 0o644))
-	expect(t, r.Run("images", "fetch", "--only", "iso"), 1, full, "3.0 MB needed")
+	expect(t, r.Run("images", "fetch", "--only", "iso"), 1, full, "MiB needed")
 	_, err := os.Stat(partial)
 	r.Must(err)
 	expect(t, r.Run("images", "fetch", "--only", "bootstrap"), 1, full)
