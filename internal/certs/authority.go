@@ -51,7 +51,9 @@ func (a *Authority) ServerConfig(addresses ...netip.Addr) *tls.Config {
 
 func newAuthority() secret.String {
 	template := timeless("metalstrap authority")
-	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	template.IsCA = true
+	template.BasicConstraintsValid = true
+	template.KeyUsage = x509.KeyUsageCertSign
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	signed := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	return secret.New(encode("CERTIFICATE", signed) + encode("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key))))

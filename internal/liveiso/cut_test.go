@@ -13,7 +13,9 @@ import (
 func TestTheSlimISOKeepsTheLoadersAndKnowsItsSize(t *testing.T) {
 	full := newImage(t, "x86_64")
 	slim := full.slim(t, nil)
-	for _, name := range []string{"isolinux/isolinux.bin", "images/efiboot.img", "images/pxeboot/vmlinuz", "coreos/kargs.json"} {
+	for _, name := range []string{
+		"isolinux/isolinux.bin", "images/efiboot.img", "images/pxeboot/vmlinuz", "coreos/kargs.json",
+	} {
 		want, err := coreos.ReadFile(bytes.NewReader(full), name)
 		must.Succeed(t, err)
 		if got, err := coreos.ReadFile(bytes.NewReader(slim), name); !bytes.Equal(got, want) {

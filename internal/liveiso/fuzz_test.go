@@ -36,7 +36,8 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if slim, err := template.Fill([]byte("archive"), nil); err == nil && len(contentOf(t, slim)) > len(layout)-int(iso.Rootfs.Size()) {
+		slim, err := template.Fill([]byte("archive"), nil)
+		if err == nil && len(contentOf(t, slim)) > len(layout)-int(iso.Rootfs.Size()) {
 			t.Errorf("the slim ISO has %d bytes", slim.Size())
 		}
 	})

@@ -36,7 +36,9 @@ func (r *remover) masterBootRecord(block []byte) error {
 // putCHS writes a block's address in isohybrid's geometry of 64 heads and 32 sectors.
 func putCHS(field []byte, block int64) {
 	cylinder := min(block/(64*32), 1023)
-	field[0], field[1], field[2] = byte(block/32%64), byte(block%32+1|cylinder>>8<<6), byte(cylinder)
+	field[0] = byte(block / 32 % 64)
+	field[1] = byte(block%32 + 1 | cylinder>>8<<6)
+	field[2] = byte(cylinder)
 }
 
 // Fields of a GPT header, and of an entry.
@@ -71,7 +73,8 @@ func (r *remover) partitionTables(primary []byte) error {
 }
 
 func (r *remover) partitionTable(header []byte) error {
-	size, entrySize, count := uint32At(header, gptHeaderSize), uint32At(header, gptEntrySize), uint32At(header, gptEntryCount)
+	size := uint32At(header, gptHeaderSize)
+	entrySize, count := uint32At(header, gptEntrySize), uint32At(header, gptEntryCount)
 	if !bytes.HasPrefix(header, []byte("EFI PART")) || size > blockSize || entrySize != 128 {
 		return errors.New("a header is malformed")
 	}

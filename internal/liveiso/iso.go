@@ -49,7 +49,8 @@ func Read(source io.ReaderAt, size int64) (*ISO, error) {
 func (i *ISO) findParts() (err error) {
 	var places [3]span
 	for n, name := range []string{"vmlinuz", "initrd.img", "rootfs.img"} {
-		if places[n], _ = i.volume.find("images/pxeboot/" + name); places[n].size == 0 {
+		places[n], _ = i.volume.find("images/pxeboot/" + name)
+		if places[n].size == 0 {
 			return fmt.Errorf("it has no images/pxeboot/%s, so it is not a whole CoreOS live ISO", name)
 		}
 	}

@@ -32,7 +32,8 @@ func TestEverySupportedLayoutBoots(t *testing.T) {
 			for _, uefi := range []bool{true, name == "aarch64"} {
 				boot, err := coreos.BootISO(slim, uefi)
 				must.Succeed(t, err)
-				if got := strings.Join(boot.Arguments, " "); got != "ignition.firstboot ignition.platform.id=metal a=http://[fd00::1]:80/b" {
+				got := strings.Join(boot.Arguments, " ")
+				if got != "ignition.firstboot ignition.platform.id=metal a=http://[fd00::1]:80/b" {
 					t.Errorf("arguments are %q", got)
 				}
 				if string(boot.Files["config.ign"]) != "{}" || string(boot.Files["etc/deep/er/file"]) != "odd" {
@@ -92,7 +93,9 @@ func TestWhatDoesNotFitOrIsNotPlainIsRefused(t *testing.T) {
 	if _, err := iso.Full().Fill(make([]byte, 256<<10+1), nil); err == nil {
 		t.Error("an archive overflowed")
 	}
-	for _, argument := range []string{strings.Repeat("a", room+1), "", "a b", "a\n", "a;b", "$a", "a'", `a"`, `a\`, "a#", "a|b", "a&", "{", "a>"} {
+	for _, argument := range []string{
+		strings.Repeat("a", room+1), "", "a b", "a\n", "a;b", "$a", "a'", `a"`, `a\`, "a#", "a|b", "a&", "{", "a>",
+	} {
 		if _, err := iso.Full().Fill(nil, []string{argument}); err == nil {
 			t.Errorf("argument %q was taken", argument)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/dustin/go-humanize"
 )
 
 // maxKernelSize is many times any real kernel, unpacked.
@@ -27,7 +29,7 @@ func readKernel(stored View) (Kernel, error) {
 		return Kernel{}, fmt.Errorf("unpack its kernel: %w", err)
 	}
 	if size == maxKernelSize {
-		return Kernel{}, fmt.Errorf("its kernel unpacks to %d MiB or more", maxKernelSize>>20)
+		return Kernel{}, fmt.Errorf("its kernel unpacks to %s or more", humanize.IBytes(maxKernelSize))
 	}
 	return Kernel{stored, size}, nil
 }

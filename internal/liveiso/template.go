@@ -26,7 +26,8 @@ type Template struct {
 
 // Full is the whole ISO, which copies its root into memory. CoreOS before mid-2023 ignores that.
 func (i *ISO) Full() *Template {
-	return &Template{iso: i, image: i.Image, arguments: slices.Concat(i.areas.defaults, []string{"coreos.liveiso.fromram"})}
+	arguments := slices.Concat(i.areas.defaults, []string{"coreos.liveiso.fromram"})
+	return &Template{iso: i, image: i.Image, arguments: arguments}
 }
 
 // Slim is the ISO without its root, which the caller must name in coreos.live.rootfs_url.
@@ -55,7 +56,8 @@ func (t *Template) Fill(archive []byte, arguments []string) (View, error) {
 	areas := t.iso.areas
 	spare := areas.archive.size - int64(len(archive))
 	if spare < 0 {
-		return nil, fmt.Errorf("%w: it takes %d bytes, and the ISO has room for %d", ErrArchiveTooLarge, len(archive), areas.archive.size)
+		return nil, fmt.Errorf("%w: it takes %d bytes, and the ISO has room for %d",
+			ErrArchiveTooLarge, len(archive), areas.archive.size)
 	}
 	image := t.image.replace(areas.archive, slices.Concat(Bytes(archive), zeros(spare)))
 	for _, area := range areas.arguments {

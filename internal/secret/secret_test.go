@@ -29,7 +29,8 @@ func TestRedactorMasksEveryEncoding(t *testing.T) {
 	var r Redactor
 	r.Add(New(`p"w d/1`), New(`p"w d/1 and more`), New("a"))
 	got := r.Redact(`a p"w d/1 p\"w d/1 p%22w+d%2F1 p%22w%20d%2F1 cCJ3IGQvMQ== p"w d/1 and more ?agent_token=T&x`)
-	if want := "a [redacted] [redacted] [redacted] [redacted] [redacted]== [redacted] ?agent_token=[redacted]&x"; got != want {
+	want := "a [redacted] [redacted] [redacted] [redacted] [redacted]== [redacted] ?agent_token=[redacted]&x"
+	if got != want {
 		t.Fatal(got)
 	}
 }

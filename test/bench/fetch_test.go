@@ -3,8 +3,6 @@
 package bench
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,19 +24,22 @@ func TestFetchISO(t *testing.T) {
 		fetchByScript(t, "curl, sync", `curl -fsS -o file "$1" && sync file`, d.Mirror.ISO.URL),
 		fetchByProduct(t, d, "iso", d.Mirror.ISO.SHA256),
 	).Print(os.Stdout, fmt.Sprintf("Fetch, verify and sync %d MB", size/1e6),
-		rounds.Measure{Name: "seconds", AtMost: 1.1}, rounds.Measure{Name: "CPU seconds"}, rounds.Measure{Name: "peak MB", Under: 64})
+		rounds.Measure{Name: "seconds", AtMost: 1.1}, rounds.Measure{Name: "CPU seconds"},
+		rounds.Measure{Name: "peak MB", Under: 64})
 }
 
 func TestFetchGzip(t *testing.T) {
 	size := rounds.Scaled(t, 650e6)
 	d := startFetchDepot(t, depot.Options{ISO: os.DevNull, BootstrapImage: writeRepeated(t, packedProgram(t), size)})
-	const script = `curl -fsS -o file.gz "$1" && openssl sha256 file.gz | grep -q "$2" && gunzip file.gz && openssl sha256 file | grep -q "$3"`
+	const script = `curl -fsS -o file.gz "$1" && openssl sha256 file.gz | grep -q "$2" &&
+		gunzip file.gz && openssl sha256 file | grep -q "$3"`
 	image := d.Mirror.Bootstrap
 	rounds.Alternate(t,
 		fetchByScript(t, "curl, gunzip, openssl", script, image.URL, image.SHA256, image.UnpackedSHA256),
 		fetchByProduct(t, d, "bootstrap", image.UnpackedSHA256),
 	).Print(os.Stdout, fmt.Sprintf("Fetch a gzip of %d MB, unpack it and check both sums", size/1e6),
-		rounds.Measure{Name: "seconds", AtMost: 0.5}, rounds.Measure{Name: "CPU seconds"}, rounds.Measure{Name: "peak MB", Under: 64})
+		rounds.Measure{Name: "seconds", AtMost: 0.5}, rounds.Measure{Name: "CPU seconds"},
+		rounds.Measure{Name: "peak MB", Under: 64})
 }
 
 // packedProgram is a gzip of machine code, which is what an OS image mostly holds.
@@ -47,11 +48,7 @@ func packedProgram(t *testing.T) []byte {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(program)
-	_ = w.Close()
-	return packed.Bytes()
+	return depot.Gzip(program)
 }
 
 // writeRepeated makes a file of at least size bytes from whole copies of block.
@@ -92,7 +89,8 @@ func fetchByProduct(t *testing.T, d *depot.Depot, image, sum string) rounds.Cont
 		t.Fatal(err)
 	}
 	return rounds.Contender{Name: "metalstrap", Run: func() rounds.Figures {
-		figures, output := timeFetch(t, exec.Command(binary, "images", "fetch", "--only", image, "--release-image", d.ReleaseImage, "--cache-dir", "cache"))
+		figures, output := timeFetch(t, exec.Command(binary, "images", "fetch", "--only", image,
+			"--release-image", d.ReleaseImage, "--cache-dir", "cache"))
 		if !strings.Contains(output, sum) {
 			t.Fatalf("the image %s was not fetched:\n%s", sum, output)
 		}
@@ -124,7 +122,8 @@ func timeFetch(t *testing.T, cmd *exec.Cmd) (rounds.Figures, string) {
 				t.Fatalf("%s: %v\n%s", cmd, err, &output)
 			}
 			cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-			return rounds.Figures{"seconds": time.Since(start).Seconds(), "CPU seconds": cpu.Seconds(), "peak MB": peak}, output.String()
+			figures := rounds.Figures{"seconds": time.Since(start).Seconds(), "CPU seconds": cpu.Seconds(), "peak MB": peak}
+			return figures, output.String()
 		}
 	}
 }

@@ -28,7 +28,8 @@ func (r Results) Print(out io.Writer, title string, measures ...Measure) {
 		if compared && measured {
 			ratio = fmt.Sprintf("%.2fx", product/baseline)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", m.Name, r.Baseline.cell(m.Name), r.Product.cell(m.Name), ratio, m.verdict(measured, product/baseline, greatest))
+		verdict := m.verdict(measured, product/baseline, greatest)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", m.Name, r.Baseline.cell(m.Name), r.Product.cell(m.Name), ratio, verdict)
 	}
 	_ = table.Flush()
 }

@@ -12,6 +12,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/metalstrap/metalstrap/test/lab/depot"
 )
 
 // Label is the volume label of every ISO made here.
@@ -80,7 +82,7 @@ func (o Options) parts() ([]part, error) {
 		menus = append(menus, isolinuxMenu())
 		parts = append(parts, o.filler(biosLoaderPath, 4*sectorSize), menus[1].part())
 	case "aarch64":
-		kernel = gzipped(kernel)
+		kernel = depot.Gzip(kernel)
 	default:
 		return nil, fmt.Errorf("no live ISO for architecture %q", o.Architecture)
 	}

@@ -40,7 +40,8 @@ func TestOnlyTheRootOfTheSameISOIsAccepted(t *testing.T) {
 	iso := bytes.NewReader(build(t, coreos.Options{}))
 	boot, err := coreos.BootISO(iso, true)
 	must.Succeed(t, err)
-	for source, accepted := range map[*bytes.Reader]bool{iso: true, bytes.NewReader(build(t, coreos.Options{Version: "2"})): false} {
+	otherVersion := bytes.NewReader(build(t, coreos.Options{Version: "2"}))
+	for source, accepted := range map[*bytes.Reader]bool{iso: true, otherVersion: false} {
 		rootfs, err := coreos.OpenFile(source, "images/pxeboot/rootfs.img")
 		must.Succeed(t, err)
 		if err := boot.CheckRootfs(rootfs); (err == nil) != accepted {

@@ -36,7 +36,8 @@ func Unpack(initramfs []byte) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	directories := map[string]bool{".": true}
 	for {
-		if initramfs = bytes.TrimLeft(initramfs, "\x00"); len(initramfs) == 0 {
+		initramfs = bytes.TrimLeft(initramfs, "\x00")
+		if len(initramfs) == 0 {
 			return files, nil
 		}
 		rest := bytes.NewReader(initramfs)

@@ -3,11 +3,12 @@ package coreos
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"math/rand/v2"
+
+	"github.com/metalstrap/metalstrap/test/lab/depot"
 )
 
 const (
@@ -49,13 +50,5 @@ func (o Options) initramfs(rootfs io.Reader) []byte {
 	writeMember(&archive, rootHashPath, fileMode, fmt.Appendf(nil, "%x", hash.Sum(nil)))
 	writeMember(&archive, "init", fileMode, o.fillerBytes("init", cmp.Or(o.InitramfsSize, 100e3)))
 	writeMember(&archive, trailerName, 0, nil)
-	return gzipped(archive.Bytes())
-}
-
-func gzipped(content []byte) []byte {
-	var packed bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
-	_, _ = packer.Write(content)
-	_ = packer.Close()
-	return packed.Bytes()
+	return depot.Gzip(archive.Bytes())
 }

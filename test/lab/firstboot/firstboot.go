@@ -15,7 +15,8 @@ func Apply(t testing.TB, config, root string, online bool) error {
 	if !filepath.IsAbs(root) || filepath.Clean(root) == "/" {
 		return fmt.Errorf("%q is no folder of the test's own", root)
 	}
-	scratch, fetch := t.TempDir(), "fetch-offline"
+	scratch := t.TempDir()
+	fetch := "fetch-offline"
 	if online {
 		fetch = "fetch"
 	}

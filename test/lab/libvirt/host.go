@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	golibvirt "github.com/digitalocean/go-libvirt"
 
 	"github.com/metalstrap/metalstrap/test/lab/netns"
@@ -22,7 +23,7 @@ import (
 //go:embed host.sh
 var hostScript string
 
-const patience = 5 * time.Minute
+const startTimeout = 5 * time.Minute
 
 // Options say what a host runs beside libvirtd.
 type Options struct{ SSH bool }
@@ -62,13 +63,21 @@ func (h *Host) socket() string { return h.Path("/run/libvirt/libvirt-sock") }
 func socketURI(socket string) string { return "qemu+unix:///system?socket=" + socket }
 
 func (h *Host) writeFiles() {
-	for _, folder := range []string{"/etc/libvirt", "/var/lib/libvirt", "/var/log/libvirt/qemu", "/var/cache", "/run/sshd"} {
+	for _, folder := range []string{
+		"/etc/libvirt", "/var/lib/libvirt", "/var/log/libvirt/qemu", "/var/cache", "/run/sshd",
+	} {
 		h.must(os.MkdirAll(h.Path(folder), 0o755))
 	}
 	h.must(os.Symlink("/run", h.Path("/var/run")))
-	h.write("/etc/passwd", "root:*:0:0::/:/bin/sh\nlibvirt-qemu:*:64055:64055::/:/bin/false\nsshd:*:64056:64055::/:/bin/false\n")
+	h.write("/etc/passwd", `root:*:0:0::/:/bin/sh
+libvirt-qemu:*:64055:64055::/:/bin/false
+sshd:*:64056:64055::/:/bin/false
+`)
 	h.write("/etc/group", "root:*:0:\nlibvirt-qemu:*:64055:\nkvm:*:64057:\n")
-	h.write("/etc/libvirt/libvirtd.conf", "auth_unix_rw = \"none\"\nauth_unix_ro = \"none\"\nunix_sock_rw_perms = \"0700\"\n")
+	h.write("/etc/libvirt/libvirtd.conf", `auth_unix_rw = "none"
+auth_unix_ro = "none"
+unix_sock_rw_perms = "0700"
+`)
 	h.write("/etc/libvirt/qemu.conf", `user = "root"
 group = "root"
 cgroup_controllers = []
@@ -85,14 +94,18 @@ func (h *Host) run() (ended <-chan error) {
 	h.must(err)
 	defer log.Close()
 	cmd := exec.Command("sh", "-c", hostScript, "host", h.root)
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL,
+	}
 	started, done := make(chan error), make(chan error, 1)
 	go func() {
 		runtime.LockOSThread() // Pdeathsig is tied to the thread
 		defer close(done)
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			done <- errors.Join(errors.New("libvirtd has ended"), cmd.Wait())
 		}
 	}()
@@ -110,16 +123,14 @@ func (h *Host) run() (ended <-chan error) {
 func (h *Host) connect(ended <-chan error) {
 	uri, err := url.Parse(h.URI)
 	h.must(err)
-	for deadline := time.Now().Add(patience); ; {
-		if h.Libvirt, err = golibvirt.ConnectToURI(uri); err == nil || time.Now().After(deadline) {
-			break
-		}
+	h.Libvirt, err = backoff.Retry(h.t.Context(), func() (*golibvirt.Libvirt, error) {
 		select {
 		case err := <-ended:
-			h.must(err)
-		case <-time.After(100 * time.Millisecond):
+			return nil, backoff.Permanent(err)
+		default:
+			return golibvirt.ConnectToURI(uri)
 		}
-	}
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(startTimeout))
 	h.must(err)
 	// The first call probes QEMU, which is slow.
 	_, err = h.ConnectGetCapabilities()

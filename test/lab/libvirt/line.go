@@ -61,5 +61,6 @@ func (l *Line) relay(client net.Conn, socket string) {
 func isWorkReply(header []byte) bool {
 	const open, closing, listAuthentication, reply = 1, 2, 66, 1
 	procedure := binary.BigEndian.Uint32(header[12:])
-	return binary.BigEndian.Uint32(header[16:]) == reply && procedure != open && procedure != closing && procedure != listAuthentication
+	isReply := binary.BigEndian.Uint32(header[16:]) == reply
+	return isReply && procedure != open && procedure != closing && procedure != listAuthentication
 }

@@ -33,10 +33,12 @@ func Contain(t testing.TB, text string, parts ...string) {
 // Await waits for a condition.
 func Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(Patience)
+	for !condition() {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited %s for %s", Patience, what)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 

@@ -86,6 +86,7 @@ func (n *Namespace) DialContext(ctx context.Context, network, address string) (c
 func (n *Namespace) Plug(t testing.TB, bridge, name, mac string) {
 	t.Helper()
 	path := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), n.file.Fd())
-	IP(t, fmt.Sprintf("link add name %s master %s up type veth peer name %s address %s netns %s", name, bridge, name, mac, path))
+	IP(t, fmt.Sprintf("link add name %s master %s up type veth peer name %s address %s netns %s",
+		name, bridge, name, mac, path))
 	must.Succeed(t, n.IP("link set dev "+name+" up"))
 }

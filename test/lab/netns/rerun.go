@@ -40,7 +40,8 @@ func Run(t *testing.T, body func(t *testing.T)) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	var output bytes.Buffer
 	cmd.Stdout = io.MultiWriter(&output, t.Output())
-	cmd.Stderr, cmd.WaitDelay = cmd.Stdout, 10*time.Second
+	cmd.Stderr = cmd.Stdout
+	cmd.WaitDelay = 10 * time.Second
 	// Pdeathsig is sent when the starting thread ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -35,7 +35,8 @@ func (c Client) optionsV4() []dhcpv4.Modifier {
 			dhcpv4.WithOption(dhcpv4.OptClientArch(c.Arch)), dhcpv4.WithOption(dhcpv4.OptClassIdentifier(c.vendorClass())))
 	}
 	if c.IPXE {
-		options = append(options, dhcpv4.WithUserClass("iPXE", false), dhcpv4.WithGeneric(dhcpv4.GenericOptionCode(ipxeOption), []byte{0x13, 1, 1}))
+		options = append(options, dhcpv4.WithUserClass("iPXE", false),
+			dhcpv4.WithGeneric(dhcpv4.GenericOptionCode(ipxeOption), []byte{0x13, 1, 1}))
 	}
 	return options
 }
@@ -49,7 +50,8 @@ func (n NIC) askV4(client Client) (Lease, error) {
 		if err != nil {
 			return nil, err
 		}
-		err = n.exchange("0.0.0.0:68", &net.UDPAddr{IP: net.IPv4bcast, Port: 67}, request.ToBytes(), func(packet []byte) bool {
+		servers := &net.UDPAddr{IP: net.IPv4bcast, Port: 67}
+		err = n.exchange("0.0.0.0:68", servers, request.ToBytes(), func(packet []byte) bool {
 			reply, _ = dhcpv4.FromBytes(packet)
 			return reply != nil && reply.TransactionID == request.TransactionID
 		})
@@ -69,7 +71,9 @@ func (n NIC) askV4(client Client) (Lease, error) {
 	}
 	address, _ := netip.AddrFromSlice(ack.YourIPAddr.To4())
 	bits, _ := ack.SubnetMask().Size()
-	lease := Lease{Address: netip.PrefixFrom(address, bits), BootURL: ack.BootFileName, Routers: ack.Router(), DNS: ack.DNS()}
+	lease := Lease{
+		Address: netip.PrefixFrom(address, bits), BootURL: ack.BootFileName, Routers: ack.Router(), DNS: ack.DNS(),
+	}
 	if lease.BootURL != "" && !strings.Contains(lease.BootURL, "://") {
 		lease.BootURL = fmt.Sprintf("tftp://%s/%s", ack.ServerIPAddr, lease.BootURL)
 	}
@@ -120,5 +124,7 @@ func (n NIC) askV6(client Client) (Lease, error) {
 		return Lease{}, errors.New("the DHCP server has no address left")
 	}
 	address, _ := netip.AddrFromSlice(association.Options.OneAddress().IPv6Addr)
-	return Lease{Address: netip.PrefixFrom(address, 128), BootURL: reply.Options.BootFileURL(), DNS: reply.Options.DNS()}, nil
+	return Lease{
+		Address: netip.PrefixFrom(address, 128), BootURL: reply.Options.BootFileURL(), DNS: reply.Options.DNS(),
+	}, nil
 }

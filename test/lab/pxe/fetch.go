@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/pin/tftp/v3"
 )
 
@@ -34,15 +35,17 @@ func (n NIC) Fetch(ctx context.Context, address string) ([]byte, error) {
 
 // awaitRoute gives a router advertisement time to arrive.
 func (n NIC) awaitRoute(ctx context.Context, host string) error {
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	conn, err := backoff.Retry(ctx, func() (net.Conn, error) {
 		conn, err := n.Namespace.DialContext(ctx, "udp", net.JoinHostPort(host, "9"))
-		if err == nil {
-			return conn.Close()
+		if !n.IPv6 {
+			err = backoff.Permanent(err)
 		}
-		if !n.IPv6 || ctx.Err() != nil || time.Now().After(deadline) {
-			return err
-		}
+		return conn, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxElapsedTime(time.Minute))
+	if err != nil {
+		return err
 	}
+	return conn.Close()
 }
 
 func (n NIC) fetchTFTP(target *url.URL) ([]byte, error) {
@@ -65,7 +68,9 @@ func (n NIC) fetchTFTP(target *url.URL) ([]byte, error) {
 	return content.Bytes(), nil
 }
 
-func fetchHTTP(ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), address string) ([]byte, error) {
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+func fetchHTTP(ctx context.Context, dial dialFunc, address string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err

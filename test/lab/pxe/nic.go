@@ -46,7 +46,8 @@ type Lease struct {
 func (n NIC) Lease(ctx context.Context, client Client) (lease Lease, err error) {
 	// With the link going down and up, the kernel asks for a router advertisement. Over IPv6,
 	// only that tells it which addresses are on the link.
-	if err := n.Namespace.IP("address flush dev "+n.Name, "link set dev "+n.Name+" down", "link set dev "+n.Name+" up"); err != nil {
+	device := "dev " + n.Name
+	if err := n.Namespace.IP("address flush "+device, "link set "+device+" down", "link set "+device+" up"); err != nil {
 		return lease, err
 	}
 	ask := n.askV4

@@ -27,7 +27,8 @@ type interpreter struct {
 }
 
 func (i *interpreter) chain(ctx context.Context, script *url.URL) error {
-	if i.depth++; i.depth > maxChainDepth {
+	i.depth++
+	if i.depth > maxChainDepth {
 		return errors.New("the scripts chain to each other without end")
 	}
 	text, err := i.fetch(ctx, script.String())
