@@ -43,11 +43,7 @@ func (v *statusScreen) render(current status.Status) string {
 // draw shows only what fits, as lines that have scrolled off can't be replaced.
 func (v *statusScreen) draw(text string) error {
 	_, rows := v.size()
-	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-	if fit := max(1, rows-2); len(lines) > fit+1 {
-		lines = append(lines[:fit], fmt.Sprintf("... and %d more lines, which 'metalstrap status' shows", len(lines)-fit))
-	}
-	return v.replace(wrapOff + strings.Join(lines, "\n") + "\n" + wrapOn)
+	return v.replace(wrapOff + status.Shorten(text, max(2, rows-1)) + wrapOn)
 }
 
 func (v *statusScreen) replace(text string) error {

@@ -50,7 +50,7 @@ func TestWatchRedrawsWhatFitsTheTerminal(t *testing.T) {
 		t.Setenv("NO_COLOR", noColor)
 		shown := onTerminal(t, func(view statusView) { _, _ = view.update(current), view.finish(current) })
 		live, final, redrawn := strings.Cut(shown, "\x1b[9A\x1b[J")
-		if !redrawn || strings.Count(live, "\n") != 9 || !strings.Contains(live, "15 more lines") || !strings.Contains(final, "m19") {
+		if !redrawn || strings.Count(live, "\n") != 9 || !strings.Contains(live, "--wait") || !strings.Contains(final, "m19") {
 			t.Errorf("the terminal got %q", shown)
 		}
 		if strings.Contains(shown, "\x1b[32m") != wantColor || strings.Contains(shown, "\x1b[0m") != wantColor {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // elapsed matches the times in a diagnosis, whose growth is no news.
@@ -21,16 +23,15 @@ func (c *Changes) News(s Status) string {
 	n.tell(s.Cluster, "diagnosis", s.Diagnosis)
 	for _, image := range s.Images {
 		if image.TotalBytes > 0 {
-			n.tell(image.Name, "download", fmt.Sprintf("%d%% of %s", 4*image.Bytes/image.TotalBytes*25, size(image.TotalBytes)))
+			quarters, total := 4*image.Bytes/image.TotalBytes, humanize.IBytes(uint64(image.TotalBytes))
+			n.tell(image.Name, "download", fmt.Sprintf("%d%% of %s", 25*quarters, total))
 		}
 	}
 	for _, h := range s.Hosts {
-		for _, event := range h.Timeline {
-			n.tellAt(event.At, h.Name, string(event.Milestone), "reached "+string(event.Milestone))
+		n.tellOfHost(h)
+		for _, step := range s.retries([]Host{h}) {
+			n.tell(h.Name, step.Command, step.Advice+": "+step.Command)
 		}
-		n.tell(h.Name, "state", doing(string(h.Phase), h.WaitingFor))
-		n.tell(h.Name, "error", h.Error)
-		n.tell(h.Name, "diagnosis", h.Diagnosis)
 	}
 	c.told = n.told
 	return n.lines.String()
@@ -42,11 +43,30 @@ type news struct {
 	lines        strings.Builder
 }
 
+func (n *news) tellOfHost(h Host) {
+	if h.Attempt > 1 {
+		n.tell(h.Name, "attempt", h.attempt())
+	}
+	for _, event := range h.Timeline {
+		n.tellAt(event.At, h.Name, string(event.Milestone), "reached "+string(event.Milestone))
+	}
+	n.tell(h.Name, "state", doing(string(h.Phase), h.WaitingFor))
+	if h.BootProgress != "" {
+		n.tell(h.Name, "firmware", "firmware: "+h.BootProgress)
+	}
+	for _, found := range h.Findings {
+		n.tell(h.Name, found.Message, string(found.Severity)+": "+found.Message)
+	}
+	n.tell(h.Name, "error", h.Error)
+	n.tell(h.Name, "diagnosis", h.Diagnosis)
+}
+
 func (n *news) tell(subject, topic, text string) { n.tellAt(n.now, subject, topic, text) }
 
 func (n *news) tellAt(at time.Time, subject, topic, text string) {
 	key := subject + " " + topic
-	if n.told[key] = elapsed.ReplaceAllString(text, "a while"); text != "" && n.told[key] != n.before[key] {
+	n.told[key] = elapsed.ReplaceAllString(text, "a while")
+	if text != "" && n.told[key] != n.before[key] {
 		fmt.Fprintf(&n.lines, "%s %s: %s\n", at.Local().Format(time.TimeOnly), oneLine(subject), Indented(text))
 	}
 }

@@ -19,11 +19,27 @@ func age(d time.Duration) string {
 	}
 }
 
-func size(bytes int64) string {
-	if bytes < 1<<20 {
-		return fmt.Sprintf("%d KiB", (bytes+1023)>>10)
+// ageOf follows the name of a wait that began at start, if that is known.
+func (s Status) ageOf(start time.Time) string {
+	if start.IsZero() {
+		return ""
 	}
-	return fmt.Sprintf("%d MiB", bytes>>20)
+	return " (" + age(s.Now.Sub(start)) + ")"
+}
+
+// pad makes each column's cells as wide as its widest and a gap, and returns a row's width.
+func pad(rows [][]string) (total int) {
+	for column := range rows[0] {
+		width := 0
+		for _, cells := range rows {
+			width = max(width, utf8.RuneCountInString(cells[column])+2)
+		}
+		for _, cells := range rows {
+			cells[column] = fmt.Sprintf("%-*s", width, cells[column])
+		}
+		total += width
+	}
+	return total
 }
 
 // clip ends text with "..." where it is wider than columns.
@@ -50,10 +66,10 @@ func wrap(line string, columns int) []string {
 	return lines
 }
 
-// paragraph wraps a message's prose. Its tables and its lines to paste keep their shape.
+// paragraph wraps a message's prose. Its indented lines, which are tables or text to paste, keep their shape.
 func paragraph(text string, columns int) (lines []string) {
 	for line := range strings.SplitSeq(strings.TrimSpace(Printable(text)), "\n") {
-		if strings.HasPrefix(line, " ") || strings.Contains(line, "  ") {
+		if strings.HasPrefix(line, " ") {
 			lines = append(lines, line)
 		} else {
 			lines = append(lines, wrap(line, columns)...)

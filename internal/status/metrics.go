@@ -13,7 +13,11 @@ import (
 
 func metricsHandler(daemon Daemon) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{daemon}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		collector{daemon},
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
@@ -26,39 +30,60 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	s, gauge := c.daemon.Status(), gauges(out)
 	for _, phase := range []Phase{Starting, Fetching, Provisioning, HandingOff, Done} {
-		gauge.send("phase", "1 for the daemon's present phase.", oneIf(s.Phase == phase), prometheus.Labels{"phase": string(phase)})
+		labels := prometheus.Labels{"phase": string(phase)}
+		gauge.send("phase", "1 for the daemon's present phase.", oneIf(s.Phase == phase), labels)
 	}
-	gauge.send("needs_attention", "1 if the daemon itself has an error or a diagnosis.", oneIf(s.Error+s.Diagnosis != ""), nil)
-	for _, phase := range []host.Phase{
-		host.PhasePending, host.PhaseRegistering, host.PhaseInspecting, host.PhaseCleaning,
-		host.PhaseDeploying, host.PhaseDeployed, host.PhaseHandedOff, host.PhaseBlocked,
-	} {
-		gauge.send("hosts", "Control-plane hosts in each phase.", float64(s.count(phase)), prometheus.Labels{"phase": string(phase)})
-	}
+	gauge.send("needs_attention", "1 if the daemon itself has an error or a diagnosis.", oneIf(s.trouble() != ""), nil)
+	gauge.sendCounts(s.Hosts)
 	for _, image := range s.Images {
 		labels := prometheus.Labels{"image": image.Name}
+		total := max(0, image.TotalBytes)
 		gauge.send("image_fetched_bytes", "How much of the image is in the cache.", float64(image.Bytes), labels)
-		gauge.send("image_size_bytes", "The image's size, or 0 while it is unknown.", float64(max(0, image.TotalBytes)), labels)
+		gauge.send("image_size_bytes", "The image's size, or 0 while it is unknown.", float64(total), labels)
 	}
 	for _, h := range s.Hosts {
 		gauge.sendHost(h)
+		// Hundreds of workers' milestones would be thousands of series.
+		if h.Role != host.Worker {
+			gauge.sendMilestones(h)
+		}
 	}
 }
 
 type gauges chan<- prometheus.Metric
 
+func (g gauges) sendCounts(hosts []Host) {
+	for _, phase := range []host.Phase{
+		host.PhasePending, host.PhaseRegistering, host.PhaseInspecting, host.PhaseCleaning,
+		host.PhaseDeploying, host.PhaseDeployed, host.PhaseHandedOff, host.PhaseBlocked, phaseLeft,
+	} {
+		labels := prometheus.Labels{"phase": string(phase)}
+		all := count(hosts, func(h Host) bool { return h.Phase == phase })
+		workers := count(hosts, func(h Host) bool { return h.Phase == phase && h.Role == host.Worker })
+		g.send("hosts", "Control-plane hosts in each phase.", float64(all-workers), labels)
+		g.send("workers", "Workers that metalstrap installs, in each phase.", float64(workers), labels)
+	}
+}
+
 func (g gauges) sendHost(h Host) {
 	labels := prometheus.Labels{"host": h.Name}
+	troubled, boots := h.Error+h.Diagnosis != "", h.Timeline.Boots()
 	g.send("host_info", "Always 1, with the host's role and present phase.", 1,
 		prometheus.Labels{"host": h.Name, "role": string(h.Role), "phase": string(h.Phase)})
 	g.send("host_phase_start_timestamp_seconds", "When the host entered its phase.", unixSeconds(h.Since), labels)
-	g.send("host_needs_attention", "1 if the host is blocked or has a diagnosis.", oneIf(h.Error+h.Diagnosis != ""), labels)
-	g.send("host_boots", "How often the host has loaded the agent's kernel in this attempt.", float64(h.Timeline.Boots()), labels)
+	g.send("host_needs_attention", "1 if the host is blocked or has a diagnosis.", oneIf(troubled), labels)
+	g.send("host_attempt", "The number of the host's present attempt.", float64(h.Attempt), labels)
+	g.send("host_boots", "How often the host has loaded the agent's kernel in this attempt.", float64(boots), labels)
+}
+
+func (g gauges) sendMilestones(h Host) {
 	for _, event := range h.Timeline {
 		labels := prometheus.Labels{"host": h.Name, "milestone": string(event.Milestone)}
-		g.send("host_milestone_timestamp_seconds", "When the host passed the milestone in this attempt.", unixSeconds(event.At), labels)
+		g.send("host_milestone_timestamp_seconds", "When the host passed the milestone in this attempt.",
+			unixSeconds(event.At), labels)
 		if event.Bytes > 0 {
-			g.send("host_read_bytes", "How much the host has read for the milestone in this attempt.", float64(event.Bytes), labels)
+			g.send("host_read_bytes", "How much the host has read for the milestone in this attempt.",
+				float64(event.Bytes), labels)
 		}
 	}
 }

@@ -3,23 +3,25 @@ package status
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // Outcome reports whether the install has come to rest, and if so whether it needs a person.
+// A blocked worker never fails the install, as it is left to the cluster in the end.
 func (s Status) Outcome() (settled bool, failure error) {
 	if s.Error != "" {
 		return true, errors.New(s.Error)
 	}
 	var blocked []string
 	for _, h := range s.Hosts {
-		if h.Phase == host.PhaseBlocked {
+		if h.Phase == host.PhaseBlocked && h.Role != host.Worker {
 			blocked = append(blocked, h.Name)
 		}
 	}
-	if len(blocked) > 0 && len(blocked)+s.installed() == len(s.Hosts) {
+	if len(blocked) > 0 && !slices.ContainsFunc(s.Hosts, Host.isBeingTried) {
 		return true, fmt.Errorf("every unfinished host is blocked: %s", strings.Join(blocked, ", "))
 	}
 	return s.Phase == Done, nil
@@ -27,16 +29,5 @@ func (s Status) Outcome() (settled bool, failure error) {
 
 // Summary is the phase, and how many hosts are installed.
 func (s Status) Summary() string {
-	return fmt.Sprintf("%s, %d of %d hosts installed", s.Phase, s.installed(), len(s.Hosts))
-}
-
-func (s Status) installed() int { return s.count(host.PhaseDeployed) + s.count(host.PhaseHandedOff) }
-
-func (s Status) count(phase host.Phase) (hosts int) {
-	for _, h := range s.Hosts {
-		if h.Phase == phase {
-			hosts++
-		}
-	}
-	return hosts
+	return fmt.Sprintf("%s, %d of %d hosts installed", s.Phase, count(s.Hosts, Host.isInstalled), len(s.Hosts))
 }

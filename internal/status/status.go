@@ -4,6 +4,7 @@ package status
 import (
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
@@ -21,6 +22,9 @@ const (
 	Done         Phase = "done"
 )
 
+// phaseLeft is that of a worker which was given up, and left to the cluster.
+const phaseLeft host.Phase = "left"
+
 // Status is the reply to GET /status.
 type Status struct {
 	Cluster string `json:"cluster"`
@@ -34,6 +38,8 @@ type Status struct {
 	Now time.Time `json:"now"`
 	// WaitingFor is what the daemon as a whole waits for, beyond its hosts.
 	WaitingFor string `json:"waitingFor"`
+	// WaitingSince is when that wait began.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
 	// Diagnosis says what has probably gone wrong when that wait grows long.
 	Diagnosis string `json:"diagnosis,omitempty"`
 	// Error is why the hand-off has stopped and needs a person, or why a daemon that has ended failed.
@@ -45,12 +51,29 @@ type Status struct {
 	// LetGo means that Ironic and DHCP have stopped for good.
 	LetGo  bool                  `json:"letGo"`
 	Images []imagecache.Progress `json:"images"`
-	// Hosts is the control plane. Workers counts the hosts that are left to the cluster.
-	Hosts   []Host `json:"hosts"`
-	Workers int    `json:"workers"`
+	// Hosts lists the hosts that metalstrap installs: the control plane, and with --workers those too.
+	Hosts []Host `json:"hosts"`
+	// Workers counts the config's other hosts, which are left to the cluster.
+	Workers int `json:"workers"`
+	// Ended means that this is the last status of a daemon that is no longer running.
+	Ended bool `json:"ended,omitempty"`
+	Invocation
 }
 
-// Host is one control-plane host.
+// Invocation is how the user's commands reach this install. The daemon may run in a VM, so these are the paths on the
+// user's machine, and not its own.
+type Invocation struct {
+	// Dir is the install directory.
+	Dir string `json:"dir,omitempty"`
+	// Flags holds the other flags that status, retry and gather need, each followed by its value.
+	Flags []string `json:"flags,omitempty"`
+	// Sudo means that only root can read the daemon's token, as when it runs as a service.
+	Sudo bool `json:"sudo,omitempty"`
+	// InVM means that 'metalstrap vm create' made the daemon's machine.
+	InVM bool `json:"inVM,omitempty"`
+}
+
+// Host is one host that metalstrap installs.
 type Host struct {
 	Name       string     `json:"name"`
 	Role       host.Role  `json:"role"`
@@ -69,8 +92,14 @@ type Host struct {
 	Error string `json:"error"`
 	// Cause is the code of Error or of Diagnosis.
 	Cause finding.Cause `json:"cause,omitempty"`
+	// Remedies lists the ways out for a blocked host, where a plain retry is not enough.
+	Remedies []Remedy `json:"remedies,omitempty"`
+	// DiskChoices is set when the host is blocked because its root device hints name no single usable disk.
+	DiskChoices []DiskChoice `json:"diskChoices,omitempty"`
 	// LastFailure is why the attempt before this one ended.
 	LastFailure string `json:"lastFailure,omitempty"`
+	// Survey is what the BMC said of the server, before metalstrap first started it.
+	Survey *bmc.Survey `json:"survey,omitempty"`
 	// BootProgress is the BMC's own word on how far the firmware has come.
 	BootProgress string `json:"bootProgress,omitempty"`
 	// Findings holds the warnings of the checks of the BMC and of the live system.
@@ -81,4 +110,24 @@ type Host struct {
 	Inventory *host.Inventory `json:"inventory,omitempty"`
 	// Disk is the name of the chosen one among the inventory's disks.
 	Disk string `json:"disk,omitempty"`
+}
+
+// Remedy is a retry with flags that only a person may choose.
+type Remedy struct {
+	// When says in which case it is right, as in "If it runs the installed CoreOS".
+	When string `json:"when"`
+	// Flags follow the host's name, as in "--wipe", "S1".
+	Flags []string `json:"flags"`
+}
+
+// DiskChoice is a disk that a host could be installed on.
+type DiskChoice struct {
+	host.Disk
+	// Hint is the line for the host's entry in the config that chooses this disk and no other.
+	Hint string `json:"hint"`
+}
+
+// NewDiskChoice pairs a disk with the hints that identify it.
+func NewDiskChoice(disk host.Disk, hints host.Hints) DiskChoice {
+	return DiskChoice{Disk: disk, Hint: "rootDeviceHints: {" + hints.String() + "}"}
 }

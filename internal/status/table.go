@@ -2,14 +2,19 @@ package status
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // TableColumns is the widest that a table gets.
 const TableColumns = 100
+
+// fewHosts is the most hosts that a table shows one by one, unless it is asked for all.
+const fewHosts = 24
 
 // color is a terminal's code for a way to show text.
 type color string
@@ -26,87 +31,93 @@ const (
 type Table struct {
 	Columns int
 	Color   bool
+	// All shows every host, however many there are.
+	All bool
 }
 
-// Render gives the summary, a row for each host, and then what is wrong.
+// Render gives the summary, the hosts, what is wrong, and last the next step. Empty lines part the sections.
 func (t Table) Render(s Status) string {
-	sections := [][]string{t.summary(s), t.hosts(s)}
-	note := func(title string, tone color, text string) {
-		if text != "" {
-			sections = append(sections, t.note(title, tone, text))
-		}
-	}
-	note("The install has stopped", red, s.Error)
-	note("The install may be stuck", yellow, s.Diagnosis)
-	for _, h := range s.Hosts {
-		note(h.Name+" is blocked", red, h.Error)
-		note(h.Name+" may be stuck", yellow, h.Diagnosis)
-	}
+	t.All = t.All || len(s.Hosts) <= fewHosts
 	var blocks []string
-	for _, lines := range sections {
-		blocks = append(blocks, strings.Join(lines, "\n")+"\n")
+	for _, lines := range slices.Concat(
+		[][]string{t.summary(s), t.hosts(s), t.surveys(s)},
+		t.notes(s),
+		[][]string{t.nextSteps(s)},
+	) {
+		if len(lines) > 0 {
+			blocks = append(blocks, strings.Join(lines, "\n")+"\n")
+		}
 	}
 	return strings.Join(blocks, "\n")
 }
 
+// Shorten cuts a rendered table down to that many lines. It keeps the next step, if that takes half of them at most.
+func Shorten(table string, most int) string {
+	lines := strings.Split(strings.TrimSuffix(table, "\n"), "\n")
+	if len(lines) <= most {
+		return table
+	}
+	next := strings.Split(strings.TrimSpace(table[strings.LastIndex(table, "\n\n")+1:]), "\n")
+	if len(next) > most/2 {
+		next = nil
+	}
+	kept := max(0, most-len(next)-1)
+	gap := fmt.Sprintf("... and %d more lines, which 'metalstrap status' shows", len(lines)-kept-len(next))
+	return strings.Join(slices.Concat(lines[:kept], []string{gap}, next), "\n") + "\n"
+}
+
 func (t Table) summary(s Status) []string {
-	headline := s.Cluster + ": " + s.Summary()
-	if blocked := s.count(host.PhaseBlocked); blocked > 0 {
-		headline += fmt.Sprintf(", %d blocked", blocked)
-	}
-	if s.Workers > 0 {
-		headline += fmt.Sprintf(", %d left to the cluster", s.Workers)
-	}
 	var lines []string
-	for _, line := range wrap(oneLine(headline), t.Columns) {
+	for _, line := range wrap(oneLine(headline(s)), t.Columns) {
 		lines = append(lines, t.paint(bold, line))
 	}
 	if s.WaitingFor != "" {
-		lines = append(lines, wrap("Waiting for "+oneLine(s.WaitingFor), t.Columns)...)
+		lines = append(lines, wrap("Waiting for "+oneLine(s.WaitingFor)+s.ageOf(s.WaitingSince), t.Columns)...)
 	}
 	for _, image := range s.Images {
 		if image.Bytes < image.TotalBytes {
-			lines = append(lines, fmt.Sprintf("Fetching %s: %d%% of %s", oneLine(image.Name), 100*image.Bytes/image.TotalBytes, size(image.TotalBytes)))
+			percent, total := 100*image.Bytes/image.TotalBytes, humanize.IBytes(uint64(image.TotalBytes))
+			lines = append(lines, fmt.Sprintf("Fetching %s: %d%% of %s", oneLine(image.Name), percent, total))
 		}
+	}
+	if !t.All {
+		lines = append(lines, "Hosts that are alike share a row; --all shows each one.")
 	}
 	return lines
 }
 
-func (t Table) hosts(s Status) (lines []string) {
-	const longestName, phaseColumn, narrowestWait = 24, 2, 20
-	rows, waits, tones := [][]string{{"HOST", "ROLE", "PHASE", "FOR", "REACHED"}}, []string{"WAITING FOR"}, []color{plain}
-	for _, h := range s.Hosts {
-		rows = append(rows, []string{clip(oneLine(h.Name), longestName), oneLine(string(h.Role)), oneLine(string(h.Phase)), age(s.Now.Sub(h.Since)), h.reached()})
-		waits, tones = append(waits, oneLine(h.WaitingFor)), append(tones, h.tone())
+func headline(s Status) string {
+	parts := []string{s.Cluster + ": " + s.Summary()}
+	if count(s.Hosts, func(h Host) bool { return h.Phase == host.PhaseHandedOff }) > 0 {
+		joined := count(s.Hosts, func(h Host) bool { return h.Timeline.Has(host.NodeJoined) })
+		parts = append(parts, fmt.Sprintf("%d joined", joined))
 	}
-	indent := pad(rows)
-	for i, cells := range rows {
-		cells[phaseColumn] = t.paint(tones[i], cells[phaseColumn])
-		lead := strings.Join(cells, "")
-		for _, part := range wrap(waits[i], max(narrowestWait, t.Columns-indent)) {
-			lines, lead = append(lines, strings.TrimRight(lead+part, " ")), strings.Repeat(" ", indent)
-		}
+	if blocked := count(s.Hosts, Host.isBlocked); blocked > 0 {
+		parts = append(parts, fmt.Sprintf("%d blocked", blocked))
+	}
+	if stuck := count(s.Hosts, Host.mayBeStuck); stuck > 0 {
+		parts = append(parts, fmt.Sprintf("%d may be stuck", stuck))
+	}
+	if left := s.Workers + count(s.Hosts, Host.isLeft); left > 0 {
+		parts = append(parts, fmt.Sprintf("%d left to the cluster", left))
+	}
+	if trouble := s.trouble(); trouble != "" {
+		parts = append(parts, trouble)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// nextSteps never breaks a command, which is there to be pasted.
+func (t Table) nextSteps(s Status) []string {
+	lines := []string{t.paint(bold, "Next:")}
+	for _, step := range s.Next() {
+		lines = append(lines, t.indented(step.Advice+":")...)
+		lines = append(lines, "    "+Indented(step.Command))
 	}
 	return lines
 }
 
-// pad makes each column's cells as wide as its widest and a gap, and returns a row's width.
-func pad(rows [][]string) (total int) {
-	for column := range rows[0] {
-		width := 0
-		for _, cells := range rows {
-			width = max(width, utf8.RuneCountInString(cells[column])+2)
-		}
-		for _, cells := range rows {
-			cells[column] = fmt.Sprintf("%-*s", width, cells[column])
-		}
-		total += width
-	}
-	return total
-}
-
-func (t Table) note(title string, tone color, text string) []string {
-	lines := []string{t.paint(tone, oneLine(title)+":")}
+func (t Table) indented(text string) (lines []string) {
 	for _, line := range paragraph(text, t.Columns-2) {
 		lines = append(lines, strings.TrimRight("  "+line, " "))
 	}
@@ -118,24 +129,4 @@ func (t Table) paint(tone color, text string) string {
 		return text
 	}
 	return "\x1b[" + string(tone) + "m" + text + "\x1b[0m"
-}
-
-func (h Host) reached() string {
-	if len(h.Timeline) == 0 {
-		return "-"
-	}
-	return oneLine(string(h.Timeline[len(h.Timeline)-1].Milestone))
-}
-
-func (h Host) tone() color {
-	switch {
-	case h.Phase == host.PhaseBlocked:
-		return red
-	case h.Diagnosis != "":
-		return yellow
-	case h.Phase == host.PhaseDeployed, h.Phase == host.PhaseHandedOff:
-		return green
-	default:
-		return plain
-	}
 }

@@ -2,6 +2,7 @@ package status
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -9,58 +10,128 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func sample() Status {
 	now := time.Date(2027, 1, 1, 10, 0, 0, 0, time.Local)
 	reached := func(milestone host.Milestone) host.Timeline { return host.Timeline{{Milestone: milestone, At: now}} }
-	return Status{
-		Cluster: "lab.test", Phase: Provisioning, Now: now, Workers: 2,
-		Images: []imagecache.Progress{{Name: "rhcos-live.iso", Bytes: 300 << 20, TotalBytes: 1000 << 20}},
-		Hosts: []Host{
-			{Name: "m0", Role: host.Master, Phase: host.PhaseDeployed, Since: now.Add(-61 * time.Minute), WaitingFor: "the other hosts", Timeline: reached(host.Rebooted)},
-			{
-				Name: "m1.rack-12.row-c.dc.example.com", Role: host.Master, Phase: host.PhaseInspecting, Since: now.Add(-365 * time.Second),
-				WaitingFor: "the BMC to read the boot ISO", Timeline: reached(host.AgentImagePulled),
-				Diagnosis: "m1 was powered on 6 min ago, but its BMC has never asked for the ISO. Check that the BMC's network can reach http://192.0.2.5:6180.",
-			},
-			{Name: "a0", Role: host.Arbiter, Phase: host.PhaseBlocked, Since: now.Add(time.Second), Error: "two disks:\n  NAME      SIZE\n  /dev/sda  480 GiB"},
+	installed := Host{
+		Name: "m0", Role: host.Master, Phase: host.PhaseDeployed, Since: now.Add(-61 * time.Minute),
+		WaitingFor: "the other hosts", Timeline: reached(host.Rebooted), Attempt: 2, Attempts: 3, LastFailure: "over",
+		Findings: []finding.Finding{{Severity: finding.Warning, Message: "its clock is 9 min behind"}},
+	}
+	stuck := Host{
+		Name: "m1.rack-12.row-c.dc.example.com", Role: host.Master, Phase: host.PhaseInspecting,
+		Since: now.Add(-365 * time.Second), WaitingFor: "the BMC to read the boot ISO", Timeline: reached(host.PoweredOn),
+		Attempt: 2, Attempts: 3, NextTry: now.Add(24 * time.Minute), BootProgress: "memory initialization",
+		LastFailure: "the agent fell silent",
+		Survey: &bmc.Survey{
+			System: bmc.System{Manufacturer: "Lab", Model: "1U", SerialNumber: "S1"}, Health: "OK", NICs: []bmc.NIC{{}},
 		},
+		Diagnosis: "m1 was powered on 6 min ago, but its BMC has never asked for the ISO.  " +
+			"Check that the BMC's network can reach http://192.0.2.5:6180.",
+	}
+	blocked := Host{
+		Name: "a0", Role: host.Arbiter, Phase: host.PhaseBlocked, Since: now.Add(time.Second),
+		Error: "two disks:\n  NAME      SIZE\n  /dev/sda  480 GiB",
+	}
+	return Status{
+		Cluster: "lab.test", Phase: Provisioning, Now: now, Workers: 2, Invocation: Invocation{Dir: "my cluster"},
+		Images: []imagecache.Progress{{Name: "rhcos-live.iso", Bytes: 300 << 20, TotalBytes: 1000 << 20}},
+		Hosts:  []Host{installed, stuck, blocked},
 	}
 }
 
+func render(s Status) string { return Table{Columns: TableColumns}.Render(s) }
+
 func TestTable(t *testing.T) {
-	const want = `lab.test: provisioning, 1 of 3 hosts installed, 1 blocked, 2 left to the cluster
+	const want = `lab.test: provisioning, 1 of 3 hosts installed, 1 blocked, 1 may be stuck, 2 left to the cluster
 Fetching rhcos-live.iso: 30% of 1000 MiB
 
-HOST                      ROLE     PHASE       FOR    REACHED             WAITING FOR
-m0                        master   deployed    1h01m  rebooted            the other hosts
-m1.rack-12.row-c.dc.e...  master   inspecting  6m05s  agent-image-pulled  the BMC to read the boot
-                                                                          ISO
+HOST                      ROLE     PHASE       FOR    REACHED     WAITING FOR
+m0                        master   deployed    1h01m  rebooted    the other hosts
+m1.rack-12.row-c.dc.e...  master   inspecting  6m05s  powered-on  the BMC to read the boot ISO
+                                                                  (firmware: memory initialization;
+                                                                  attempt 2 of 3)
 a0                        arbiter  blocked     0s     -
+
+The servers, as their BMCs report them:
+  m1.rack-12.row-c.dc.example.com: Lab 1U, serial number S1, found off, health OK, 1 NIC
+
+m0 has warnings:
+  - its clock is 9 min behind
+
+m1.rack-12.row-c.dc.example.com failed in its last attempt:
+  the agent fell silent
 
 m1.rack-12.row-c.dc.example.com may be stuck:
   m1 was powered on 6 min ago, but its BMC has never asked for the ISO. Check that the BMC's network
   can reach http://192.0.2.5:6180.
+  metalstrap tries again by itself in 24m00s.
 
 a0 is blocked:
   two disks:
     NAME      SIZE
     /dev/sda  480 GiB
+
+Next:
+  If you have fixed the cause, try m1.rack-12.row-c.dc.example.com again now:
+    metalstrap retry m1.rack-12.row-c.dc.example.com --dir 'my cluster'
+  Fix the cause, then try a0 again:
+    metalstrap retry a0 --dir 'my cluster'
 `
-	if diff := cmp.Diff(want, Table{Columns: TableColumns}.Render(sample())); diff != "" {
+	if diff := cmp.Diff(want, render(sample())); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestHeadlineSaysWhatIsWrongAndWhoHasJoined(t *testing.T) {
+	handedOff := []Host{{Phase: host.PhaseHandedOff}}
+	for want, s := range map[string]Status{
+		"the download may be stuck":        {Phase: Fetching, Diagnosis: "the mirror is down"},
+		"the hand-off has stopped":         {Phase: HandingOff, Error: "forbidden"},
+		"1 of 1 hosts installed, 0 joined": {Phase: Done, Hosts: handedOff},
+	} {
+		first, _, _ := strings.Cut(render(s), "\n")
+		must.Contain(t, first, want)
+	}
+}
+
+func TestAHintToPasteHasALineOfItsOwn(t *testing.T) {
+	s := sample()
+	disk := host.Disk{Name: "/dev/sda", SizeBytes: 4 << 40, Model: strings.Repeat("Long", 20)}
+	s.Hosts[2].DiskChoices = []DiskChoice{NewDiskChoice(disk, host.Hints{SerialNumber: "S  1"})}
+	must.Contain(t, render(s), "  two disks:\n    /dev/sda  4.0 TiB  SSD  Long",
+		"Long\n      rootDeviceHints: {serialNumber: \"S  1\"}\n")
+}
+
+func TestThreeHundredHostsFitAScreenOrTwo(t *testing.T) {
+	s := sample()
+	for i := range 300 {
+		worker := Host{Name: fmt.Sprint("worker-", i), Role: host.Worker, Phase: host.PhaseDeployed, Since: s.Now}
+		if i%3 == 0 {
+			worker.Phase, worker.Error = host.PhaseBlocked, "the BMC refused the login"
+		}
+		s.Hosts = append(s.Hosts, worker)
+	}
+	short := render(s)
+	must.Contain(t, short, "\nm0  ", "\n(200 hosts)  ", "\n(100 hosts)  ", "\n98 more are blocked:\n  worker-6, ")
+	if lines := strings.Count(short, "\n"); lines > 50 {
+		t.Errorf("the table has %d lines:\n%s", lines, short)
+	}
+	must.Contain(t, Table{Columns: TableColumns, All: true}.Render(s), "\nworker-299  ", "\nworker-297 is blocked:")
 }
 
 func TestChangesAreToldOnce(t *testing.T) {
 	var changes Changes
 	s := sample()
-	if first := changes.News(s); !strings.Contains(first, "10:00:00 a0: two disks:\n      NAME") || !strings.Contains(first, "rhcos-live.iso: 25% of") {
-		t.Errorf("the first news is:\n%s", first)
-	}
+	must.Contain(t, changes.News(s), "10:00:00 a0: two disks:\n      NAME", "rhcos-live.iso: 25% of",
+		"m0: warning: its clock", "com: attempt 2 of 3", "com: firmware: memory", "retry a0 --dir 'my cluster'\n")
 	s.Hosts[1].Diagnosis = strings.Replace(s.Hosts[1].Diagnosis, "6 min", "7 min", 1)
 	s.Images[0].Bytes++
 	if news := changes.News(s); news != "" {
@@ -82,6 +153,9 @@ func TestOutcome(t *testing.T) {
 		}
 		return all
 	}
+	withWorker := func(phase host.Phase, controlPlane ...host.Phase) []Host {
+		return append(hosts(controlPlane...), Host{Role: host.Worker, Phase: phase})
+	}
 	for name, test := range map[string]struct {
 		status          Status
 		settled, failed bool
@@ -89,6 +163,10 @@ func TestOutcome(t *testing.T) {
 		"no status":              {Status{}, false, false},
 		"one still works":        {Status{Hosts: hosts(host.PhaseBlocked, host.PhaseInspecting)}, false, false},
 		"the rest is blocked":    {Status{Hosts: hosts(host.PhaseBlocked, host.PhaseDeployed)}, true, true},
+		"a worker is blocked":    {Status{Hosts: withWorker(host.PhaseBlocked, host.PhaseDeployed)}, false, false},
+		"a worker is written":    {Status{Hosts: withWorker(host.PhaseDeploying, host.PhaseBlocked)}, false, false},
+		"a worker was left":      {Status{Hosts: withWorker(phaseLeft, host.PhaseBlocked)}, true, true},
+		"done without a worker":  {Status{Phase: Done, Hosts: withWorker(phaseLeft, host.PhaseHandedOff)}, true, false},
 		"the API is awaited":     {Status{Phase: HandingOff, Hosts: hosts(host.PhaseDeployed)}, false, false},
 		"the hand-off is halted": {Status{Phase: HandingOff, Error: "forbidden"}, true, true},
 		"done":                   {Status{Phase: Done, Hosts: hosts(host.PhaseHandedOff)}, true, false},
@@ -100,26 +178,35 @@ func TestOutcome(t *testing.T) {
 }
 
 func FuzzNoControlCharacterReachesATerminal(f *testing.F) {
-	for _, seed := range []string{"\x1b]0;title\a\x1b[2J", "a\rb\x00\x7f", "\u009b31m", "\x9b31m", "\u202egnp.exe\u2028", "\U000e0041", "a\r\nb"} {
+	for _, seed := range []string{
+		"\x1b]0;title\a\x1b[2J", "a\rb\x00\x7f", "\u009b31m", "\x9b31m", "\u202egnp.exe\u2028", "\U000e0041", "a\r\nb",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		s := Status{
-			Cluster: text, Phase: Phase(text), WaitingFor: text, Error: text, Diagnosis: text, Images: []imagecache.Progress{{Name: text, TotalBytes: 1}},
+			Cluster: text, Phase: Phase(text), WaitingFor: text, Error: text, Diagnosis: text,
+			Invocation: Invocation{Dir: text}, Images: []imagecache.Progress{{Name: text, TotalBytes: 1}},
 			Hosts: []Host{{
 				Name: text, Role: host.Role(text), Phase: host.Phase(text), WaitingFor: text, Error: text, Diagnosis: text,
-				Timeline: host.Timeline{{Milestone: host.Milestone(text)}},
+				Timeline: host.Timeline{{Milestone: host.Milestone(text)}}, BootProgress: text, LastFailure: text,
+				Findings: []finding.Finding{{Severity: finding.Warning, Message: text}},
+			}, {
+				Name: text, Phase: host.PhaseBlocked, Error: text, Remedies: []Remedy{{text, []string{text}}},
+				DiskChoices: []DiskChoice{{host.Disk{Name: text, Model: text}, text}},
 			}},
 		}
 		encoded, _ := json.Marshal(text)
 		printed := Printable(string(encoded))
-		for _, r := range (Table{Columns: TableColumns}).Render(s) + new(Changes).News(s) + printed {
+		for _, r := range render(s) + new(Changes).News(s) + printed {
 			if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 				t.Fatalf("%U got through", r)
 			}
 		}
 		var before, after string
-		if json.Unmarshal(encoded, &before) != nil || json.Unmarshal([]byte(printed), &after) != nil || before != after {
+		must.Succeed(t, json.Unmarshal(encoded, &before))
+		must.Succeed(t, json.Unmarshal([]byte(printed), &after))
+		if before != after {
 			t.Errorf("the JSON %s became %s", encoded, printed)
 		}
 	})

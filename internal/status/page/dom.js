@@ -79,6 +79,10 @@ function patchChildren(old, fresh) {
  */
 function patch(old, fresh) {
   if (old.isEqualNode(fresh)) return;
+  if (old instanceof Text && fresh instanceof Text) {
+    patchText(old, fresh.data);
+    return;
+  }
   if (!(old instanceof Element && fresh instanceof Element && old.tagName === fresh.tagName)) {
     old.replaceWith(fresh);
     return;
@@ -90,4 +94,19 @@ function patch(old, fresh) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   patchChildren(old, fresh);
+}
+
+/**
+ * Replaces only the part that differs, such as the age in a diagnosis, as a selection survives that.
+ * @param {Text} node
+ * @param {string} text
+ */
+function patchText(node, text) {
+  const old = node.data;
+  const shorter = Math.min(old.length, text.length);
+  let sameStart = 0;
+  while (sameStart < shorter && old[sameStart] === text[sameStart]) sameStart++;
+  let sameEnd = 0;
+  while (sameStart + sameEnd < shorter && old.at(-1 - sameEnd) === text.at(-1 - sameEnd)) sameEnd++;
+  node.replaceData(sameStart, old.length - sameStart - sameEnd, text.slice(sameStart, text.length - sameEnd));
 }

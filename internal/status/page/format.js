@@ -1,6 +1,4 @@
-// Numbers and messages for people.
-
-import { html } from "./dom.js";
+// Numbers for people.
 
 /** @param {number} milliseconds */
 export function duration(milliseconds) {
@@ -11,11 +9,21 @@ export function duration(milliseconds) {
   return join(" ", `${Math.floor(minutes / 60)} h`, minutes % 60 > 0 && `${minutes % 60} min`);
 }
 
-/** @param {number} bytes */
+/**
+ * Rounds as the daemon's messages do, so that one disk never has two sizes.
+ * @param {number} bytes
+ */
 export function size(bytes) {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  const power = Math.min(5, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   const amount = bytes / 1024 ** power;
-  return `${Number(amount.toFixed(amount < 10 ? 2 : 0))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+  const decimals = bytes >= 10 && amount < 9.95 ? 1 : 0;
+  return `${amount.toFixed(decimals)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
+}
+
+/** @param {{rotational: boolean, removable?: boolean}} disk */
+export function diskType({ rotational, removable }) {
+  if (removable) return "removable";
+  return rotational ? "HDD" : "SSD";
 }
 
 /** @param {string | number} time */
@@ -26,22 +34,3 @@ export const counted = (amount, noun) => `${amount} ${noun}${amount === 1 ? "" :
 
 /** @type {(separator: string, ...parts: (string | false | undefined)[]) => string} */
 export const join = (separator, ...parts) => parts.filter(Boolean).join(separator);
-
-/**
- * A box for an error or a diagnosis. Its tables and its lines to paste keep their shape.
- * @param {"blocked" | "stuck"} tone
- * @param {string} text
- * @param {Element} [action]
- */
-export function note(tone, text, action) {
-  /** @type {{shaped: boolean, lines: string[]}[]} */
-  const blocks = [];
-  for (const line of text.trim().split("\n")) {
-    const shaped = /^ | {2}/.test(line);
-    const last = blocks.at(-1);
-    if (last?.shaped === shaped) last.lines.push(line);
-    else blocks.push({ shaped, lines: [line] });
-  }
-  const parts = blocks.map(({ shaped, lines }) => html(shaped ? "pre" : "p", "", lines.join("\n")));
-  return html("div", `note ${tone}`, ...parts, action);
-}

@@ -1,11 +1,13 @@
 // The list of hosts.
 
-import { details } from "./details.js";
+import { details, surveyLine } from "./details.js";
 import { byID, html, show, showByID } from "./dom.js";
-import { counted, duration, join, note } from "./format.js";
+import { counted, duration, join } from "./format.js";
 import { axis, lane, legend, scaleFor } from "./lane.js";
-import { count, health, label, lastChange } from "./model.js";
+import { count, health, isWorker, label, lastChange, warnings } from "./model.js";
+import { remarkNotes, troubleNote } from "./notes.js";
 
+/** @import {Child} from "./dom.js" */
 /** @import {Scale} from "./lane.js" */
 /** @import {Health, Host, Status} from "./model.js" */
 /** @typedef {{open: Set<string>, filter: string, search: string}} Choices What the reader has picked. */
@@ -19,6 +21,7 @@ const groups = [
   ["stuck", "May be stuck"],
   ["working", "Working"],
   ["installed", "Installed"],
+  ["left", "Left to the cluster"],
 ];
 
 /**
@@ -27,8 +30,7 @@ const groups = [
  */
 export function showHosts(status, choices) {
   const many = status.hosts.length > fewHosts;
-  const ordered = many ? groups.flatMap(([group]) => status.hosts.filter((host) => health(host) === group)) : status.hosts;
-  const shown = ordered.filter((host) => matches(host, choices));
+  const shown = (many ? troubleFirst(status.hosts) : status.hosts).filter((host) => matches(host, choices));
   const scale = scaleFor(status, innerWidth < 900 ? 4 : 8);
   byID("hosts").hidden = false;
   byID("hosts").classList.toggle("many", many);
@@ -38,16 +40,37 @@ export function showHosts(status, choices) {
   show(byID("axis"), axis(scale));
   showByID(
     byID("lanes"),
-    shown.map((host) => row(host, scale, choices.open.has(host.name))),
+    shown.map((host) => row(host, scale, { open: choices.open.has(host.name), tight: many })),
   );
-  show(byID("footer"), legend(), status.workers > 0 && html("p", "", `${counted(status.workers, "worker")} left to the cluster`));
+  show(
+    byID("footer"),
+    legend(),
+    status.workers > 0 && html("p", "", `${counted(status.workers, "worker")} left to the cluster`),
+  );
 }
+
+/** @param {Host[]} hosts */
+function troubleFirst(hosts) {
+  const controlPlaneFirst = hosts.toSorted((a, b) => Number(isWorker(a)) - Number(isWorker(b)));
+  return groups.flatMap(([group]) => controlPlaneFirst.filter((host) => health(host) === group));
+}
+
+/**
+ * Switches, BMCs and labels each part a MAC's digits in their own way.
+ * @param {string} mac
+ */
+const digitsOf = (mac) => mac.toLowerCase().replaceAll(/[\s:.-]/g, "");
 
 /** @type {(host: Host, choices: Choices) => boolean} */
 function matches(host, { filter, search }) {
-  const macs = (host.inventory?.nics ?? []).map((nic) => nic.mac);
-  const known = join(" ", host.name, host.bootMACAddress, host.inventory?.system.serialNumber, ...macs);
-  return (filter === "all" || filter === health(host)) && known.toLowerCase().includes(search.trim().toLowerCase());
+  if (filter !== "all" && filter !== health(host)) return false;
+  const { name, bootMACAddress, inventory, survey } = host;
+  const names = join(" ", name, inventory?.system.serialNumber, survey?.system.serialNumber, survey?.system.sku);
+  const nics = [{ mac: bootMACAddress }, ...(inventory?.nics ?? []), ...(survey?.nics ?? [])];
+  return (
+    names.toLowerCase().includes(search.trim().toLowerCase()) ||
+    nics.some(({ mac }) => digitsOf(mac).includes(digitsOf(search)))
+  );
 }
 
 /** @type {(hosts: Host[], chosen: string) => Element[]} */
@@ -60,14 +83,18 @@ function filters(hosts, chosen) {
       `${name} `,
       html("b", "", `${amount}`),
     );
-  return [button("all", "All", hosts.length), ...groups.map(([group, name]) => button(group, name, count(hosts, group)))];
+  const offered = groups.filter(([group]) => group !== "left" || count(hosts, group) > 0);
+  return [
+    button("all", "All", hosts.length),
+    ...offered.map(([group, name]) => button(group, name, count(hosts, group))),
+  ];
 }
 
 /** @param {Host} host */
 const tile = (host) => html("i", { class: health(host), title: `${host.name}: ${host.phase}`, "data-find": host.name });
 
-/** @type {(host: Host, scale: Scale, open: boolean) => Element} */
-function row(host, scale, open) {
+/** @type {(host: Host, scale: Scale, look: {open: boolean, tight: boolean}) => Element} */
+function row(host, scale, { open, tight }) {
   const state = health(host);
   return html(
     "li",
@@ -79,25 +106,30 @@ function row(host, scale, open) {
       html("p", "phase", html("span", `pill ${state}`, host.phase), html("small", "", host.role)),
       lane(host, scale),
       html("p", "doing", ...doing(host, scale.now)),
+      !tight && !host.inventory && host.survey && html("p", "about muted", surveyLine(host.survey)),
     ),
-    host.error ? note("blocked", host.error, retryAdvice(host)) : host.diagnosis && note("stuck", host.diagnosis),
+    html("div", "notes", troubleNote(host, scale.now), ...(open || !tight ? remarkNotes(host) : [])),
     open && details(host),
   );
 }
 
-/** @param {Host} host */
-function retryAdvice({ name, error }) {
-  if (error.includes("metalstrap retry")) return undefined;
-  return html("p", "", "Put it right, then run ", html("code", "", `metalstrap retry ${name}`));
-}
-
-/** @type {(host: Host, now: number) => Element[]} */
+/** @type {(host: Host, now: number) => Child[]} */
 function doing(host, now) {
   const last = host.timeline?.at(-1);
-  const age = duration(now - lastChange(host));
-  const waits = host.waitingFor && host.phase !== "blocked";
+  const stopped = health(host) === "blocked" || health(host) === "left";
   let text = last ? label(last) : "";
-  if (host.phase === "blocked") text = last ? `Stopped after: ${text}` : "Stopped before its first milestone";
-  else if (host.waitingFor) text = `Waiting for ${host.waitingFor}`;
-  return [html("span", { title: text }, text), html("small", "", waits ? age : `${age} ago`)];
+  let age = `${duration(now - lastChange(host))} ago`;
+  if (stopped) {
+    text = last ? `Stopped after: ${text}` : "Stopped before its first milestone";
+  } else if (host.waitingFor) {
+    text = join(" · ", `Waiting for ${host.waitingFor}`, host.bootProgress && `Firmware: ${host.bootProgress}`);
+    age = duration(now - (host.waitingSince ? Date.parse(host.waitingSince) : lastChange(host)));
+  }
+  const warned = warnings(host).length;
+  return [
+    html("span", { title: text }, text),
+    html("small", "", age),
+    host.attempt > 1 && html("b", "pill past", `attempt ${host.attempt} of ${host.attempts}`),
+    warned > 0 && html("b", "pill stuck", counted(warned, "warning")),
+  ];
 }

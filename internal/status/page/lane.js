@@ -46,7 +46,11 @@ const ticks = (scale) => Array.from({ length: scale.steps + 1 }, (_, i) => i * s
 export function axis(scale) {
   const labels = ticks(scale).map((offset, i) => {
     const anchor = i === 0 ? "start" : i === scale.steps ? "end" : "middle";
-    return svg("text", { x: share(scale, offset), y: 14, "text-anchor": anchor }, i ? duration(offset) : clock(scale.start));
+    return svg(
+      "text",
+      { x: share(scale, offset), y: 14, "text-anchor": anchor },
+      i ? duration(offset) : clock(scale.start),
+    );
   });
   return svg("svg", "", ...labels);
 }
@@ -70,9 +74,9 @@ export function lane(host, scale) {
     svg("rect", { class: kind, x: place(scale, from), width: share(scale, to - from), y: 7, height: 10 });
   const bars = [];
   let [stretch, from] = ["bmc", firstChange(host)];
-  for (const passage of timeline) {
-    bars.push(bar(stretch, from, Date.parse(passage.at)));
-    [stretch, from] = [stretchAfter(passage), Date.parse(passage.at)];
+  for (const event of timeline) {
+    bars.push(bar(stretch, from, Date.parse(event.at)));
+    [stretch, from] = [stretchAfter(event), Date.parse(event.at)];
   }
   const end = place(scale, laneEnd(host, scale.now));
   const state = health(host);
@@ -81,14 +85,16 @@ export function lane(host, scale) {
   return svg(
     "svg",
     { class: "lane", role: "img", "aria-label": timeline.map(label).join(", ") || "No milestone yet" },
-    ...ticks(scale).map((offset) => svg("line", { class: "grid", x1: share(scale, offset), x2: share(scale, offset), y2: 24 })),
+    ...ticks(scale).map((offset) =>
+      svg("line", { class: "grid", x1: share(scale, offset), x2: share(scale, offset), y2: 24 }),
+    ),
     ...bars,
     open && svg("line", { class: `silence ${tone}`, x1: place(scale, from), x2: end, y1: 12, y2: 12 }),
-    ...timeline.map((passage) =>
+    ...timeline.map((event) =>
       svg(
         "circle",
-        { class: stretchAfter(passage), cx: place(scale, Date.parse(passage.at)), cy: 12, r: 4 },
-        svg("title", "", `${label(passage)} at ${clock(passage.at)}`),
+        { class: stretchAfter(event), cx: place(scale, Date.parse(event.at)), cy: 12, r: 4 },
+        svg("title", "", `${label(event)} at ${clock(event.at)}`),
       ),
     ),
     open && svg("line", { class: `tip ${tone}`, x1: end, x2: end, y1: 4, y2: 20 }),

@@ -1,53 +1,65 @@
-// Asks the daemon again and again, and answers the reader's clicks and keys.
+// Shows each status, and answers the reader's clicks and keys.
 
-import { byID, show } from "./dom.js";
+import { follow } from "./connection.js";
+import { byID, html, show } from "./dom.js";
 import { clock } from "./format.js";
 import { showHosts } from "./hosts.js";
-import { count } from "./model.js";
-import { summary, verdict } from "./summary.js";
+import { nextStep } from "./notes.js";
+import { summary, title } from "./summary.js";
+
+/** @import {Status} from "./model.js" */
 
 /** @type {import("./hosts.js").Choices} */
 const choices = { open: new Set(), filter: "all", search: "" };
 const search = /** @type {HTMLInputElement} */ (byID("search"));
 
-/** @type {import("./model.js").Status | undefined} */
+/** @type {Status | undefined} */
 let status;
 
 function render() {
   if (!status) return;
-  const troubled = count(status.hosts, "blocked") + count(status.hosts, "stuck");
-  document.title = `${troubled > 0 ? `(${troubled}!) ` : ""}${verdict(status)} · ${status.cluster}`;
   show(byID("summary"), ...summary(status));
   showHosts(status, choices);
+  show(byID("next"), html("h2", "", "Next"), html("div", "", ...status.next.map(nextStep)));
 }
 
-/** @param {string} problem Empty while the daemon answers. */
-function showConnection(problem) {
-  const stale = status ? ` This is how things stood at ${clock(status.now)}.` : "";
-  document.body.className = problem ? "gone" : "live";
-  show(byID("connection"), problem ? "Not connected" : "Live");
-  show(byID("gone"), problem && `${problem}${stale} Still trying.`);
-  if (problem) document.title = "Not connected · metalstrap";
-}
-
-/** @returns {Promise<string>} What went wrong, if anything. */
-async function ask() {
-  try {
-    // The origin leaves out a password in the page's address, which fetch would refuse.
-    const reply = await fetch(new URL("status", location.origin + location.pathname), { signal: AbortSignal.timeout(10_000) });
-    if (reply.status === 401) return "The daemon refuses the token: reload the page to enter it again.";
-    status = await reply.json();
-    return "";
-  } catch {
-    return "The daemon doesn't answer: it has stopped, or can't be reached.";
+/** @param {Status | string} news A status, or why there is none. */
+function receive(news) {
+  if (typeof news !== "string") {
+    status = news;
+    document.title = title(status);
+    render();
+    showConnection("live", "Live");
+  } else if (status?.phase === "done") {
+    showConnection("finished", "Finished");
+  } else {
+    const stale = status ? ` This is how things stood at ${clock(status.now)}.` : "";
+    document.title = "Not connected · metalstrap";
+    showConnection("gone", "Not connected", `${news}${stale} Still trying.`);
   }
 }
 
-async function poll() {
-  const problem = await ask();
-  setTimeout(poll, 1000 + 5 * (status?.hosts.length ?? 0));
-  if (!problem) render();
-  showConnection(problem);
+/** @type {(state: string, name: string, banner?: string) => void} */
+function showConnection(state, name, banner) {
+  document.body.className = state;
+  show(byID("connection"), name);
+  show(byID("gone"), banner);
+}
+
+/** @param {MouseEvent} event */
+async function copy({ target }) {
+  const text = target instanceof HTMLElement && target.dataset.copy;
+  if (!text) return;
+  let outcome = "Copied";
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // A page that came by plain HTTP from another machine has no clipboard.
+    getSelection()?.selectAllChildren(target.previousElementSibling ?? target);
+    outcome = "Selected: copy it with your keyboard or menu";
+  }
+  show(byID("toast"), outcome);
+  setTimeout(show, 2500, byID("toast"));
 }
 
 /** @param {MouseEvent} event */
@@ -74,13 +86,19 @@ function reveal(name) {
 /** @param {KeyboardEvent} event */
 function moveFocus(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const buttons = [...byID("lanes").querySelectorAll("button")];
+  const buttons = [...byID("lanes").querySelectorAll("button")].filter((button) => button.ariaExpanded);
   const at = buttons.indexOf(/** @type {HTMLButtonElement} */ (event.target));
   /** @type {Record<string, HTMLElement | undefined>} */
   let targets = { "/": search };
   if (event.target === search) targets = { ArrowDown: buttons[0] };
   if (at >= 0)
-    targets = { ...targets, ArrowDown: buttons[at + 1], ArrowUp: buttons[at - 1], Home: buttons[0], End: buttons.at(-1) };
+    targets = {
+      ...targets,
+      ArrowDown: buttons[at + 1],
+      ArrowUp: buttons[at - 1],
+      Home: buttons[0],
+      End: buttons.at(-1),
+    };
   const target = targets[event.key];
   if (target?.offsetParent) {
     event.preventDefault();
@@ -89,9 +107,11 @@ function moveFocus(event) {
 }
 
 byID("hosts").addEventListener("click", choose);
+document.addEventListener("click", copy);
 document.addEventListener("keydown", moveFocus);
 search.addEventListener("input", () => {
-  choices.search = search.value;
+  // A search is of all hosts, so that a forgotten filter can't hide the one sought.
+  [choices.search, choices.filter] = [search.value, "all"];
   render();
 });
-poll();
+follow(receive);

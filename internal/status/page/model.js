@@ -7,12 +7,16 @@
  * @property {string} now The daemon's clock, by which all ages go.
  * @property {string} since
  * @property {string} waitingFor
+ * @property {string} [waitingSince]
  * @property {string} [diagnosis]
  * @property {string} [error]
+ * @property {string} [trouble] The error or the diagnosis, in a few words.
+ * @property {string} [recordsToApply]
  * @property {boolean} letGo
  * @property {Download[]} images
  * @property {Host[]} hosts
  * @property {number} workers
+ * @property {Step[]} next
  */
 
 /**
@@ -23,9 +27,19 @@
  * @property {string} phase
  * @property {string} since
  * @property {string} waitingFor
+ * @property {string} [waitingSince]
+ * @property {number} attempt
+ * @property {number} attempts
+ * @property {string} [nextTry]
  * @property {string} error
  * @property {string} [diagnosis]
- * @property {Passage[]} [timeline]
+ * @property {string} [lastFailure]
+ * @property {string} [bootProgress]
+ * @property {Finding[]} [findings]
+ * @property {DiskChoice[]} [diskChoices]
+ * @property {Step[]} [next]
+ * @property {Survey} [survey]
+ * @property {HostEvent[]} [timeline]
  * @property {Inventory} [inventory]
  * @property {string} [disk]
  */
@@ -40,12 +54,47 @@
  * @property {NIC[] | null} nics
  */
 
+/**
+ * @typedef {object} Survey What the BMC says of the server.
+ * @property {{manufacturer: string, model: string, serialNumber: string, sku?: string}} system
+ * @property {boolean} poweredOn
+ * @property {boolean} [powerUnknown]
+ * @property {string} [health]
+ * @property {{model?: string, firmware?: string}} bmc
+ * @property {{mac: string, link?: string}[]} [nics]
+ * @property {{name?: string, sizeBytes: number, model?: string, serialNumber?: string, wwn?: string}[]} [drives]
+ */
+
+/**
+ * @typedef {object} Disk
+ * @property {string} name
+ * @property {number} sizeBytes
+ * @property {boolean} rotational
+ * @property {boolean} [removable]
+ * @property {string} [model]
+ * @property {string} [serialNumber]
+ * @property {string} [wwn]
+ * @property {string[]} [holds]
+ */
+
+/**
+ * @typedef {object} NIC
+ * @property {string} name
+ * @property {string} mac
+ * @property {boolean} hasCarrier
+ * @property {string} [ipv4]
+ * @property {string} [ipv6]
+ * @property {string} [pciAddress]
+ * @property {number} [speedMbps]
+ * @property {{switchName?: string, switchID?: string, portID?: string}} [lldp]
+ */
+
+/** @typedef {Disk & {hint: string}} DiskChoice */
 /** @typedef {{name: string, bytes: number, totalBytes: number}} Download */
-/** @typedef {{milestone: string, at: string, bytes?: number, boots?: number, detail?: string}} Passage */
-/** @typedef {{name: string, sizeBytes: number, rotational: boolean, model?: string, serialNumber?: string, wwn?: string}} Disk */
-/** @typedef {{switchName?: string, switchID?: string, portID?: string}} LLDP */
-/** @typedef {{name: string, mac: string, ipv4?: string, ipv6?: string, speedMbps?: number, hasCarrier: boolean, lldp?: LLDP}} NIC */
-/** @typedef {"blocked" | "stuck" | "working" | "installed"} Health */
+/** @typedef {{severity: string, message: string}} Finding */
+/** @typedef {{milestone: string, at: string, bytes?: number, boots?: number, detail?: string}} HostEvent */
+/** @typedef {{advice: string, command: string}} Step */
+/** @typedef {"blocked" | "stuck" | "left" | "working" | "installed"} Health */
 
 /** The stretches of a lane, in order, with their names. */
 export const stretches = { bmc: "BMC", boot: "Boot", inspect: "Inspect", install: "Install", join: "Join the cluster" };
@@ -73,21 +122,30 @@ const milestones = {
   "node-joined": ["Node joined", "join"],
 };
 
-/** @param {Passage} passage */
-export const label = (passage) => milestones[passage.milestone]?.[0] ?? passage.milestone;
+/** @param {HostEvent} event */
+export const label = (event) => milestones[event.milestone]?.[0] ?? event.milestone;
 
-/** @param {Passage} passage */
-export const stretchAfter = (passage) => milestones[passage.milestone]?.[1] ?? "bmc";
+/** @param {HostEvent} event */
+export const stretchAfter = (event) => milestones[event.milestone]?.[1] ?? "bmc";
 
 /** @param {Host} host */
 export const isInstalled = (host) => host.phase === "deployed" || host.phase === "handed-off";
+
+/** @param {Host} host */
+export const isWorker = (host) => host.role === "worker";
+
+/** @param {Host} host */
+export const hasJoined = (host) => (host.timeline ?? []).some((event) => event.milestone === "node-joined");
+
+/** @param {Host} host */
+export const warnings = (host) => (host.findings ?? []).filter((finding) => finding.severity === "warning");
 
 /**
  * @param {Host} host
  * @returns {Health}
  */
 export function health(host) {
-  if (host.phase === "blocked") return "blocked";
+  if (host.phase === "blocked" || host.phase === "left") return host.phase;
   if (host.diagnosis) return "stuck";
   return isInstalled(host) ? "installed" : "working";
 }
@@ -103,10 +161,10 @@ export const count = (hosts, wanted) => hosts.filter((host) => health(host) === 
  * @param {Host} host
  */
 export const lastChange = (host) =>
-  Math.max(Date.parse(host.since), ...(host.timeline ?? []).map((passage) => Date.parse(passage.at)));
+  Math.max(Date.parse(host.since), ...(host.timeline ?? []).map((event) => Date.parse(event.at)));
 
 /**
  * Whether the host's next milestone is up to the host itself.
  * @param {Host} host
  */
-export const isUnderWay = (host) => host.waitingFor !== "" && host.phase !== "blocked" && host.phase !== "deployed";
+export const isUnderWay = (host) => host.waitingFor !== "" && !["blocked", "left", "deployed"].includes(host.phase);

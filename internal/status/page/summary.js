@@ -1,37 +1,39 @@
 // The top of the page: the verdict, the six steps and the downloads.
 
 import { html } from "./dom.js";
-import { counted, join, note, size } from "./format.js";
-import { count, isInstalled } from "./model.js";
+import { counted, duration, join, size } from "./format.js";
+import { count, hasJoined, isInstalled, isWorker } from "./model.js";
+import { note } from "./notes.js";
 
-/** @import {Download, Status} from "./model.js" */
+/** @import {Download, Host, Status} from "./model.js" */
 
 const phases = ["starting", "fetching", "provisioning", "handing-off", "done"];
 
-/** @param {Status} status */
-export const verdict = (status) =>
-  `${status.hosts.filter(isInstalled).length} of ${counted(status.hosts.length, "host")} installed`;
+/** @param {Host[]} hosts */
+const installed = (hosts) => `${hosts.filter(isInstalled).length} of ${counted(hosts.length, "host")} installed`;
+
+/**
+ * The tab's title, which is all that shows of a page in the background.
+ * @param {Status} status
+ */
+export function title({ hosts, trouble, cluster }) {
+  const troubled = count(hosts, "blocked") + count(hosts, "stuck") + (trouble ? 1 : 0);
+  return join(" ", troubled > 0 && `(${troubled}!)`, join(" · ", trouble, installed(hosts), cluster));
+}
 
 /** @param {Status} status */
 export function summary(status) {
-  const [blocked, stuck] = [count(status.hosts, "blocked"), count(status.hosts, "stuck")];
   const downloads = status.phase === "fetching" ? status.images : [];
+  const waited = status.waitingSince && duration(Date.parse(status.now) - Date.parse(status.waitingSince));
   return [
     html("h1", "", status.cluster),
-    html(
-      "p",
-      { class: "verdict", role: "status" },
-      html("span", "", verdict(status)),
-      blocked > 0 && html("span", "pill blocked", `${blocked} blocked`),
-      stuck > 0 && html("span", "pill stuck", `${stuck} may be stuck`),
-      status.phase === "done" && html("span", "pill installed", "done"),
-    ),
+    html("p", { class: "verdict", role: "status" }, ...verdict(status)),
     html(
       "div",
       "card",
       html("ol", "steps", ...steps(status)),
       downloads.length > 0 && html("div", "downloads", ...downloads.map(download)),
-      status.waitingFor && html("p", "awaited", `Waiting for ${status.waitingFor}`),
+      status.waitingFor && html("p", "awaited", `Waiting for ${status.waitingFor} `, html("small", "", waited)),
     ),
     status.error && note("blocked", status.error),
     status.diagnosis && note("stuck", status.diagnosis),
@@ -39,20 +41,50 @@ export function summary(status) {
 }
 
 /** @param {Status} status */
+function verdict({ hosts, phase, error, trouble, recordsToApply }) {
+  const [blocked, stuck] = [count(hosts, "blocked"), count(hosts, "stuck")];
+  const controlPlane = hosts.filter((host) => !isWorker(host));
+  const ofControlPlane = `control plane: ${controlPlane.filter(isInstalled).length} of ${controlPlane.length}`;
+  /** @type {(tone: string, text: string) => Element} */
+  const pill = (tone, text) => html("span", `pill ${tone}`, text);
+  return [
+    html("span", "", installed(hosts)),
+    hosts.some(isWorker) && html("small", "", ofControlPlane),
+    blocked > 0 && pill("blocked", `${blocked} blocked`),
+    stuck > 0 && pill("stuck", `${stuck} may be stuck`),
+    trouble && pill(error ? "blocked" : "stuck", trouble),
+    phase === "done" && (recordsToApply ? pill("stuck", "records to apply") : pill("installed", "done")),
+  ];
+}
+
+/** @param {Status} status */
+function handOffCaption({ hosts, letGo, recordsToApply }) {
+  if (!letGo) return "Records to the cluster";
+  if (recordsToApply) return "Apply the records yourself";
+  const ours = hosts.filter(isInstalled);
+  const handedOff = ours.filter((host) => host.phase === "handed-off").length;
+  if (handedOff < ours.length) return `${handedOff} of ${counted(ours.length, "record")} applied`;
+  return `${ours.filter(hasJoined).length} of ${counted(ours.length, "Node")} joined`;
+}
+
+/** @param {Status} status */
 function steps(status) {
   const at = phases.indexOf(status.phase);
   const { hosts, images, letGo } = status;
   const fetched = images.reduce((sum, image) => sum + image.bytes, 0);
-  const handedOff = hosts.filter((host) => host.phase === "handed-off").length;
-  const records = at === 4 && handedOff === 0 ? "Records are on disk" : `${handedOff} of ${hosts.length} in the cluster`;
   /** @type {[name: string, begun: boolean, done: boolean, caption: string][]} */
   const rows = [
     ["Check", true, at > 0, "Config and machine"],
-    ["Fetch", at > 0, at > 1, fetched > 0 ? `${counted(images.length, "image")}, ${size(fetched)}` : "Live ISO and agent"],
+    [
+      "Fetch",
+      at > 0,
+      at > 1,
+      fetched > 0 ? `${counted(images.length, "image")}, ${size(fetched)}` : "Live ISO and agent",
+    ],
     ["Serve", at > 1, at > 2 || (at === 2 && !status.waitingFor), "Boot images"],
     ["Provision", at > 1, at > 2, `${hosts.filter(isInstalled).length} of ${hosts.length} installed`],
-    ["Let go", at > 2, letGo, letGo ? "Ironic has stopped" : "Stop Ironic and DHCP"],
-    ["Hand off", letGo, at > 3, letGo ? records : "Records to the cluster"],
+    ["Stop Ironic", at > 2, letGo, letGo ? "Ironic has stopped" : "And DHCP"],
+    ["Hand off", letGo, at > 3 && !status.recordsToApply, handOffCaption(status)],
   ];
   return rows.map(([name, begun, done, caption], i) => {
     const state = done ? "done" : begun ? "current" : "later";

@@ -1,0 +1,143 @@
+package status
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Step is one thing for the user to do.
+type Step struct {
+	// Advice says when or why to run the command. It has no full stop.
+	Advice string `json:"advice"`
+	// Command works when pasted into a shell.
+	Command string `json:"command"`
+}
+
+// Next returns what the user should do now, in order. There is always at least one step.
+func (s Status) Next() []Step {
+	if s.Phase == Done && s.Error == "" {
+		return s.afterInstall()
+	}
+	if s.Ended {
+		advice := "The daemon has ended. Fix what is wrong, and start it again with the flags that it had"
+		return []Step{{advice, s.command("serve")}}
+	}
+	if steps := s.retries(s.Hosts); len(steps) > 0 {
+		return steps
+	}
+	advice := "Nothing needs you now. To wait for the end"
+	if s.Error != "" || s.Diagnosis != "" {
+		advice = "Fix the cause. metalstrap keeps trying by itself. To wait for the end"
+	} else if steps := s.gatherIfStuck(); len(steps) > 0 {
+		return steps
+	}
+	return []Step{{advice, s.command("status", "--wait")}}
+}
+
+// afterInstall leads from the hand-off to a running cluster.
+func (s Status) afterInstall() []Step {
+	steps := s.gatherIfStuck()
+	if s.RecordsToApply != "" {
+		steps = append(steps, Step{
+			"The cluster doesn't have the hosts' records yet. Once its API is up, run this where the daemon ran",
+			shellescape.QuoteCommand([]string{"kubectl", "apply", "-f", s.RecordsToApply}),
+		})
+	}
+	steps = append(steps, Step{
+		"Wait until the cluster no longer needs the bootstrap machine",
+		s.withDir("openshift-install", "wait-for", "bootstrap-complete"),
+	})
+	if s.InVM {
+		steps = append(steps, Step{"Then remove the bootstrap VM", s.withDir("metalstrap", "vm", "destroy")})
+	}
+	return append(steps, Step{"Then wait for the cluster", s.withDir("openshift-install", "wait-for", "install-complete")})
+}
+
+// gatherIfStuck is for hosts that are past the point at which a retry could help.
+func (s Status) gatherIfStuck() []Step {
+	if !slices.ContainsFunc(s.Hosts, Host.mayBeStuck) {
+		return nil
+	}
+	return []Step{{"Look at the stuck host's console. To collect the logs for someone else", s.command("gather")}}
+}
+
+// retries returns the commands that get these hosts going again. Hosts that need a plain retry share one.
+func (s Status) retries(hosts []Host) []Step {
+	if s.Ended || s.LetGo {
+		return nil
+	}
+	var steps []Step
+	var blocked, stuck []string
+	for _, h := range hosts {
+		switch {
+		case h.isBlocked() && len(h.Remedies) > 0:
+			for _, remedy := range h.Remedies {
+				words := slices.Concat([]string{"retry", h.Name}, remedy.Flags)
+				steps = append(steps, Step{h.Name + ": " + remedy.When, s.command(words...)})
+			}
+		case h.isBlocked():
+			blocked = append(blocked, h.Name)
+		case h.mayBeStuck() && !h.mayBeWritten():
+			stuck = append(stuck, h.Name)
+		}
+	}
+	if len(stuck) > 0 {
+		advice := fmt.Sprintf("If you have fixed the cause, try %s again now", nameOrCount(stuck))
+		steps = append(steps, Step{advice, s.command(slices.Insert(stuck, 0, "retry")...)})
+	}
+	if len(blocked) > 0 {
+		advice := fmt.Sprintf("Fix the cause, then try %s again", nameOrCount(blocked))
+		steps = append(steps, Step{advice, s.command(slices.Insert(blocked, 0, "retry")...)})
+	}
+	return steps
+}
+
+func nameOrCount(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return fmt.Sprintf("these %d hosts", len(names))
+}
+
+// command is a metalstrap command that reaches this daemon.
+func (i Invocation) command(words ...string) string {
+	program := []string{"metalstrap"}
+	if i.Sudo {
+		program = []string{"sudo", "metalstrap"}
+	}
+	return shellescape.QuoteCommand(slices.Concat(program, words, i.dirFlag(), i.Flags))
+}
+
+// withDir is a command that needs only the install directory.
+func (i Invocation) withDir(words ...string) string {
+	return shellescape.QuoteCommand(slices.Concat(words, i.dirFlag()))
+}
+
+func (i Invocation) dirFlag() []string {
+	if i.Dir == "" || i.Dir == "." {
+		return nil
+	}
+	return []string{"--dir", i.Dir}
+}
+
+// MarshalJSON adds what follows from the status, such as the next steps, so that no reader works it out again.
+func (s Status) MarshalJSON() ([]byte, error) {
+	type fields Status
+	type hostWithSteps struct {
+		Host
+		Next []Step `json:"next,omitempty"`
+	}
+	hosts := make([]hostWithSteps, len(s.Hosts))
+	for i, h := range s.Hosts {
+		hosts[i] = hostWithSteps{h, s.retries([]Host{h})}
+	}
+	return json.Marshal(struct {
+		fields
+		Hosts   []hostWithSteps `json:"hosts"`
+		Trouble string          `json:"trouble,omitempty"`
+		Next    []Step          `json:"next"`
+	}{fields(s), hosts, s.trouble(), s.Next()})
+}

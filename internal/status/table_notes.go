@@ -1,0 +1,133 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/metalstrap/metalstrap/internal/finding"
+	"github.com/metalstrap/metalstrap/internal/host"
+)
+
+// fewNotes is how many hosts' notes of one kind a long table gives in full.
+const fewNotes = 3
+
+// noteKind is one thing that the table may have to say about a host.
+type noteKind struct {
+	// title follows a host's name, and titleOfMany a number of hosts.
+	title, titleOfMany string
+	tone               color
+	// text is empty where the kind doesn't apply.
+	text func(Host) string
+}
+
+// notes puts the gravest last, where a terminal still shows it.
+func (t Table) notes(s Status) (sections [][]string) {
+	for _, kind := range []noteKind{
+		{"has warnings", "have warnings", yellow, Host.warnings},
+		{"failed in its last attempt", "failed in their last attempt", plain, Host.lastFailure},
+		{"is left to the cluster", "are left to the cluster", yellow, Host.whyLeft},
+		{"may be stuck", "may be stuck", yellow, s.whyStuck},
+		{"is blocked", "are blocked", red, Host.whyBlocked},
+	} {
+		sections = append(sections, t.notesOfKind(kind, s.Hosts)...)
+	}
+	if text := cmp.Or(s.Error, s.Diagnosis); text != "" {
+		tone, trouble := yellow, s.trouble()
+		if s.Error != "" {
+			tone = red
+		}
+		sections = append(sections, t.note(strings.ToUpper(trouble[:1])+trouble[1:], tone, text))
+	}
+	return sections
+}
+
+// notesOfKind only names the workers past the first few, since one fault of the site can hit hundreds.
+func (t Table) notesOfKind(kind noteKind, hosts []Host) (sections [][]string) {
+	var others []string
+	for _, h := range hosts {
+		switch text := kind.text(h); {
+		case text == "":
+		case t.All || h.Role != host.Worker || len(sections) < fewNotes:
+			sections = append(sections, t.note(h.Name+" "+kind.title, kind.tone, text))
+		default:
+			others = append(others, h.Name)
+		}
+	}
+	if len(others) > 0 {
+		names := clip(oneLine(strings.Join(others, ", ")), 2*t.Columns)
+		sections = append(sections, t.note(fmt.Sprintf("%d more %s", len(others), kind.titleOfMany), kind.tone, names))
+	}
+	return sections
+}
+
+func (t Table) note(title string, tone color, text string) []string {
+	return slices.Insert(t.indented(text), 0, t.paint(tone, oneLine(title)+":"))
+}
+
+func (h Host) warnings() string {
+	var messages []string
+	for _, found := range h.Findings {
+		if found.Severity == finding.Warning {
+			messages = append(messages, "- "+found.Message)
+		}
+	}
+	return strings.Join(messages, "\n")
+}
+
+func (h Host) lastFailure() string {
+	if !h.isBeingTried() {
+		return ""
+	}
+	return h.LastFailure
+}
+
+func (h Host) whyLeft() string {
+	if !h.isLeft() {
+		return ""
+	}
+	return h.Error
+}
+
+func (s Status) whyStuck(h Host) string {
+	switch {
+	case !h.mayBeStuck():
+		return ""
+	case h.NextTry.IsZero() || s.Ended:
+		return h.Diagnosis
+	default:
+		return h.Diagnosis + "\nmetalstrap tries again by itself in " + age(h.NextTry.Sub(s.Now)) + "."
+	}
+}
+
+// whyBlocked gives each hint a line of its own, so that a long model name can't push it off the screen.
+func (h Host) whyBlocked() string {
+	if !h.isBlocked() {
+		return ""
+	}
+	if len(h.DiskChoices) == 0 {
+		return h.Error
+	}
+	problem, _, _ := strings.Cut(h.Error, "\n")
+	var disks [][]string
+	for _, choice := range h.DiskChoices {
+		disks = append(disks, diskCells(choice.Disk))
+	}
+	pad(disks)
+	lines := []string{problem}
+	for i, choice := range h.DiskChoices {
+		lines = append(lines, "  "+strings.Join(disks[i], ""), "    "+choice.Hint)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func diskCells(disk host.Disk) []string {
+	kind := "SSD"
+	if disk.Rotational {
+		kind = "HDD"
+	}
+	return []string{oneLine(disk.Name), humanize.IBytes(uint64(disk.SizeBytes)), kind, oneLine(disk.Model)}
+}
