@@ -1,4 +1,4 @@
-// Package agent holds what goes into a host's boot image to start Ironic's agent.
+// Package agent holds what goes into a host's boot image to start Ironic's agent, and the probe that runs before it.
 package agent
 
 import "embed"
@@ -7,3 +7,9 @@ import "embed"
 //
 //go:embed *.tmpl
 var Templates embed.FS
+
+// Scripts are the same for every host. They use only programs that every CoreOS has: bash, coreutils,
+// grep, getent, curl, jq, udevadm, chronyc, and those of util-linux, iproute and iputils.
+//
+//go:embed *.sh
+var Scripts embed.FS

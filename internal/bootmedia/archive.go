@@ -2,6 +2,7 @@ package bootmedia
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -12,6 +13,8 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/liveiso"
 	"github.com/metalstrap/metalstrap/internal/netconfig"
+	"github.com/metalstrap/metalstrap/internal/probe"
+	"github.com/metalstrap/metalstrap/internal/readiness"
 )
 
 const (
@@ -27,17 +30,20 @@ type agentSettings struct {
 	Image, IPOptions     string
 	IronicURL, MediaURL  string
 	RootOnCDURL          string
+	ProbeURL             string
+	Inspection           bool
 	CAFile               string
 	MountCA, HasKeyfiles bool
 }
 
 // agentSetup makes the archive that turns a live system into one host's agent.
-// It reads neither the pull secret nor the proxy, so neither can reach a boot image.
+// Anyone with its URL can read a boot image, so it holds no pull secret, and of the proxy only the host and port.
 type agentSetup struct {
 	site     Site
 	settings agentSettings
 	keyfiles []netconfig.Keyfile
-	// err is the first failure of render.
+	plan     probe.Plan
+	// err is the first failure to make a file.
 	err error
 }
 
@@ -59,13 +65,16 @@ func newAgentSetup(h host.Host, site Site, token, imageDigest string) (*agentSet
 		MediaURL:    site.MediaURL,
 		RootOnCDURL: site.MediaURL + hostFolder(token) + rootOnCDName,
 		HasKeyfiles: len(keyfiles) > 0,
+		Inspection:  site.Inspection,
 	}
+	settings.ProbeURL = settings.IronicURL + probe.Path
 	if site.IronicCA != "" {
 		settings.CAFile, settings.MountCA = ironicCAPath, true
 	} else if site.Config.TrustBundle != "" {
 		settings.CAFile = liveTrustPath
 	}
-	return &agentSetup{site: site, settings: settings, keyfiles: keyfiles}, nil
+	plan := readiness.Plan(site.Config, h, site.ReleaseImage, site.Inspection)
+	return &agentSetup{site: site, settings: settings, keyfiles: keyfiles, plan: plan}, nil
 }
 
 func keyfilesOf(h host.Host) ([]netconfig.Keyfile, error) {
@@ -122,7 +131,32 @@ func (a *agentSetup) ignition() *ignition {
 		config.authorize(keys)
 	}
 	a.addNetwork(config)
+	a.addProbe(config)
+	a.keepDisksIdle(config)
 	return config
+}
+
+func (a *agentSetup) addProbe(config *ignition) {
+	const folder = "/etc/metalstrap/"
+	for _, unit := range []string{"metalstrap-probe.service", "metalstrap-requests.service"} {
+		config.enable(unit, a.render(unit))
+	}
+	plan, err := json.Marshal(a.plan)
+	a.err = cmp.Or(a.err, err)
+	config.write(folder+"probe.json", 0o644, string(plan))
+	config.write(folder+"probe.curlrc", 0o644, a.render("probe.curlrc"))
+	config.write(folder+"probe.sh", 0o644, a.script("probe.sh"))
+	if !a.site.Inspection {
+		config.write(folder+"wipe.sh", 0o644, a.script("wipe.sh"))
+	}
+}
+
+// keepDisksIdle stops the live system from activating the LVM and software RAID that it finds on used disks.
+func (a *agentSetup) keepDisksIdle(config *ignition) {
+	config.write("/etc/mdadm.conf", 0o644, a.render("mdadm.conf"))
+	config.write("/etc/lvm/lvmlocal.conf", 0o644, a.render("lvmlocal.conf"))
+	// This unit of CoreOS's would put every volume on LVM's list of devices, which overrides the filter.
+	config.mask("coreos-populate-lvmdevices.service")
 }
 
 func (a *agentSetup) addNetwork(config *ignition) {
@@ -137,6 +171,12 @@ func (a *agentSetup) addNetwork(config *ignition) {
 	if servers := a.site.Config.NTPServers; len(servers) > 0 {
 		config.appendTo("/etc/chrony.conf", "\nserver "+strings.Join(servers, " iburst\nserver ")+" iburst\n")
 	}
+}
+
+func (a *agentSetup) script(name string) string {
+	text, err := agent.Scripts.ReadFile(name)
+	a.err = cmp.Or(a.err, err)
+	return string(text)
 }
 
 func (a *agentSetup) render(name string) string {

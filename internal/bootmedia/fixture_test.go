@@ -196,7 +196,9 @@ func applied(t *testing.T, boot *coreos.Boot) map[string]string {
 		}
 	}
 	for _, unit := range config.Systemd.Units {
-		contents[unit.Name] = *unit.Contents
+		if unit.Contents != nil {
+			contents[unit.Name] = *unit.Contents
+		}
 	}
 	return contents
 }

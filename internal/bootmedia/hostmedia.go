@@ -50,9 +50,9 @@ func (p *publication) mediaFor(h host.Host, site Site, token string, paths Media
 }
 
 func (p *publication) isoWith(archive []byte, site Site, paths Media) (download, error) {
-	var arguments []string
+	arguments := site.kernelArguments()
 	if !p.fullISO {
-		arguments = networkRootArguments(site, paths)
+		arguments = append(arguments, networkRootArguments(site, paths)...)
 	}
 	view, err := p.template.Fill(archive, arguments)
 	if errors.Is(err, liveiso.ErrArchiveTooLarge) {

@@ -32,7 +32,12 @@ func inline(content string) types.Resource {
 }
 
 func (i *ignition) enable(unit, content string) {
-	i.config.Systemd.Units = append(i.config.Systemd.Units, types.Unit{Name: unit, Enabled: new(true), Contents: &content})
+	enabled := types.Unit{Name: unit, Enabled: new(true), Contents: &content}
+	i.config.Systemd.Units = append(i.config.Systemd.Units, enabled)
+}
+
+func (i *ignition) mask(unit string) {
+	i.config.Systemd.Units = append(i.config.Systemd.Units, types.Unit{Name: unit, Mask: new(true)})
 }
 
 func (i *ignition) authorize(keys []string) {

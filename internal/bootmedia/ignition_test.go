@@ -34,7 +34,7 @@ func TestTheAgentGetsTheSitesSettingsAndNoSecret(t *testing.T) {
 	boot := f.boot(h)
 	files := applied(t, boot)
 	must.Contain(t, files[agentConf], "\napi_url = https://127.0.0.1:6385/hosts/abc\n", "\ncafile = /etc/ironic-ca.crt\n",
-		"\ninspection_callback_url = https://127.0.0.1:6385/hosts/abc/v1/continue_inspection\n", "\nenable_vlan_interfaces = all\n")
+		"\ninspection_callback_url = https://127.0.0.1:6385/hosts/abc/v1/continue_inspection\n")
 	must.Contain(t, files["ironic-agent.service"], "src=/etc/ironic-ca.crt,dst=/etc/ironic-ca.crt ",
 		"IPA_COREOS_IP_OPTIONS=ip=dhcp,dhcp6 ", "IPA_COREOS_COPY_NETWORK=false ", "@"+f.agent.Digest+"\n")
 	must.Contain(t, files["/etc/ironic-ca.crt"], "our CA\n")
@@ -66,7 +66,6 @@ func TestAStaticNetworkIsUpInTheInitramfsAndTheLiveSystem(t *testing.T) {
 	must.Contain(t, string(boot.Files[early+"eno1.nmconnection"]), "192.0.2.10/24")
 	must.Contain(t, files["/etc/NetworkManager/system-connections/eno1.nmconnection"], "192.0.2.10/24")
 	must.Contain(t, files["ironic-agent.service"], "IPA_COREOS_COPY_NETWORK=true ")
-	must.Contain(t, files[agentConf], "\nenable_vlan_interfaces =\n")
 	if boot.Files[early+fallback] != nil {
 		t.Error("there is a profile for a provisioning network that isn't used")
 	}

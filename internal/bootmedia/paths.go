@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 )
@@ -41,7 +42,8 @@ func (s *Server) token(bootMAC string) string {
 
 // KernelArguments returns the whole command line of a PXE boot.
 func KernelArguments(site Site, media Media) []string {
-	return append([]string{"ignition.firstboot", "ignition.platform.id=metal"}, networkRootArguments(site, media)...)
+	ignition := []string{"ignition.firstboot", "ignition.platform.id=metal"}
+	return slices.Concat(ignition, site.kernelArguments(), networkRootArguments(site, media))
 }
 
 // networkRootArguments have no ip=: the default is DHCP of both families on every NIC, and unlike

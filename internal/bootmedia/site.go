@@ -49,10 +49,12 @@ func (s Site) check(h host.Host) error {
 	case !plainMediaURL.MatchString(s.MediaURL):
 		return errors.New("the image server's URL must be http://HOST:PORT and nothing more")
 	case !plainIronicURL.MatchString(s.IronicURL):
-		return errors.New("Ironic's URL must be a scheme, a host, a port and a plain path, with no user, password or query")
+		return errors.New("the URL of Ironic must be a scheme, a host, a port and a plain path, " +
+			"with no user, password or query")
 	}
 	for _, server := range s.Config.NTPServers {
-		if address, err := netip.ParseAddr(server); !plainName.MatchString(server) && (err != nil || address.Zone() != "") {
+		address, err := netip.ParseAddr(server)
+		if !plainName.MatchString(server) && (err != nil || address.Zone() != "") {
 			return fmt.Errorf("NTP server %q is neither a host name nor an address", server)
 		}
 	}
@@ -78,7 +80,8 @@ func (s Site) registry() (authority, hostsLine string) {
 	address, port := s.mediaAddress()
 	authority = s.MediaURL[len("http://"):]
 	if port == "" {
-		port, authority = "80", authority+":80"
+		port = "80"
+		authority += ":80"
 	}
 	if address.Is6() {
 		return net.JoinHostPort(registryName, port), fmt.Sprintf("\n%s %s\n", address, registryName)
@@ -89,6 +92,15 @@ func (s Site) registry() (authority, hostsLine string) {
 func (s Site) onProvisioningNetwork() bool {
 	address, _ := s.mediaAddress()
 	return s.Config.Provisioning.Mode != installconfig.Disabled && s.Config.Provisioning.CIDR.Contains(address)
+}
+
+// kernelArguments are those that the site needs on every boot path. RHCOS's initramfs supports FIPS mode in a
+// live system, and the stock installer asks for it in both its ISO and its PXE scripts.
+func (s Site) kernelArguments() []string {
+	if s.Config.FIPS {
+		return []string{"fips=1"}
+	}
+	return nil
 }
 
 // ipOptions is the kernel argument that the agent gives the installed system's first boot.

@@ -24,6 +24,7 @@ func liveRoot(t *testing.T) string {
 		"home/core/.profile": "",
 		"usr/bin/podman":     "",
 		"bin/sh":             "",
+		"bin/bash":           "",
 		"usr/bin/curl":       "",
 	} {
 		must.Write(t, filepath.Join(root, name), content)
@@ -57,5 +58,6 @@ func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
 	wantFile(t, root+"/etc/systemd/system-preset/20-ignition.preset", 0o644, "enable ironic-agent.service\n")
 
 	must.Run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname", root+"/etc/catch-up-clock.sh")
-	firstboot.ExpectSoundUnits(t, root, "ironic-agent.service", "root-on-cd.service")
+	firstboot.ExpectSoundUnits(t, root, "ironic-agent.service", "root-on-cd.service",
+		"metalstrap-probe.service", "metalstrap-requests.service")
 }
