@@ -86,8 +86,6 @@ func (a *agent) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (a *agent) now() time.Time { return time.Now().Add(a.server.Faults().ClockOffset) }
-
 func (a *agent) listen() (net.Listener, error) {
 	host, _, _ := net.SplitHostPort(a.server.Spec.AgentAddress)
 	skew, err := strconv.Atoi(cmp.Or(a.config["auto_tls_allowed_clock_skew"], "3600"))

@@ -100,8 +100,8 @@ func (a *agent) version(ctx context.Context, wanted string) string {
 
 func (a *agent) lookUp(ctx context.Context) error {
 	var macs []string
-	for _, nic := range a.server.Spec.NICs {
-		macs = append(macs, nic.MAC)
+	for _, link := range a.agentLinks() {
+		macs = append(macs, link.agentMAC())
 	}
 	query := url.Values{"addresses": {strings.Join(macs, ",")}}
 	if a.node != "" {

@@ -53,12 +53,16 @@ func (a *agent) workFor(command string) (_ work, async bool) {
 }
 
 func step(name string, priority int) object {
-	return object{"step": name, "interface": "deploy", "priority": priority, "reboot_requested": false, "abortable": true, "argsinfo": object{}}
+	return object{
+		"step": name, "interface": "deploy", "priority": priority,
+		"reboot_requested": false, "abortable": true, "argsinfo": object{},
+	}
 }
 
 func offer(kind string, steps ...object) work {
 	return func(context.Context, parameters) (object, error) {
-		return object{kind: object{"LabHardwareManager": steps}, "hardware_manager_version": object{"LabHardwareManager": "1"}}, nil
+		const manager = "LabHardwareManager"
+		return object{kind: object{manager: steps}, "hardware_manager_version": object{manager: "1"}}, nil
 	}
 }
 
@@ -68,15 +72,20 @@ func (a *agent) execute(kind string) work {
 		case "install_coreos":
 			err = a.install(ctx, p)
 		case "erase_devices", "erase_devices_metadata":
-			a.server.whilePowered(ctx, func(h *History) {
-				for i := range a.disks {
-					h.write(DiskWrite{Disk: i, Kind: Wipe})
-				}
-			})
+			a.eraseDisks(ctx)
 		default:
 			err = fmt.Errorf("no hardware manager has the step %q", p.stepName())
 		}
 		return object{kind + "_result": nil, kind + "_step": p.Step}, err
+	}
+}
+
+// eraseDisks passes over the members of a software RAID, as the real agent does.
+func (a *agent) eraseDisks(ctx context.Context) {
+	for i := range a.server.Spec.Disks {
+		if !a.server.contents(i).RAIDMember {
+			a.server.whilePowered(ctx, func(h *History) { h.write(DiskWrite{Disk: i, Kind: Wipe}) })
+		}
 	}
 }
 

@@ -20,6 +20,15 @@ type Faults struct {
 	HoldsInstall  bool   // the install step keeps running for as long as this is set
 
 	DiskNamesMove bool // each live boot shifts the disks' names and SCSI addresses by one
+
+	NoProbeReport bool // the probe's units fail
+	RefusesWipe   bool // wipefs finds every disk busy
+
+	// Only the probe sees these.
+	NoDefaultRoute, NoDNS            bool
+	ReachesNoRegistry, ReachesNoPeer bool
+	LosesFullSizePackets             bool
+	OtherMachineAt                   string // an address, such as the server's own static one or a VIP
 }
 
 // SetFaults replaces the faults. The zero value mends the server.

@@ -2,57 +2,44 @@ package lab
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
 
 // chooseDisk picks as the real agent does: the first disk that matches, however
 // many do, and with no hints the smallest of 4 GiB or more.
-func chooseDisk(disks []Disk, hints object) (int, error) {
-	chosen := -1
-	for _, i := range inNameOrder(disks) {
-		disk := disks[i]
-		if len(hints) == 0 && disk.Size >= 4*GiB && (chosen < 0 || disk.Size < disks[chosen].Size) {
-			chosen = i
+func chooseDisk(devices []device, hints object) (device, error) {
+	var smallest device
+	for _, path := range devices {
+		if len(hints) > 0 && matchesAll(path.Disk, hints) {
+			return path, nil
 		}
-		if len(hints) > 0 && matchesAll(disk, hints) {
-			return i, nil
+		if len(hints) == 0 && path.Size >= 4*GiB && (smallest.Size == 0 || path.Size < smallest.Size) {
+			smallest = path
 		}
 	}
-	if chosen < 0 {
-		return 0, fmt.Errorf("No suitable device was found for deployment using these hints %v", hints)
+	if smallest.Size == 0 {
+		return device{}, fmt.Errorf("No suitable device was found for deployment using these hints %v", hints)
 	}
-	return chosen, nil
-}
-
-func inNameOrder(disks []Disk) []int {
-	order := make([]int, len(disks))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return strings.Compare(disks[a].Name, disks[b].Name) })
-	return order
+	return smallest, nil
 }
 
 func matchesAll(disk Disk, hints object) bool {
+	// The agent also matches the forms of these that udev has, which its inventory doesn't show.
+	udevForms := map[string]string{"serial": disk.udevSerial(), "wwn": disk.WWN}
 	reported := disk.report()
 	for name, hint := range hints {
 		expression := strings.ToLower(strings.TrimSpace(fmt.Sprint(hint)))
+		var matches bool
 		switch value := reported[name].(type) {
 		case string:
-			if !matchesText(strings.ToLower(strings.TrimSpace(value)), expression) {
-				return false
-			}
+			matches = matchesText(value, expression) || matchesText(udevForms[name], expression)
 		case int64:
-			if !matchesSize(float64(value)/GiB, expression) {
-				return false
-			}
+			matches = matchesSize(float64(value)/GiB, expression)
 		case bool:
-			if strconv.FormatBool(value) != expression {
-				return false
-			}
-		default:
+			matches = strconv.FormatBool(value) == expression
+		}
+		if !matches {
 			return false
 		}
 	}
@@ -60,6 +47,7 @@ func matchesAll(disk Disk, hints object) bool {
 }
 
 func matchesText(value, expression string) bool {
+	value = strings.ToLower(strings.TrimSpace(value))
 	if part, ok := strings.CutPrefix(expression, "<in>"); ok {
 		return strings.Contains(value, strings.TrimSpace(part))
 	}

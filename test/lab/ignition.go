@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	ignition "github.com/coreos/ignition/v2/config/v3_2"
@@ -15,8 +16,9 @@ import (
 
 // system is the live system's files and enabled units, after Ignition.
 type system struct {
-	files map[string]string
-	units []string
+	files  map[string]string
+	units  []string
+	masked []string // the names of units
 }
 
 func applyIgnition(text []byte) (*system, error) {
@@ -35,11 +37,20 @@ func applyIgnition(text []byte) (*system, error) {
 		}
 	}
 	for _, unit := range config.Systemd.Units {
-		if unit.Enabled != nil && *unit.Enabled && unit.Contents != nil && strings.Contains(*unit.Contents, "\nWantedBy=") {
+		if unit.Mask != nil && *unit.Mask {
+			s.masked = append(s.masked, unit.Name)
+		}
+		enabled := unit.Enabled != nil && *unit.Enabled
+		if enabled && unit.Contents != nil && strings.Contains(*unit.Contents, "\nWantedBy=") {
 			s.units = append(s.units, strings.ReplaceAll(*unit.Contents, "\\\n", " "))
 		}
 	}
 	return s, nil
+}
+
+// runs reports whether an enabled unit's command ends with this text.
+func (s *system) runs(command string) bool {
+	return slices.ContainsFunc(s.units, func(unit string) bool { return strings.Contains(unit, command+"\n") })
 }
 
 func contentOf(resource types.Resource) ([]byte, error) {

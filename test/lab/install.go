@@ -9,16 +9,21 @@ import (
 
 // install does to the simulated disks what install_coreos does to real ones.
 func (a *agent) install(ctx context.Context, p parameters) error {
-	if clean := p.Node.AutomatedClean; clean == nil || *clean {
+	removesRAID := p.Node.AutomatedClean == nil || *p.Node.AutomatedClean
+	if removesRAID {
 		a.removeRAID(ctx)
 	}
 	hints := p.Node.InstanceInfo.RootDevice
 	if len(hints) == 0 {
 		hints = p.Node.Properties.RootDevice
 	}
-	disk, err := chooseDisk(a.disks, hints)
+	path, err := chooseDisk(a.disks, hints)
 	if err != nil {
 		return err
+	}
+	disk := path.index
+	if path.busy && (path.LVM || !removesRAID) {
+		return errors.New("coreos-installer failed with code 1: found busy partitions")
 	}
 	ignition, err := ignitionOf(p.Node.InstanceInfo.ConfigDrive)
 	if err != nil {
@@ -40,7 +45,7 @@ func (a *agent) install(ctx context.Context, p parameters) error {
 
 func (a *agent) removeRAID(ctx context.Context) {
 	a.server.whilePowered(ctx, func(h *History) {
-		for i, disk := range a.disks {
+		for i, disk := range a.server.Spec.Disks {
 			if disk.RAIDMember && len(h.WritesTo(i)) == 0 {
 				h.write(DiskWrite{Disk: i, Kind: RemoveRAID})
 			}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +19,7 @@ type live struct {
 	server   *Server
 	firmware redfish.Boot
 	loaded   *coreos.Boot
-	disks    []Disk // under the names that they have in this boot
+	disks    []device // in the order of their names
 	rootOnCD bool
 
 	system    *system
@@ -40,17 +39,7 @@ func (s *Server) runLive(ctx context.Context, firmware redfish.Boot, loaded *cor
 	return nil
 }
 
-func (s *Server) nameDisks() []Disk {
-	disks := slices.Clone(s.Spec.Disks)
-	if s.Faults().DiskNamesMove {
-		shift := s.History().LiveBoots() - 1
-		for i := range disks {
-			other := s.Spec.Disks[(i+shift)%len(disks)]
-			disks[i].Name, disks[i].HCTL = other.Name, other.HCTL
-		}
-	}
-	return disks
-}
+func (l *live) now() time.Time { return time.Now().Add(l.server.Faults().ClockOffset) }
 
 func (l *live) mountRoot(ctx context.Context) error {
 	if l.server.Faults().NeverFetchesRoot {
@@ -85,14 +74,15 @@ func (l *live) mountRootFromCD(ctx context.Context) error {
 func (l *live) startUnit(ctx context.Context) (err error) {
 	_, firstBoot := l.loaded.Argument("ignition.firstboot")
 	if platform, _ := l.loaded.Argument("ignition.platform.id"); !firstBoot || platform != "metal" {
-		return errors.New("Ignition runs only with ignition.firstboot and ignition.platform.id=metal")
+		return errors.New("the live system's Ignition runs only with ignition.firstboot and ignition.platform.id=metal")
 	}
 	if l.system, err = applyIgnition(l.loaded.Files["config.ign"]); err != nil {
-		return fmt.Errorf("Ignition: %w", err)
+		return fmt.Errorf("apply the Ignition: %w", err)
 	}
 	if l.container, err = l.system.agentContainer(); err != nil {
 		return err
 	}
+	l.activateVolumes()
 	if l.rootOnCD {
 		l.runUnitsForMountedCD(ctx)
 		if strings.Contains(l.container.unit, "\nAssertPathIsMountPoint=!/run/media/iso\n") {
@@ -102,12 +92,16 @@ func (l *live) startUnit(ctx context.Context) (err error) {
 	if l.server.Faults().NeverPullsAgent {
 		return errors.New("the live system has no network")
 	}
+	if err := l.startProbe(ctx); err != nil {
+		return err
+	}
 	return l.persist(ctx, "pull the agent's image", func() error { return l.pull(ctx) })
 }
 
 // runUnitsForMountedCD knows one kind of command: curl with a POST.
 func (l *live) runUnitsForMountedCD(ctx context.Context) {
-	post := regexp.MustCompile(`(?s)\nConditionPathIsMountPoint=/run/media/iso\n.*\nExecStart=/usr/bin/curl [^\n]*--request POST (\S+)\n`)
+	post := regexp.MustCompile(`(?s)\nConditionPathIsMountPoint=/run/media/iso\n.*` +
+		`\nExecStart=/usr/bin/curl [^\n]*--request POST (\S+)\n`)
 	for _, unit := range l.system.units {
 		if found := post.FindStringSubmatch(unit); found != nil {
 			_ = l.persist(ctx, "report the mounted CD", func() error {

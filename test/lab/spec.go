@@ -24,6 +24,15 @@ type Spec struct {
 	Disks  []Disk
 	Timing Timing
 
+	// SerialNumber is the one in the server's DMI tables. By default it is the one that its BMC gives.
+	SerialNumber string
+	Architecture string // default x86_64
+	CPUs         int    // default 32
+	// Hostname is what DHCP calls the server. Without it, the live system takes the config's name.
+	Hostname string
+	// DNS holds the address of each name that the site knows. A name may begin with "*.".
+	DNS map[string]string
+
 	BMC        redfish.Options // its MACs default to the NICs'
 	BMCAddress string          // where the BMC listens
 	BMCTLS     bool
@@ -38,14 +47,26 @@ type Spec struct {
 }
 
 // NIC is a network interface, as the agent reports it. Nothing connects to its address.
-type NIC struct{ Name, MAC, IPv4, IPv6 string }
+type NIC struct {
+	Name, MAC, IPv4, IPv6 string
+
+	Unplugged bool
+	// NoPermanentMAC is a driver that tells only the MAC in use, which may be one that a keyfile assigned.
+	NoPermanentMAC bool
+}
 
 // Disk is a disk, and what it holds at the start. Tests know it by its place in Spec.Disks.
 type Disk struct {
 	Name                                     string
 	Size                                     int64
 	Serial, WWN, ByPath, HCTL, Model, Vendor string
+	// WWNExtension, such as 0x2a0b00000000001f, is all that tells apart the volumes of some RAID controllers.
+	WWNExtension string
+	// SecondPath is another name, such as /dev/sdc, under which the kernel sees the same LUN.
+	SecondPath      string
+	USB, Rotational bool
 
+	LVM, Ceph  bool
 	RAIDMember bool // of a software RAID
 	OldCoreOS  bool // a second filesystem labelled "boot" stops a new install from booting
 }
@@ -88,6 +109,16 @@ func NewDisk(server, bay int, size int64) Disk {
 		Model:  fmt.Sprintf("Lab SSD %d", size/GiB),
 		Vendor: "ATA",
 	}
+}
+
+// NewUSBDisk describes a USB stick, with the name of the disk in that bay.
+func NewUSBDisk(server, bay int, size int64) Disk {
+	disk := NewDisk(server, bay, size)
+	disk.USB, disk.Rotational = true, true // USB bridges don't say that a disk doesn't spin.
+	disk.Vendor, disk.Model, disk.WWN = "Lab", "USB Flash Drive", ""
+	disk.ByPath = fmt.Sprintf("/dev/disk/by-path/pci-0000:00:14.0-usb-0:%d:1.0-scsi-0:0:0:0", bay+1)
+	disk.HCTL = fmt.Sprintf("%d:0:0:0", 6+bay)
+	return disk
 }
 
 // LoopbackAddress picks one of millions of 127.x addresses, so that tests that

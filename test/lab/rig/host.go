@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/metalstrap/metalstrap/test/lab"
@@ -68,12 +69,22 @@ func (r *Rig) startServers() (err error) {
 		if h.Server != nil {
 			continue
 		}
+		if h.Spec.DNS == nil {
+			h.Spec.DNS = r.records()
+		}
+		h.Spec.Architecture = cmp.Or(h.Spec.Architecture, r.ISO.Architecture)
 		if h.Server, err = lab.Start(h.Spec); err != nil {
 			return err
 		}
 		r.onClose(h.Close)
 	}
 	return nil
+}
+
+// records are those that the config's cluster needs in the site's DNS.
+func (r *Rig) records() map[string]string {
+	const domain = ClusterName + ".test"
+	return map[string]string{"api." + domain: r.VIP, "*.apps." + domain: netip.MustParseAddr(r.VIP).Next().String()}
 }
 
 func (h *Host) entry() Object {
