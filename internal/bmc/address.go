@@ -63,7 +63,8 @@ func parseURL(text string) (*url.URL, error) {
 	}
 	u, err := url.Parse(text)
 	if err != nil {
-		return nil, errors.New("the address is not a URL such as redfish-virtualmedia://10.0.0.5/redfish/v1/Systems/1 or ipmi://10.0.0.5:623")
+		return nil, errors.New("the address is not a URL such as " +
+			"redfish-virtualmedia://10.0.0.5/redfish/v1/Systems/1 or ipmi://10.0.0.5:623")
 	}
 	return u, nil
 }

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
@@ -30,6 +31,12 @@ func Start(spec Spec) (*Server, error) {
 			spec.BMC.MACs = append(spec.BMC.MACs, nic.MAC)
 		}
 	}
+	if spec.BMC.Drives == nil {
+		for _, disk := range spec.Disks {
+			drive := redfish.Drive{Serial: disk.Serial, WWN: disk.WWN, Model: disk.Model, Size: disk.Size}
+			spec.BMC.Drives = append(spec.BMC.Drives, drive)
+		}
+	}
 	if spec.Dial == nil {
 		spec.Dial = dialLoopback
 	}
@@ -39,6 +46,9 @@ func Start(spec Spec) (*Server, error) {
 	s := &Server{Spec: spec, history: History{State: Off}, ended: make(chan struct{})}
 	close(s.ended)
 	s.BMC = redfish.New(machine{s}, spec.BMC)
+	if mac := s.BMC.USBMAC(); mac != "" {
+		s.Spec.NICs = append(slices.Clone(spec.NICs), NIC{Name: "usb0", MAC: mac})
+	}
 	var err error
 	if s.Port, err = s.AddPort(spec.BMCAddress); err != nil {
 		return nil, err

@@ -20,15 +20,27 @@ type Machine interface {
 	PoweredOn() bool
 }
 
-// Manufacturer is that of every system.
+// Manufacturer is that of a system whose vendor is Plain.
 const Manufacturer = "Lab"
 
 // Options describe a BMC. The zero value is a healthy one, with user "admin"
 // and password "password".
 type Options struct {
+	Vendor             Vendor
 	Username, Password string
-	Serial             string   // of the system; default random
+	Serial             string   // of the system, as the server's own firmware gives it; default random
 	MACs               []string // listed as EthernetInterfaces
+	Links              []string // the LinkStatus of each of MACs, such as "LinkUp"; default unknown
+	AddInMACs          []string // listed only under the chassis's NetworkAdapters
+	Drives             []Drive
+	RAID               bool   // shows each of Drives as a mirror of two, whose serial numbers end in -A and -B
+	CPU                string // the CPUs' model, which tells their architecture; the default tells none
+	Health             string // of the system's parts; default "OK"
+	Firmware           string // the BMC's version; default a recent one
+	Licence            string // of an HPE; default "iLO Advanced"
+	PendingJob         bool   // of a Dell, which refuses a profile until its job queue is cleared
+	SessionLimit       int    // default 8 for a Dell, and none for the others
+	NoBasicAuth        bool
 	BootModes          []string // "UEFI" or "Legacy", the current one first; default both
 	NoSecureBoot       bool
 	NoVirtualCD        bool
@@ -56,6 +68,7 @@ type Logins struct {
 // BMC is an http.Handler. Listen gives it an address.
 type BMC struct {
 	options Options
+	shape   shape
 	uuid    string
 	machine Machine
 	handler http.Handler
@@ -66,7 +79,9 @@ type BMC struct {
 	faults     Faults
 	override   override
 	secureBoot bool
+	pendingJob bool
 	cd         *Media
+	lastImage  string            // the URL of the image that was inserted last
 	sessions   map[string]string // token by id
 	logins     Logins
 	writes     []Write
@@ -80,12 +95,30 @@ func New(machine Machine, o Options) *BMC {
 	if len(o.BootModes) == 0 {
 		o.BootModes = []string{"UEFI", "Legacy"}
 	}
+	shape := o.Vendor.shape()
+	o.Firmware = cmp.Or(o.Firmware, shape.firmware)
+	o.Health = cmp.Or(o.Health, "OK")
+	switch o.Vendor {
+	case Dell:
+		o.SessionLimit = cmp.Or(o.SessionLimit, 8)
+		o.MediaOnSystem = true
+	case Lenovo:
+		o.MediaOnSystem = true
+	case HPE:
+		o.Licence = cmp.Or(o.Licence, "iLO Advanced")
+	case NVIDIA:
+		o.CPU = cmp.Or(o.CPU, "ARMv9")
+	default:
+	}
+	o.CPU = cmp.Or(o.CPU, "Lab CPU")
 	b := &BMC{
-		options:  o,
-		uuid:     uuid.NewString(),
-		machine:  machine,
-		override: override{Target: NoOverride, Enabled: "Disabled", Mode: o.BootModes[0]},
-		sessions: map[string]string{},
+		shape:      shape,
+		pendingJob: o.PendingJob,
+		options:    o,
+		uuid:       uuid.NewString(),
+		machine:    machine,
+		override:   override{Target: NoOverride, Enabled: "Disabled", Mode: o.BootModes[0]},
+		sessions:   map[string]string{},
 	}
 	if o.Inserted != "" {
 		b.cd = &Media{URL: o.Inserted, bmc: b, unreadable: true}
@@ -102,8 +135,8 @@ func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) { b.handler.Serv
 // Options returns the BMC's options, with the defaults filled in.
 func (b *BMC) Options() Options { return b.options }
 
-// SystemPath is the path of the BMC's one system.
-func (b *BMC) SystemPath() string { return root + "/Systems/1" }
+// SystemPath is the path of the server's system.
+func (b *BMC) SystemPath() string { return root + "/Systems/" + b.shape.system }
 
 // Writes returns the changing requests so far.
 func (b *BMC) Writes() []Write {

@@ -33,7 +33,33 @@ type override struct {
 	URL     string `json:"HttpBootUri"`
 }
 
-func devices() []Device { return []Device{NoOverride, Disk, CD, PXE, HTTP} }
+// usbCD is what Supermicro calls the virtual CD. Its Cd is a drive that the server doesn't have.
+const usbCD Device = "UsbCd"
+
+func (b *BMC) devices() []Device {
+	switch b.options.Vendor {
+	case Supermicro:
+		return []Device{NoOverride, Disk, CD, usbCD, PXE, HTTP}
+	case Lenovo, NVIDIA:
+		return []Device{NoOverride, Disk, CD, PXE}
+	default:
+		return []Device{NoOverride, Disk, CD, PXE, HTTP}
+	}
+}
+
+// BootMode is "UEFI" or "Legacy".
+func (b *BMC) BootMode() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.override.Mode
+}
+
+// SecureBoot says whether secure boot is turned on.
+func (b *BMC) SecureBoot() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.secureBoot
+}
 
 // SetBootDevice overrides the boot device, for the next boot or for all.
 func (b *BMC) SetBootDevice(device Device, persistent bool) {
@@ -79,6 +105,11 @@ func (b *BMC) nextBoot() Boot {
 	boot := Boot{Device: Disk, UEFI: b.override.Mode == "UEFI", CD: b.cd}
 	if b.override.Enabled != "Disabled" && b.override.Target != NoOverride {
 		boot.Device = b.override.Target
+	}
+	if boot.Device == usbCD {
+		boot.Device = CD
+	} else if boot.Device == CD && b.options.Vendor == Supermicro {
+		boot.Device = Disk
 	}
 	if boot.Device == HTTP {
 		boot.HTTPImage = &Media{URL: b.override.URL, bmc: b}
@@ -127,8 +158,15 @@ func (b *BMC) patchSystem(w http.ResponseWriter, r *http.Request) {
 		Mode:    cmp.Or(request.Boot.Mode, b.override.Mode),
 		URL:     cmp.Or(request.Boot.URL, b.override.URL),
 	}
-	switch {
-	case !slices.Contains(devices(), next.Target):
+	isWhole := request.Boot.Target != "" && request.Boot.Enabled != "" && request.Boot.Mode != ""
+	switch vendor := b.options.Vendor; {
+	case vendor == AMI && r.Header.Get("If-Match") == "":
+		refuse(w, http.StatusPreconditionRequired, "The request needs an If-Match header.")
+	case vendor == AMI && !isWhole:
+		refuse(w, http.StatusBadRequest, "The boot override needs its target, mode and frequency together.")
+	case vendor == Lenovo && next.Enabled == "Continuous":
+		refuse(w, http.StatusBadRequest, "The value Continuous is not in the list of acceptable values.")
+	case !slices.Contains(b.devices(), next.Target):
 		refuse(w, http.StatusBadRequest, "Unknown BootSourceOverrideTarget "+string(next.Target))
 	case !slices.Contains(b.options.BootModes, next.Mode):
 		// Real BMCs are no more helpful than this.

@@ -14,6 +14,9 @@ type Faults struct {
 	Status  int           // answers every request with this status
 	Message string        // the text that goes with Status
 
+	// BootProgress is where a server that is on seems to be, such as "MemoryInitializationStarted".
+	BootProgress string
+
 	RefusesLogins        bool // as if the password had been changed
 	NeverReadsMedia      bool // accepts an image, but never asks for it
 	DistrustsMediaServer bool // fails the TLS handshake with an HTTPS image

@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"path"
 	"strings"
@@ -15,6 +16,7 @@ func healthy() object { return object{"State": "Enabled", "Health": "OK"} }
 
 // resource adds the fields that every resource has.
 func resource(at, kind string, fields object) object {
+	fields = maps.Clone(fields)
 	fields["@odata.id"], fields["Id"], fields["Name"] = at, path.Base(at), kind
 	fields["@odata.type"] = "#" + kind + ".v1_0_0." + kind
 	if strings.HasSuffix(kind, "Collection") {
@@ -39,10 +41,14 @@ func reply(w http.ResponseWriter, status int, body object) {
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
-	const code = "Base.1.8.GeneralError"
+	refuseWith(w, status, "Base.1.8.GeneralError", message)
+}
+
+// refuseWith puts the reason only among the details, as real BMCs do.
+func refuseWith(w http.ResponseWriter, status int, code, message string) {
 	reply(w, status, object{"error": object{
-		"code":                  code,
-		"message":               message,
+		"code":                  "Base.1.8.GeneralError",
+		"message":               "A general error has occurred. See ExtendedInfo for more information.",
 		"@Message.ExtendedInfo": []object{{"MessageId": code, "Message": message}},
 	}})
 }

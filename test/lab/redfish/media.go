@@ -96,9 +96,63 @@ func (b *BMC) Inserted() string {
 	return b.cd.URL
 }
 
-func (b *BMC) insertMedia(w http.ResponseWriter, r *http.Request) {
-	var request struct{ Image string }
+func (b *BMC) mediaPath() string {
+	if b.options.MediaOnSystem {
+		return b.SystemPath() + "/VirtualMedia"
+	}
+	return b.managerPath() + "/VirtualMedia"
+}
+
+// CDPath is the path of the virtual drive that takes an ISO.
+func (b *BMC) CDPath() string { return b.mediaPath() + "/" + b.shape.cd }
+
+func (b *BMC) serveMedia(t tree) {
+	floppy := object{"MediaTypes": []string{"Floppy", "USBStick"}, "Inserted": false}
+	drives := []string{t.put(b.mediaPath()+"/"+b.shape.floppy, "VirtualMedia", floppy)}
+	if cd := b.CDPath(); !b.options.NoVirtualCD {
+		drives = append(drives, cd)
+		t.get(cd, "VirtualMedia", b.describeCD)
+		if b.options.Vendor == Lenovo {
+			t.HandleFunc("PATCH "+cd, b.changeMedia)
+		} else {
+			t.HandleFunc("POST "+cd+"/Actions/VirtualMedia.InsertMedia", b.changeMedia)
+			t.HandleFunc("POST "+cd+"/Actions/VirtualMedia.EjectMedia", b.ejectMedia)
+		}
+	}
+	t.list(b.mediaPath(), "VirtualMedia", drives...)
+}
+
+func (b *BMC) describeCD() object {
+	image, action := b.Inserted(), b.CDPath()+"/Actions/VirtualMedia."
+	actions := object{
+		"#VirtualMedia.InsertMedia": object{"target": action + "InsertMedia"},
+		"#VirtualMedia.EjectMedia":  object{"target": action + "EjectMedia"},
+	}
+	fields := object{"MediaTypes": []string{"CD", "DVD"}, "Image": image, "Inserted": image != "", "WriteProtected": true}
+	if b.options.Vendor != Lenovo {
+		fields["Actions"] = actions
+	}
+	if b.options.Vendor == Supermicro && image == "" {
+		delete(actions, "#VirtualMedia.EjectMedia")
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		fields["Image"] = b.lastImage
+	}
+	return fields
+}
+
+// changeMedia inserts an image. A PATCH with none ejects.
+func (b *BMC) changeMedia(w http.ResponseWriter, r *http.Request) {
+	var request struct{ Image, TransferProtocolType string }
 	if !decode(w, r, &request) {
+		return
+	}
+	if r.Method == http.MethodPatch && request.Image == "" {
+		b.ejectMedia(w, r)
+		return
+	}
+	if b.options.Vendor == AMI && request.TransferProtocolType == "" {
+		refuse(w, http.StatusBadRequest, "The action needs the parameter TransferProtocolType.")
 		return
 	}
 	media := &Media{URL: request.Image, bmc: b, unreadable: b.Faults().NeverReadsMedia}
@@ -112,7 +166,7 @@ func (b *BMC) insertMedia(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusInternalServerError, "The Virtual Media image server is already connected.")
 		return
 	}
-	b.cd = media
+	b.cd, b.lastImage = media, media.URL
 	w.WriteHeader(http.StatusNoContent)
 }
 

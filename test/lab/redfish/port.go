@@ -30,7 +30,8 @@ func (b *BMC) Listen(address string, withTLS bool) (*Port, error) {
 	port := &Port{Host: listener.Addr().String(), bmc: b}
 	if withTLS {
 		now := time.Now()
-		pair, pem, err := certificate.SelfSigned("Lab BMC", listener.Addr().(*net.TCPAddr).IP, now.Add(-time.Hour), now.AddDate(1, 0, 0))
+		ip := listener.Addr().(*net.TCPAddr).IP
+		pair, pem, err := certificate.SelfSigned("Lab BMC", ip, now.Add(-time.Hour), now.AddDate(1, 0, 0))
 		if err != nil {
 			listener.Close()
 			return nil, err

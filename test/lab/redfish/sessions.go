@@ -43,11 +43,12 @@ func (b *BMC) withAuthentication(next http.Handler) http.Handler {
 
 func (b *BMC) authenticated(r *http.Request) bool {
 	if username, password, ok := r.BasicAuth(); ok {
-		return b.login(username, password)
+		return !b.options.NoBasicAuth && b.login(username, password)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return !b.faults.RefusesLogins && slices.Contains(slices.Collect(maps.Values(b.sessions)), r.Header.Get("X-Auth-Token"))
+	tokens := slices.Collect(maps.Values(b.sessions))
+	return !b.faults.RefusesLogins && slices.Contains(tokens, r.Header.Get("X-Auth-Token"))
 }
 
 func (b *BMC) login(username, password string) bool {
@@ -67,13 +68,21 @@ func (b *BMC) openSession(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if !b.login(request.UserName, request.Password) {
-		refuse(w, http.StatusUnauthorized, "The user name or password is wrong.")
+		status := http.StatusUnauthorized
+		if b.options.Vendor == HPE {
+			status = http.StatusBadRequest
+		}
+		refuse(w, status, "The user name or password is wrong.")
 		return
 	}
 	id, token := rand.Text(), rand.Text()
 	b.mu.Lock()
+	defer b.mu.Unlock()
+	if limit := b.options.SessionLimit; limit > 0 && len(b.sessions) >= limit {
+		refuseWith(w, http.StatusBadRequest, "Base.1.8.SessionLimitExceeded", "There are too many sessions.")
+		return
+	}
 	b.sessions[id] = token
-	b.mu.Unlock()
 	w.Header().Set("X-Auth-Token", token)
 	w.Header().Set("Location", sessionsPath+"/"+id)
 	reply(w, http.StatusCreated, resource(sessionsPath+"/"+id, "Session", object{"UserName": request.UserName}))
