@@ -7,7 +7,6 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
@@ -31,23 +30,22 @@ func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progres
 	for _, h := range r.hosts() {
 		report.redactor.Add(h.BMC.Password)
 	}
-	pauses := newBackOff()
-	for {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		awaited, err := r.attempt(ctx, kubeconfig, report)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case awaited == "":
+		if err == nil || ctx.Err() != nil {
+			return struct{}{}, err
+		}
+		if awaited == "" {
 			// A webhook may quote what it refuses.
-			return errors.New(report.redactor.Redact(err.Error()))
+			return struct{}{}, backoff.Permanent(errors.New(report.redactor.Redact(err.Error())))
 		}
 		report.waiting(awaited)
-		if err := clock.Sleep(ctx, pauses.NextBackOff()); err != nil {
-			return err
-		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(newBackOff()), backoff.WithMaxElapsedTime(0))
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
 	}
+	return err
 }
 
 // attempt reads the kubeconfig afresh, so that replacing it ends a wait for credentials.
@@ -67,7 +65,11 @@ func (r *Records) attempt(ctx context.Context, kubeconfig string, report *report
 
 // newBackOff stays short: the installer's own host records are a danger until we have paused them.
 func newBackOff() *backoff.ExponentialBackOff {
-	return &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 1.5, MaxInterval: 3 * time.Second}
+	return &backoff.ExponentialBackOff{
+		InitialInterval: 50 * time.Millisecond,
+		Multiplier:      1.5,
+		MaxInterval:     3 * time.Second,
+	}
 }
 
 // reporter passes on only what is new, without secrets.

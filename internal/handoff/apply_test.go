@@ -81,8 +81,8 @@ func TestPromise3ARerunChangesNothing(t *testing.T) {
 }
 
 // interruptEachWrite runs a hand-off for each side of each write, and checks that all end in the same records.
-func interruptEachWrite(t *testing.T, prepare func(*rig), run func(r *rig, interruptWith func(func()))) {
-	clean := newRig(t, newSite(1, 0, 1))
+func interruptEachWrite(t *testing.T, s *site, prepare func(*rig), run func(r *rig, interruptWith func(func()))) {
+	clean := newRig(t, s)
 	prepare(clean)
 	writes := clean.writes()
 	must.Succeed(t, clean.apply())
@@ -109,7 +109,7 @@ func interruptEachWrite(t *testing.T, prepare func(*rig), run func(r *rig, inter
 }
 
 func TestPromise6AHandOffKilledAtAnyWriteResumes(t *testing.T) {
-	interruptEachWrite(t, (*rig).runInstaller, func(r *rig, interruptWith func(func())) {
+	interruptEachWrite(t, newSite(1, 0, 1), (*rig).runInstaller, func(r *rig, interruptWith func(func())) {
 		ctx, kill := context.WithCancel(r.ctx)
 		defer kill()
 		interruptWith(kill)
@@ -119,7 +119,7 @@ func TestPromise6AHandOffKilledAtAnyWriteResumes(t *testing.T) {
 }
 
 func TestAnAPIThatGoesAwayAtAnyWriteIsWaitedFor(t *testing.T) {
-	interruptEachWrite(t, func(*rig) {}, func(r *rig, interruptWith func(func())) {
+	interruptEachWrite(t, newSite(1, 0, 1), func(*rig) {}, func(r *rig, interruptWith func(func())) {
 		interruptWith(r.Hide)
 		r.applyPast(obstacle{strings.TrimPrefix(r.URL(), "https://") + ": ", r.Show})
 	})
@@ -141,15 +141,16 @@ func TestManyWorkersTakeThreeWritesEach(t *testing.T) {
 
 // The time for each worker should not grow with their number.
 func BenchmarkApply(b *testing.B) {
-	for _, workers := range []int{300, 3000} {
-		b.Run(fmt.Sprint(workers), func(b *testing.B) {
+	for _, workers := range []struct{ installed, spare int }{{0, 300}, {0, 3000}, {100, 0}, {1000, 0}} {
+		b.Run(fmt.Sprintf("installed=%d/spare=%d", workers.installed, workers.spare), func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
-				r := newRig(b, newSite(3, 0, workers))
+				r := newRig(b, workerSite(workers.installed, workers.spare))
 				b.StartTimer()
 				must.Succeed(b, r.apply())
 			}
-			b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N*workers), "ms/worker")
+			count := b.N * (workers.installed + workers.spare)
+			b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(count), "ms/worker")
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"al.essio.dev/pkg/shellescape"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -62,6 +63,10 @@ func failed(verb string, k kind, name string, err error) error {
 
 func (c *client) close() { utilnet.CloseIdleConnectionsFor(c.transport) }
 
+func (c *client) kubectl() kubectl {
+	return kubectl(shellescape.QuoteCommand([]string{"kubectl", "--kubeconfig", c.kubeconfig, "-n", namespace}))
+}
+
 func (c *client) resource(k kind) dynamic.ResourceInterface {
 	at := func(apiVersion, plural string) dynamic.NamespaceableResourceInterface {
 		return c.api.Resource(schema.FromAPIVersionAndKind(apiVersion, string(k)).GroupVersion().WithResource(plural))
@@ -109,6 +114,12 @@ func (c *client) updateStatus(ctx context.Context, record *object) (*object, err
 	k := kind(record.GetKind())
 	updated, err := c.resource(k).UpdateStatus(ctx, record, metav1.UpdateOptions{})
 	return updated, failed("write the status of", k, record.GetName(), err)
+}
+
+// remove deletes one version of a record, and no other.
+func (c *client) remove(ctx context.Context, k kind, name, version string) error {
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &version}}
+	return failed("delete", k, name, c.resource(k).Delete(ctx, name, options))
 }
 
 // change is a JSON merge patch: it names only what changes, and nil removes a field.

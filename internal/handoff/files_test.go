@@ -34,7 +34,7 @@ func golden(t *testing.T, name, got string) {
 // dump gives the cluster's records without what differs from run to run.
 func (r *rig) dump() string {
 	var out strings.Builder
-	for _, kind := range []cluster.Kind{cluster.Secrets, cluster.Hosts, cluster.Machines, cluster.MachineSets, cluster.Provisionings} {
+	for _, kind := range cluster.WrittenKinds() {
 		records, err := r.List(r.ctx, kind)
 		must.Succeed(r.t, err)
 		for _, record := range records {
@@ -100,12 +100,10 @@ func TestPromise2TheFilesApplyWithKubectl(t *testing.T) {
 				equal(t, false, cluster.IsPaused(record))
 				equal(t, "true", cluster.Text(record, "spec", "externallyProvisioned"))
 				// The operator's first act is to move the annotation into the status, so the CRD must take it.
-				status := strings.Replace(record.GetAnnotations()[statusAnnotation], "{", `{"lastUpdated": "2026-01-01T00:00:00Z", `, 1)
+				status := `{"lastUpdated": "2026-01-01T00:00:00Z", ` + record.GetAnnotations()[statusAnnotation][1:]
 				r.patch(cluster.Hosts, h.Name, `{"status": `+status+`}`, "status")
 			}
-			if !installerRan {
-				r.checkHandedOff()
-			}
+			r.checkHandedOff()
 			must.Succeed(t, r.apply())
 			r.checkHandedOff()
 		})
@@ -131,16 +129,17 @@ func TestDHCPSettingsAreOnlyForAManagedNetwork(t *testing.T) {
 	s := fullSite()
 	s.Provisioning.Mode = installconfig.Unmanaged
 	record := must.Read(t, filepath.Join(s.files(t), "40-provisioning.yaml"))
-	if strings.Contains(record, "Gateway") || strings.Contains(record, "DHCP") || !strings.Contains(record, "198.51.100.0/24") {
+	must.Contain(t, record, "198.51.100.0/24")
+	if strings.Contains(record, "Gateway") || strings.Contains(record, "DHCP") {
 		t.Error(record)
 	}
 }
 
-func TestBuildNeedsEachInventoryAndAnInfraID(t *testing.T) {
+func TestBuildNeedsAnInfraIDAndAnInstalledControlPlane(t *testing.T) {
 	s := newSite(2, 0, 0)
-	_, err := handoff.Build(s.Config, "", s.inventories)
+	_, err := handoff.Build(s.Config, "", s.inventories, nil)
 	failsWith(t, err, "infraID")
-	delete(s.inventories, s.Hosts[1].ID)
-	_, err = handoff.Build(s.Config, infraID, s.inventories)
-	failsWith(t, err, "m1 has no inventory")
+	s.Hosts[1].Install = false
+	_, err = handoff.Build(s.Config, infraID, s.inventories, nil)
+	failsWith(t, err, "m1: it is part of the control plane")
 }

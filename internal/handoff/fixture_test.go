@@ -25,6 +25,7 @@ const (
 type site struct {
 	*installconfig.Config
 	inventories map[host.ID]*host.Inventory
+	metadata    handoff.Metadata
 }
 
 // newSite has hosts named m0, m1, ..., a0, ... and w0, ...
@@ -49,14 +50,21 @@ func (s *site) add(role host.Role, count int) {
 			Architecture: "x86_64", HardwareProfile: "unknown",
 			BMC: bmc.Access{Address: address, Username: "admin", Password: secret.New(password)},
 		}
-		h.ID, h.Install = host.ID(fmt.Sprint("id-", n)), h.IsControlPlane()
+		h.ID = host.ID(fmt.Sprint("id-", n))
 		s.Hosts = append(s.Hosts, h)
 		if h.IsControlPlane() {
-			s.inventories[h.ID] = &host.Inventory{
-				Hostname: h.Name + ".demo.example",
-				NICs:     []host.NIC{{Name: "eno1", MAC: h.BootMAC, IPv4: fmt.Sprintf("192.0.2.%d", 10+n)}},
-			}
+			s.install(n)
 		}
+	}
+}
+
+// install marks the host at a position as installed, and gives it an inventory.
+func (s *site) install(n int) {
+	h := &s.Hosts[n]
+	h.Install = true
+	s.inventories[h.ID] = &host.Inventory{
+		Hostname: h.Name + ".demo.example",
+		NICs:     []host.NIC{{Name: "eno1", MAC: h.BootMAC, IPv4: fmt.Sprintf("192.0.2.%d", 10+n%240)}},
 	}
 }
 
@@ -74,7 +82,8 @@ func fullSite() *site {
 	m0.BootMode, m0.BMC.DisableCertificateVerification = host.UEFISecureBoot, true
 	m0.Hints = &host.Hints{
 		DeviceName: "/dev/sda", HCTL: "0:2:0:0", Model: "PERC", Vendor: "DELL", SerialNumber: "0012",
-		WWN: "0x5000", WWNWithExtension: "0x5000ab", WWNVendorExtension: "0xab", MinSizeGigabytes: 100, Rotational: new(false),
+		WWN: "0x5000", WWNWithExtension: "0x5000ab", WWNVendorExtension: "0xab",
+		MinSizeGigabytes: 100, Rotational: new(false),
 	}
 	m1.HardwareProfile, m1.ProfileHints, m1.BootMode = "libvirt", &host.Hints{DeviceName: "/dev/vda"}, host.Legacy
 	m0.NetworkConfig = []byte("interfaces:\n- name: eno1\n")
@@ -83,7 +92,9 @@ func fullSite() *site {
 		Hostname: "m0.demo.example", RAMMebibytes: 65536,
 		System:   host.System{Manufacturer: "Acme \"Servers\"\n---", ProductName: "no", SerialNumber: "1e3"},
 		Firmware: host.Firmware{Vendor: "Acme", Version: "2.10", Date: "2026-01-02"},
-		CPU:      host.CPU{Architecture: "x86_64", Model: "Fast", Count: 32, Flags: []string{"vmx", "aes"}, Megahertz: 2399.6},
+		CPU: host.CPU{
+			Architecture: "x86_64", Model: "Fast", Count: 32, Flags: []string{"vmx", "aes"}, Megahertz: 2399.6,
+		},
 		NICs: []host.NIC{
 			{
 				Name: "eno1", MAC: m0.BootMAC, IPv4: "192.0.2.10", IPv6: "2001:db8::10", Vendor: "0x8086", Product: "0x1572",
@@ -105,7 +116,7 @@ func fullSite() *site {
 
 func (s *site) records(t testing.TB) *handoff.Records {
 	t.Helper()
-	records, err := handoff.Build(s.Config, infraID, s.inventories)
+	records, err := handoff.Build(s.Config, infraID, s.inventories, s.metadata)
 	must.Succeed(t, err)
 	return records
 }

@@ -18,7 +18,8 @@ func (r *rig) installersHost(h host.Host) *cluster.Record {
 	if h.IsControlPlane() {
 		metadata = "labels: {installer.openshift.io/role: control-plane}"
 		spec = fmt.Sprintf(`customDeploy: {method: install_coreos}, userData: {name: master-user-data-managed},
-  consumerRef: {apiVersion: machine.openshift.io/v1beta1, kind: Machine, namespace: openshift-machine-api, name: %s}`, h.MachineName(infraID))
+  consumerRef: {apiVersion: machine.openshift.io/v1beta1, kind: Machine, namespace: openshift-machine-api, name: %s}`,
+			h.MachineName(infraID))
 	}
 	return r.parse(fmt.Sprintf(`
 apiVersion: metal3.io/v1alpha1
@@ -36,26 +37,37 @@ metadata: {name: %s, labels: {machine.openshift.io/cluster-api-machine-role: mas
 spec: {providerSpec: {value: {%s}}}`, name, provider))
 }
 
+func (r *rig) installersMachineSet(replicas int) *cluster.Record {
+	return r.parse(fmt.Sprintf(`
+apiVersion: machine.openshift.io/v1beta1
+kind: MachineSet
+metadata: {name: %s}
+spec: {replicas: %d, selector: {matchLabels: {machine.openshift.io/cluster-api-machineset: %[1]s}}}`,
+		machineSet, replicas))
+}
+
 func (r *rig) runInstaller() {
 	for _, h := range r.Hosts {
 		r.create(cluster.Hosts, r.installersHost(h))
 		r.create(cluster.Secrets, r.parse(fmt.Sprintf(
-			`{apiVersion: v1, kind: Secret, metadata: {name: %s-bmc-secret}, stringData: {username: admin, password: mistyped, note: kept}}`, h.Name)))
+			`{apiVersion: v1, kind: Secret, metadata: {name: %s-bmc-secret},
+  stringData: {username: admin, password: mistyped, note: kept}}`, h.Name)))
 		if h.IsControlPlane() {
 			r.create(cluster.Machines, r.installersMachine(h.MachineName(infraID),
 				`customDeploy: {method: install_coreos}, image: {url: "", checksum: ""}, hostSelector: {}`))
 		}
 	}
-	r.create(cluster.MachineSets, r.parse(
-		`{apiVersion: machine.openshift.io/v1beta1, kind: MachineSet, metadata: {name: `+infraID+`-worker-0}, spec: {replicas: 7}}`))
+	r.create(cluster.MachineSets, r.installersMachineSet(7))
 	r.create(cluster.Provisionings, r.parse(
-		`{apiVersion: metal3.io/v1alpha1, kind: Provisioning, metadata: {name: provisioning-configuration}, spec: {provisioningNetwork: Unmanaged}}`))
+		`{apiVersion: metal3.io/v1alpha1, kind: Provisioning, metadata: {name: provisioning-configuration},
+  spec: {provisioningNetwork: Unmanaged}}`))
 }
 
 func TestPromise2TheInstallersRecordsAreMadeSafe(t *testing.T) {
 	r := newRig(t, newSite(3, 0, 2))
 	r.runInstaller()
-	r.patch(cluster.Hosts, "m0", `spec: {rootDeviceHints: {deviceName: /dev/mistyped}, description: kept, bmc: {disableCertificateVerification: true}}`)
+	r.patch(cluster.Hosts, "m0", `spec: {rootDeviceHints: {deviceName: /dev/mistyped}, description: kept,
+  bmc: {disableCertificateVerification: true}}`)
 	r.Hosts[0].Hints = &host.Hints{WWN: "0x5000"}
 	before, writes := r.versions(), r.writes()
 	r.guard()
@@ -71,7 +83,8 @@ func TestPromise2TheInstallersRecordsAreMadeSafe(t *testing.T) {
 	}
 	all := writes()
 	equal(t, []string{"PATCH baremetalhosts/m0", "PATCH baremetalhosts/m1", "PATCH baremetalhosts/m2"}, all[:3])
-	equal(t, []string{"PATCH baremetalhosts/w0", "PATCH baremetalhosts/w1"}, slices.Sorted(slices.Values(all[len(all)-2:])))
+	last := slices.Sorted(slices.Values(all[len(all)-2:]))
+	equal(t, []string{"PATCH baremetalhosts/w0", "PATCH baremetalhosts/w1"}, last)
 
 	m0, secret := r.get(cluster.Hosts, "m0"), r.get(cluster.Secrets, "w1-bmc-secret")
 	equal(t, "map[wwn:0x5000]", cluster.Text(m0, "spec", "rootDeviceHints"))
@@ -80,28 +93,6 @@ func TestPromise2TheInstallersRecordsAreMadeSafe(t *testing.T) {
 	equal(t, "m0.demo.example", cluster.Text(m0, "status", "hardware", "hostname"))
 	equal(t, base64.StdEncoding.EncodeToString([]byte(password)), cluster.Text(secret, "data", "password"))
 	equal(t, "a2VwdA==", cluster.Text(secret, "data", "note"))
-}
-
-// The installer's worker keeps the address that it was made with, whatever has been corrected in the config since.
-func TestPromise2AWorkerWithAnotherBMCAddressStaysPaused(t *testing.T) {
-	for address, stops := range map[string]string{
-		"redfish+https://127.0.0.1:443/redfish/v1/Systems/0/":   "the BMC address of the config's host m0",
-		"redfish-virtualmedia://localhost/redfish/v1/Systems/0": "would send the cluster to another server",
-		"redfish://127.0.0.1/redfish/v1/Systems/1/":             "",
-	} {
-		t.Run(address, func(t *testing.T) {
-			r := newRig(t, newSite(1, 0, 1))
-			stale := r.Hosts[1]
-			stale.BMC.Address.Text = address
-			r.create(cluster.Hosts, r.installersHost(stale))
-			if err := r.apply(); stops != "" {
-				failsWith(t, err, stops)
-			} else {
-				must.Succeed(t, err)
-			}
-			equal(t, stops != "", cluster.IsPaused(r.get(cluster.Hosts, "w0")))
-		})
-	}
 }
 
 func TestHostsReorderedSinceTheInstallerRanGetOneMachineEach(t *testing.T) {
@@ -129,12 +120,14 @@ func TestPromise2RecordsThatDisagreeWithTheConfigStopTheHandOff(t *testing.T) {
 		name, want string
 		disagree   func(*rig)
 	}{
-		{"our name with another MAC", "m0 has the boot MAC", func(r *rig) { r.Hosts[0].BootMAC = otherMAC }},
-		{"our MAC under another name", "m0 has the boot MAC of the config's host renamed", func(r *rig) { r.Hosts[0].Name = "renamed" }},
-		{"our BMC under another name and MAC", "m0 has the BMC address of the config's host renamed", func(r *rig) {
+		{"our name with another MAC", "m0 has bootMACAddress", func(r *rig) { r.Hosts[0].BootMAC = otherMAC }},
+		{"our MAC under another name", "m0 has the bootMACAddress of the config's host renamed", func(r *rig) {
+			r.Hosts[0].Name = "renamed"
+		}},
+		{"our BMC under another name and MAC", "m0 has the bmc.address of the config's host renamed", func(r *rig) {
 			r.Hosts[0].Name, r.Hosts[0].BootMAC = "renamed", otherMAC
 		}},
-		{"a worker with another MAC", "w0 has the boot MAC", func(r *rig) { r.Hosts[2].BootMAC = otherMAC }},
+		{"a worker with another MAC", "w0 has bootMACAddress", func(r *rig) { r.Hosts[2].BootMAC = otherMAC }},
 		{"a worker that is the installer's master", "w0 is a control-plane host", func(r *rig) {
 			r.patch(cluster.Hosts, "w0", `metadata: {labels: {installer.openshift.io/role: control-plane}}`)
 		}},
@@ -165,14 +158,12 @@ func TestPromise2RecordsThatDisagreeWithTheConfigStopTheHandOff(t *testing.T) {
 	}
 }
 
-func TestRemovingARecordAsTheManualSaysResumesTheHandOff(t *testing.T) {
+func TestRemovingARecordAsTheErrorSaysResumesTheHandOff(t *testing.T) {
 	r := newRig(t, newSite(1, 0, 0))
 	r.runInstaller()
 	r.patch(cluster.Hosts, "m0", `metadata: {finalizers: [baremetalhost.metal3.io]}`)
 	r.Hosts[0].Name = "renamed"
-	failsWith(t, r.apply(), "remove the record")
-	r.kubectl("patch", "baremetalhost", "m0", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
-	r.kubectl("delete", "baremetalhost", "m0")
+	r.followAdvice(r.apply())
 	must.Succeed(t, r.apply())
 	r.checkHandedOff()
 }

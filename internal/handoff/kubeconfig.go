@@ -18,8 +18,15 @@ import (
 // requestTimeout outlasts the 30 s that the API server may give a webhook, so that we hear which one failed.
 const requestTimeout = 45 * time.Second
 
-// quotedSecrets finds what client-go's errors quote from a kubeconfig: URLs with their passwords, and whole lists of users.
+// userAgent is also the name under which the API server notes the fields that we wrote.
+const userAgent = "metalstrap"
+
+// quotedSecrets finds the passwords in URLs, and the whole lists of users that client-go's errors quote.
 var quotedSecrets = regexp.MustCompile(`(?s)( in list: ).*|(://|"[^\s":]*:(?://)?).*(@)`)
+
+func maskSecrets(text string) string {
+	return quotedSecrets.ReplaceAllString(text, "${1}${2}"+secret.Mask+"${3}")
+}
 
 // CheckKubeconfig reports whether the file names a cluster and holds usable credentials. It opens no connection.
 func CheckKubeconfig(path string) error {
@@ -34,7 +41,7 @@ func CheckKubeconfig(path string) error {
 func connect(path string) (*client, error) {
 	c, err := newClient(path)
 	if err != nil {
-		return nil, fmt.Errorf("kubeconfig %s: %s", path, quotedSecrets.ReplaceAllString(err.Error(), "${1}${2}"+secret.Mask+"${3}"))
+		return nil, fmt.Errorf("kubeconfig %s: %s", path, maskSecrets(err.Error()))
 	}
 	return c, nil
 }
@@ -54,7 +61,7 @@ func newClient(path string) (*client, error) {
 	}
 	config.QPS = -1 // we limit the requests in flight instead
 	config.Timeout = requestTimeout
-	config.UserAgent = "metalstrap"
+	config.UserAgent = userAgent
 	config.WarningHandler = rest.NoWarnings{}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {

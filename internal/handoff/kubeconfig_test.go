@@ -55,7 +55,8 @@ func TestPromise5ABadKubeconfigIsExplainedWithoutQuotingItsSecrets(t *testing.T)
 			newSite(1, 0, 0).records(t).Apply(t.Context(), path, handoff.Progress{}),
 			handoff.WatchNodes(t.Context(), path, nil, nil, nil),
 		} {
-			if got := fmt.Sprint(err); !strings.Contains(got, path) || !strings.Contains(got, want) || strings.Contains(got, "canary") {
+			got := fmt.Sprint(err)
+			if !strings.Contains(got, path) || !strings.Contains(got, want) || strings.Contains(got, "canary") {
 				t.Errorf("want %q, the path and no secret in: %s", want, got)
 			}
 		}

@@ -90,10 +90,7 @@ type existingNode struct {
 }
 
 func readNode(record *object) existingNode {
-	node := existingNode{name: record.GetName()}
-	if rest, linked := strings.CutPrefix(text(record, "spec", "providerID"), "baremetalhost:///"+namespace+"/"); linked {
-		node.record, _, _ = strings.Cut(rest, "/")
-	}
+	node := existingNode{name: record.GetName(), record: linkedHost(record)}
 	addresses, _, _ := unstructured.NestedSlice(record.Object, "status", "addresses")
 	for _, entry := range addresses {
 		address, _ := entry.(map[string]any)
@@ -181,7 +178,7 @@ func inventoryFromConfig(h host.Host) *host.Inventory {
 	}
 	// The config was validated as it was read, and a document of another shape only gives fewer addresses.
 	_ = yaml.Unmarshal(h.NetworkConfig, &state)
-	inventory := &host.Inventory{}
+	inventory := &host.Inventory{CPU: host.CPU{Architecture: h.Architecture}, NICs: []host.NIC{{MAC: h.BootMAC}}}
 	for _, nic := range state.Interfaces {
 		for _, address := range nic.IPv4.Address {
 			inventory.NICs = append(inventory.NICs, host.NIC{Name: nic.Name, IPv4: address.IP})

@@ -28,7 +28,7 @@ func TestEachHostIsRecognisedInItsNode(t *testing.T) {
 	r.inventories[r.Hosts[1].ID].Hostname = "Rack7-U12.example"
 	r.inventories[r.Hosts[3].ID].NICs[0].IPv6 = "2001:DB8:0::3"
 	r.inventories[r.Hosts[5].ID].NICs[0].IPv4 = "169.254.0.2"
-	// None of these is a sign of one host.
+	// None of these identifies one host.
 	r.addNode("localhost.localdomain", withAddress("198.51.100.1"))
 	r.addNode("m50", withAddress("169.254.0.2"))
 	r.addNode("m5", `spec: {providerID: "baremetalhost:///openshift-machine-api/a-worker/uid"}`)
@@ -37,7 +37,11 @@ func TestEachHostIsRecognisedInItsNode(t *testing.T) {
 		// Its address was m4's while the agents ran.
 		func() { r.addNode("m0.demo.example", withAddress("192.0.2.14")) },
 		func() { r.addNode("rack7-u12", "") },
-		func() { r.Hide(); r.addNode("dhcp-12", withAddress("192.0.2.12")); r.Show() },
+		func() {
+			r.Hide()
+			r.addNode("dhcp-12", withAddress("192.0.2.12"))
+			r.Show()
+		},
 		func() {
 			r.addNode("dhcp-13", "")
 			r.patch(cluster.Nodes, "dhcp-13", withAddress("2001:db8::3"), "status")
@@ -49,7 +53,8 @@ func TestEachHostIsRecognisedInItsNode(t *testing.T) {
 	arrivals[0]()
 	must.Succeed(t, handoff.WatchNodes(r.ctx, r.kubeconfig, r.Hosts, r.inventories, func(id host.ID) {
 		equal(t, r.Hosts[joined].ID, id)
-		if joined++; joined < len(arrivals) {
+		joined++
+		if joined < len(arrivals) {
 			arrivals[joined]()
 		}
 	}))

@@ -20,28 +20,34 @@ const (
 	obstaclesShown   = 10
 )
 
-// pass is one try at the whole hand-off. It looks before each write, so it picks up wherever the last one ended.
+// pass is one try at the whole hand-off. It looks before each write, so it resumes wherever the last one ended.
 type pass struct {
 	*Records
 	client *client
 	report *reporter
 
-	existing map[string]existingHost
-	machines map[string]existingMachine
+	existing    map[string]existingHost
+	outdated    []string
+	machines    map[string]existingMachine
+	machineSets map[string]existingMachineSet
 }
 
 func (p *pass) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		// First, because a missing Secret may be all that keeps the operator from acting on a harmful record.
-		p.survey,
+		p.check,
+		p.removeOutdated,
 		p.writeSecrets,
-		p.writeControlPlane,
-		p.writeWorkers,
+		p.writeHosts,
 		// After the hosts, because a Machine that finds no host of its own claims another.
 		p.writeMachines,
-		p.survey,
+		p.writeMachineSet,
+		p.writeProvisioning,
+		p.check,
+		p.checkWritten,
 		p.unpauseControlPlane,
 		p.unpauseWorkers,
+		p.releaseSpares,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -50,33 +56,42 @@ func (p *pass) run(ctx context.Context) error {
 	return nil
 }
 
-// survey reads the hosts and Machines, pauses whatever is harmful, and stops at what it can't put right.
-func (p *pass) survey(ctx context.Context) (err error) {
-	if p.existing, err = p.client.listHosts(ctx); err != nil {
+// check reads the cluster's records, pauses whatever is harmful, and stops at what it can't put right.
+func (p *pass) check(ctx context.Context) (err error) {
+	k := p.client.kubectl()
+	if p.existing, err = readAll(ctx, p.client, hostKind, readHost); err != nil {
 		return err
 	}
 	// The hosts are made safe without waiting for the Machine CRD.
-	if err := p.enforce(ctx, p.judgeHosts(p.existing)); err != nil {
+	hosts := p.checkHosts(p.existing, k)
+	if err := p.enforce(ctx, hosts); err != nil {
 		return err
 	}
-	if p.machines, err = p.client.listMachines(ctx); err != nil {
+	p.outdated = hosts.outdated
+	if p.machines, err = readAll(ctx, p.client, machineKind, readMachine); err != nil {
 		return err
 	}
-	return p.enforce(ctx, p.judgeMachines(p.existing, p.machines))
+	if err := p.enforce(ctx, p.checkMachines(p.existing, p.machines, k)); err != nil {
+		return err
+	}
+	if p.machineSets, err = readAll(ctx, p.client, machineSetKind, readMachineSet); err != nil || len(p.workers) == 0 {
+		return err
+	}
+	return p.enforce(ctx, p.checkMachineSets(p.machineSets, p.machines, k))
 }
 
-func (p *pass) enforce(ctx context.Context, v verdict) error {
+func (p *pass) enforce(ctx context.Context, d decision) error {
 	var failures []error
-	for _, name := range v.pause {
+	for _, name := range d.pause {
 		failures = append(failures, p.pause(ctx, p.existing[name]))
 	}
-	if err := errors.Join(failures...); err != nil || len(v.obstacles) == 0 {
+	if err := errors.Join(failures...); err != nil || len(d.obstacles) == 0 {
 		return err
 	}
-	if more := len(v.obstacles) - obstaclesShown; more > 0 {
-		v.obstacles = append(v.obstacles[:obstaclesShown], fmt.Sprintf("and %d more", more))
+	if more := len(d.obstacles) - obstaclesShown; more > 0 {
+		d.obstacles = append(d.obstacles[:obstaclesShown], fmt.Sprintf("and %d more", more))
 	}
-	return errors.New(strings.Join(v.obstacles, "\n"))
+	return errors.New(strings.Join(d.obstacles, "\n"))
 }
 
 // pause takes effect whatever else changed the record meanwhile, and only then asks whether something did.
@@ -90,22 +105,37 @@ func (p *pass) pause(ctx context.Context, found existingHost) error {
 	if err != nil {
 		return fmt.Errorf("BareMetalHost %s would harm its server, and could not be paused: %w", found.name, err)
 	}
-	paused := readHost(record)
-	p.existing[found.name] = paused
-	if paused.state != found.state || paused.installed != found.installed || paused.bootMAC != found.bootMAC || paused.deleting != found.deleting {
-		return changedMeanwhile(found.name)
+	now := readHost(record)
+	p.existing[found.name] = now
+	if now.state != found.state || now.installed != found.installed ||
+		now.bootMAC != found.bootMAC || now.deleting != found.deleting {
+		return changedMeanwhile(hostKind, found.name)
+	}
+	return nil
+}
+
+// checkWritten makes sure, before any host is unpaused, that the cluster still holds all that was written.
+func (p *pass) checkWritten(context.Context) error {
+	if len(p.outdated) > 0 {
+		return notAsWritten(p.outdated[0])
+	}
+	for _, h := range p.installed() {
+		if found := p.existing[h.Name]; !found.isAdopted() && !p.isComplete(h, found) {
+			return changedMeanwhile(hostKind, h.Name)
+		}
+		if _, exists := p.machines[h.machine]; !exists {
+			return changedMeanwhile(machineKind, h.machine)
+		}
+	}
+	if set, exists := p.machineSets[p.machineSetName()]; !exists || p.needsLowering(set) {
+		return changedMeanwhile(machineSetKind, p.machineSetName())
 	}
 	return nil
 }
 
 func (p *pass) unpauseControlPlane(ctx context.Context) error {
 	for _, h := range p.controlPlane {
-		if found := p.existing[h.Name]; !found.isAdopted() && !p.isComplete(h, found) {
-			return changedMeanwhile(h.Name)
-		}
-	}
-	for _, h := range p.controlPlane {
-		if err := p.unpause(ctx, h.Host); err != nil {
+		if err := p.unpause(ctx, h.Name, nil); err != nil {
 			return err
 		}
 		p.report.handedOff(h.ID)
@@ -114,7 +144,10 @@ func (p *pass) unpauseControlPlane(ctx context.Context) error {
 }
 
 func (p *pass) unpauseWorkers(ctx context.Context) error {
-	if err := inParallel(ctx, p.workers, p.unpause); err != nil {
+	err := inParallel(ctx, p.workers, func(ctx context.Context, h installedHost) error {
+		return p.unpause(ctx, h.Name, nil)
+	})
+	if err != nil {
 		return err
 	}
 	for _, h := range p.workers {
@@ -123,34 +156,60 @@ func (p *pass) unpauseWorkers(ctx context.Context) error {
 	return nil
 }
 
-// unpause releases exactly the version that was read back and judged, or fails.
-func (p *pass) unpause(ctx context.Context, h host.Host) error {
-	found, exists := p.existing[h.Name]
-	if !exists {
-		return changedMeanwhile(h.Name)
+// releaseSpares gives each spare the values that only the config has, in the same write that unpauses it.
+func (p *pass) releaseSpares(ctx context.Context) error {
+	err := inParallel(ctx, p.spares, func(ctx context.Context, h host.Host) error {
+		found := p.existing[h.Name]
+		if found.isInUse() {
+			return nil
+		}
+		return p.unpause(ctx, h.Name, found.settings.missing(configSettings(h)))
+	})
+	if err != nil {
+		return err
 	}
-	if !found.paused {
+	for _, h := range p.spares {
+		p.report.handedOff(h.ID)
+	}
+	return nil
+}
+
+// unpause releases exactly the version that was read back and checked, or fails. It adds spec, which may be empty.
+func (p *pass) unpause(ctx context.Context, name string, spec change) error {
+	found, exists := p.existing[name]
+	if !exists {
+		return changedMeanwhile(hostKind, name)
+	}
+	if !found.paused && len(spec) == 0 {
 		return nil
 	}
-	_, err := p.client.patch(ctx, hostKind, h.Name, change{
-		"metadata": change{"resourceVersion": found.version, "annotations": change{metal3.PausedAnnotation: nil}},
-	})
+	patch := change{"metadata": change{"resourceVersion": found.version, "annotations": removal(metal3.PausedAnnotation)}}
+	if len(spec) > 0 {
+		patch["spec"] = spec
+	}
+	_, err := p.client.patch(ctx, hostKind, name, patch)
 	return err
 }
 
 // changedMeanwhile makes the hand-off start again, as the API server's own conflict does.
-func changedMeanwhile(name string) error {
-	return failed("read back", hostKind, name, apierrors.NewConflict(schema.GroupResource{}, name, errors.New("it changed meanwhile")))
+func changedMeanwhile(k kind, name string) error {
+	conflict := apierrors.NewConflict(schema.GroupResource{}, name, errors.New("it changed meanwhile"))
+	return failed("read back", k, name, conflict)
 }
 
-func inParallel(ctx context.Context, hosts []host.Host, do func(context.Context, host.Host) error) error {
+func notAsWritten(name string) error {
+	return fmt.Errorf("BareMetalHost %s doesn't read back as it was written, so it stays paused: "+
+		"the cluster's CRD or a webhook changes it", name)
+}
+
+func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsInFlight)
-	for _, h := range hosts {
+	for _, item := range items {
 		if groupCtx.Err() != nil {
 			break
 		}
-		group.Go(func() error { return do(groupCtx, h) })
+		group.Go(func() error { return do(groupCtx, item) })
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
 }

@@ -18,7 +18,10 @@ type provisioningSpec struct {
 func provisioningRecord(cfg *installconfig.Config) *object {
 	network := cfg.Provisioning
 	spec := &provisioningSpec{
-		Network: string(network.Mode), Interface: network.Interface, OSDownloadURL: cfg.ClusterOSImage, NTPServers: cfg.NTPServers,
+		Network:       string(network.Mode),
+		Interface:     network.Interface,
+		OSDownloadURL: cfg.ClusterOSImage,
+		NTPServers:    cfg.NTPServers,
 	}
 	if network.ClusterIP.IsValid() {
 		spec.IP = network.ClusterIP.String()

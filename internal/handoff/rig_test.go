@@ -4,6 +4,7 @@ import (
 	"context"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -17,10 +18,11 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
+	"github.com/metalstrap/metalstrap/test/lab/component"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-const patience = 3 * time.Minute
+const timeout = 3 * time.Minute
 
 // common is the one API server that the tests take turns on. The first to need it starts it.
 var common *cluster.Cluster
@@ -56,9 +58,9 @@ func newRig(t testing.TB, s *site) *rig {
 }
 
 func rigOn(t testing.TB, c *cluster.Cluster, s *site) *rig {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	t.Cleanup(cancel)
-	r := &rig{Cluster: c, site: s, t: t, ctx: ctx, kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	r := &rig{Cluster: c, site: s, t: t, ctx: ctx, kubeconfig: filepath.Join(t.TempDir(), "the admin's kubeconfig")}
 	must.Succeed(t, c.WriteKubeconfig(r.kubeconfig))
 	return r
 }
@@ -153,6 +155,18 @@ func (r *rig) kubectl(args ...string) {
 	must.Succeed(r.t, err)
 }
 
+// followAdvice runs, in a shell, the command that an error ends with.
+func (r *rig) followAdvice(advice error) {
+	r.t.Helper()
+	failsWith(r.t, advice, ": kubectl ")
+	_, command, _ := strings.Cut(advice.Error(), ": kubectl ")
+	bin, err := component.KubernetesBin()
+	must.Succeed(r.t, err)
+	shell := exec.CommandContext(r.ctx, "sh", "-c", "kubectl "+command)
+	shell.Env = []string{"PATH=" + bin, "HOME=" + r.t.TempDir()}
+	must.Output(r.t, shell)
+}
+
 func (r *rig) versions() map[string]string {
 	versions, err := r.Versions(r.ctx)
 	must.Succeed(r.t, err)
@@ -170,10 +184,14 @@ func (r *rig) checkHandedOff() {
 		if cluster.IsPaused(record) {
 			r.t.Errorf("%s is still paused", h.Name)
 		}
-		if h.IsControlPlane() {
-			wanted = append(wanted, "machines/"+h.MachineName(infraID))
+		if h.Install {
+			machine := infraID + "-worker-" + h.Name
+			if h.IsControlPlane() {
+				machine = h.MachineName(infraID)
+			}
+			wanted = append(wanted, "machines/"+machine)
 			equal(r.t, "", cluster.Harm(record))
-			equal(r.t, h.MachineName(infraID), cluster.Text(record, "spec", "consumerRef", "name"))
+			equal(r.t, machine, cluster.Text(record, "spec", "consumerRef", "name"))
 		}
 	}
 	for _, name := range wanted {

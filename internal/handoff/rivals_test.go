@@ -12,8 +12,8 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-// Whoever else writes to a host just before one of our writes, we never release a version that we haven't judged.
-func TestPromise2AHostChangedBehindOurBackIsJudgedAgain(t *testing.T) {
+// Whoever else writes to a host just before one of our writes, we never release a version that we haven't checked.
+func TestPromise2AHostChangedBehindOurBackIsCheckedAgain(t *testing.T) {
 	const hostWrites = 4 // pause, repair, status, unpause
 	for _, rival := range []shape{
 		{name: "spec", change: "spec: {customDeploy: {method: other}, online: false}"},
@@ -50,7 +50,8 @@ func (r *rig) beforeHostWrite(nth int, act func() error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if strings.Contains(request.Path, string(cluster.Hosts)) {
-			if nth--; nth == 0 {
+			nth--
+			if nth == 0 {
 				equal(r.t, nil, act())
 			}
 		}

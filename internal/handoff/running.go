@@ -72,7 +72,7 @@ func (c *client) readRunning(ctx context.Context) (running, error) {
 	var found running
 	_, err := c.list(ctx, nodeKind, func(node *object) { found.nodes = append(found.nodes, readNode(node)) })
 	if err == nil {
-		found.records, err = c.listHosts(ctx)
+		found.records, err = readAll(ctx, c, hostKind, readHost)
 	}
 	return found, err
 }

@@ -35,7 +35,7 @@ func TestPromise2TheHostsThatAClusterRunsAreFound(t *testing.T) {
 	r.Hosts[3].Name, r.Hosts[3].BootMAC = "same-bmc", ""
 	r.Hosts[5].Name = "linked"
 	r.addNode("other", `spec: {providerID: "baremetalhost:///openshift-machine-api/w3/uid"}`)
-	r.patch(cluster.Hosts, "w4", `metadata: {annotations: {`+statusAnnotation+`: '{"provisioning": {"state": "provisioned"}}'}}`)
+	r.patch(cluster.Hosts, "w4", annotated(statusAnnotation, `{"provisioning": {"state": "provisioned"}}`))
 	r.patch(cluster.Hosts, "w5", operatorsStatus("available", ""), "status")
 
 	equal(t, []string{"m0", "m1", "same-mac", "same-bmc", "w2", "linked", "w4"}, r.findRunning())

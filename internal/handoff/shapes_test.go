@@ -50,7 +50,10 @@ func shapes() []shape {
 		{name: "hardware-only annotation, consumed", status: operatorsStatus("", ""), harm: "reinstall"},
 		{name: "inspection disabled", change: annotated("inspect.metal3.io", "disabled"), harm: "reinstall"},
 		{name: "cleaning disabled", change: "spec: {automatedCleaningMode: disabled}", harm: "reinstall"},
-		{name: "status without lastUpdated", status: strings.Replace(provisioned, `"2026-01-01T00:00:00Z"`, "null", 1), harm: "reinstall"},
+		{
+			name: "status without lastUpdated", status: strings.Replace(provisioned, `"2026-01-01T00:00:00Z"`, "null", 1),
+			harm: "reinstall",
+		},
 		{name: "offline, no status", change: "spec: {online: false}", harm: "reinstall"},
 		{name: "reboot, no status", change: annotated("reboot.metal3.io/held", ""), harm: "reinstall"},
 		{name: "no consumer, no status", change: "spec: {consumerRef: null}", harm: "reinstall"},
@@ -60,12 +63,18 @@ func shapes() []shape {
 			name: "provisioned, flagged, no method", change: "spec: {customDeploy: null, externallyProvisioned: true}",
 			status: operatorsStatus("provisioned", ""), harm: "wipe",
 		},
-		{name: "provisioned, spec has another method", change: "spec: {customDeploy: {method: other}}", status: provisioned, harm: "wipe"},
+		{
+			name: "provisioned, spec has another method", change: "spec: {customDeploy: {method: other}}",
+			status: provisioned, harm: "wipe",
+		},
 		{
 			name: "provisioned by another method", status: operatorsStatus("provisioned", "customDeploy: {method: other}"),
 			harm: "wipe", stops: "wasn't installed with install_coreos",
 		},
-		{name: "provisioned from an image", status: operatorsStatus("provisioned", anImage), harm: "wipe", stops: "wasn't installed with"},
+		{
+			name: "provisioned from an image", status: operatorsStatus("provisioned", anImage),
+			harm: "wipe", stops: "wasn't installed with",
+		},
 		{
 			name: "provisioned from the spec's image", change: "spec: {customDeploy: null, " + anImage + "}",
 			status: operatorsStatus("provisioned", anImage), stops: "wasn't installed with",
@@ -76,8 +85,12 @@ func shapes() []shape {
 		},
 	}
 	// The last is a host whose externallyProvisioned was cleared.
-	for _, state := range []string{"inspecting", "preparing", "available", "provisioning", "deprovisioning", "externally provisioned"} {
-		all = append(all, shape{name: state, status: operatorsStatus(state, ""), harm: "reinstall", stops: fmt.Sprintf("state %q", state)})
+	for _, state := range []string{
+		"inspecting", "preparing", "available", "provisioning", "deprovisioning", "externally provisioned",
+	} {
+		all = append(all, shape{
+			name: state, status: operatorsStatus(state, ""), harm: "reinstall", stops: fmt.Sprintf("state %q", state),
+		})
 	}
 	return all
 }
@@ -117,7 +130,8 @@ func TestPromise2EveryHarmfulShapeIsMadeSafeOrStopsTheHandOff(t *testing.T) {
 					equal(t, "provisioned", cluster.Text(after, "status", "provisioning", "state"))
 					equal(t, "install_coreos", cluster.Text(after, "spec", "customDeploy", "method"))
 				}
-				if cluster.Text(before, "status", "lastUpdated") != "" && cluster.Text(before, "status", "provisioning", "state") != "" {
+				believed := cluster.Text(before, "status", "lastUpdated") != ""
+				if believed && cluster.Text(before, "status", "provisioning", "state") != "" {
 					equal(t, before.Object["status"], after.Object["status"])
 				}
 			})
@@ -147,10 +161,19 @@ func TestPromise3AHostThatTheClusterRunsIsNotTouched(t *testing.T) {
 		{name: "provisioned", status: provisioned},
 		{name: "flagged, registering", change: flagged, status: operatorsStatus("registering", "")},
 		{name: "externally provisioned", change: flagged, status: operatorsStatus("externally provisioned", "")},
-		{name: "flagged, no method", change: "spec: {externallyProvisioned: true, customDeploy: null}", status: operatorsStatus("externally provisioned", "")},
+		{
+			name: "flagged, no method", change: "spec: {externallyProvisioned: true, customDeploy: null}",
+			status: operatorsStatus("externally provisioned", ""),
+		},
 		{name: "no consumer", change: "spec: {consumerRef: null}", status: provisioned, stops: "would have 0 hosts"},
-		{name: "offline", change: "spec: {online: false}", status: provisioned, harm: "power off", stops: "power it off or reboot it"},
-		{name: "rebooting", change: annotated("reboot.metal3.io", ""), status: provisioned, harm: "reboot", stops: "power it off or reboot it"},
+		{
+			name: "offline", change: "spec: {online: false}",
+			status: provisioned, harm: "power off", stops: "power it off or reboot it",
+		},
+		{
+			name: "rebooting", change: annotated("reboot.metal3.io", ""),
+			status: provisioned, harm: "reboot", stops: "power it off or reboot it",
+		},
 	} {
 		t.Run(s.name, func(t *testing.T) {
 			r := newRig(t, newSite(1, 0, 0))
@@ -173,12 +196,11 @@ func TestPromise3AHostThatTheClusterRunsIsNotTouched(t *testing.T) {
 	}
 }
 
-func TestClearingTheStatusAsTheManualSaysResumesTheHandOff(t *testing.T) {
+func TestClearingTheStatusAsTheErrorSaysResumesTheHandOff(t *testing.T) {
 	r := newRig(t, newSite(1, 0, 0))
 	r.plant(shape{status: operatorsStatus("registering", ""), harm: "reinstall"})
 	r.guard()
-	failsWith(t, r.apply(), "clear the record's status")
-	r.kubectl("patch", "baremetalhost", "m0", "--subresource=status", "--type=merge", "-p", `{"status":null}`)
+	r.followAdvice(r.apply())
 	must.Succeed(t, r.apply())
 	r.checkHandedOff()
 }

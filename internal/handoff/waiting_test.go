@@ -35,9 +35,12 @@ func TestPromise7AClusterThatComesUpPieceByPieceIsWaitedForByName(t *testing.T) 
 	r.applyPast(
 		obstacle{"the cluster's API at " + strings.TrimPrefix(r.URL(), "https://") + ": the connection was cut", r.Show},
 		obstacle{"the BareMetalHost CRD", install(cluster.Hosts)},
-		obstacle{"the Machine CRD", install(cluster.Machines)},
-		obstacle{"the namespace openshift-machine-api", func() { must.Succeed(t, r.CreateNamespace(r.ctx)); r.guard() }},
+		obstacle{"Machine CRD to appear in the cluster, which needs the capability MachineAPI", install(cluster.Machines)},
 		obstacle{"the MachineSet CRD", install(cluster.MachineSets)},
+		obstacle{"the namespace openshift-machine-api", func() {
+			must.Succeed(t, r.CreateNamespace(r.ctx))
+			r.guard()
+		}},
 		obstacle{"the Provisioning CRD", func() {
 			equal(t, true, cluster.IsPaused(r.get(cluster.Hosts, "m0")))
 			install(cluster.Provisionings)()
@@ -55,13 +58,15 @@ func TestPromise7RefusedCredentialsAreNamedAndCanBeReplaced(t *testing.T) {
 	)
 }
 
-// firstTrouble returns what a hand-off to server says once its first request has failed.
-func firstTrouble(t *testing.T, server string) string {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+// firstFailure returns what a hand-off to server says once its first request has failed.
+func firstFailure(t *testing.T, server string) string {
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	var said []string
-	err := newSite(1, 0, 0).records(t).Apply(ctx, writeKubeconfig(t, "server: "+server, "token: t"), handoff.Progress{Waiting: func(what string) {
-		if said = append(said, what); len(said) == 2 {
+	kubeconfig := writeKubeconfig(t, "server: "+server, "token: t")
+	err := newSite(1, 0, 0).records(t).Apply(ctx, kubeconfig, handoff.Progress{Waiting: func(what string) {
+		said = append(said, what)
+		if len(said) == 2 {
 			cancel()
 		}
 	}})
@@ -84,7 +89,7 @@ func handshakeOnly(t *testing.T, notAfter time.Time) *httptest.Server {
 	return server
 }
 
-func TestPromise7ConnectionTroubleIsNamed(t *testing.T) {
+func TestPromise7AConnectionFailureIsNamed(t *testing.T) {
 	expired, strange := handshakeOnly(t, time.Now().Add(-time.Hour)), handshakeOnly(t, time.Now().Add(time.Hour))
 	closed := handshakeOnly(t, time.Now())
 	closed.Close()
@@ -93,7 +98,7 @@ func TestPromise7ConnectionTroubleIsNamed(t *testing.T) {
 		strange.URL: "doesn't trust its certificate",
 		closed.URL:  ": connection refused",
 	} {
-		if got := firstTrouble(t, server); !strings.Contains(got, want) {
+		if got := firstFailure(t, server); !strings.Contains(got, want) {
 			t.Errorf("want %q in %q", want, got)
 		}
 	}
@@ -115,7 +120,7 @@ func TestTheAPIIsNotReachedThroughAnAmbientProxy(t *testing.T) {
 	if via, _ := http.ProxyFromEnvironment(httptest.NewRequest(http.MethodGet, server, nil)); via == nil {
 		t.Fatal("Go wouldn't use the proxy anyway, so this test shows nothing")
 	}
-	if got := firstTrouble(t, server); !strings.Contains(got, "doesn't trust its certificate") {
+	if got := firstFailure(t, server); !strings.Contains(got, "doesn't trust its certificate") {
 		t.Errorf("never reached the server: %s", got)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
@@ -40,16 +41,17 @@ func (r *rig) webhook(kind cluster.Kind, decide admit) {
 			equal(r.t, nil, json.NewEncoder(w).Encode(review))
 		}
 	}))
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	hooks := r.Client.Resource(admissionregistrationv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations"))
 	_, err := hooks.Create(r.ctx, r.parse(fmt.Sprintf(`
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata: {name: test}
 webhooks:
-- {name: check.metal3.io, sideEffects: None, admissionReviewVersions: [v1], timeoutSeconds: 30, clientConfig: {url: %q, caBundle: %s},
+- {name: check.metal3.io, sideEffects: None, admissionReviewVersions: [v1], timeoutSeconds: 30,
+   clientConfig: {url: %q, caBundle: %s},
    rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [%s, configmaps]}]}`,
-		server.URL, base64.StdEncoding.EncodeToString(authority), kind)), metav1.CreateOptions{})
+		server.URL, base64.StdEncoding.EncodeToString(ca), kind)), metav1.CreateOptions{})
 	must.Succeed(r.t, err)
 	r.awaitWebhook(&probed, true)
 	r.t.Cleanup(func() {
@@ -62,11 +64,13 @@ webhooks:
 // awaitWebhook waits until the API server has caught up with the webhook's configuration.
 func (r *rig) awaitWebhook(probed *atomic.Bool, called bool) {
 	probe := r.parse(`{apiVersion: v1, kind: ConfigMap, metadata: {name: probe}}`)
-	maps := r.Client.Resource(probe.GroupVersionKind().GroupVersion().WithResource("configmaps")).Namespace(cluster.Namespace)
-	must.Succeed(r.t, wait.PollUntilContextCancel(r.ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	resource := probe.GroupVersionKind().GroupVersion().WithResource("configmaps")
+	maps := r.Client.Resource(resource).Namespace(cluster.Namespace)
+	caughtUp := func(ctx context.Context) (bool, error) {
 		_, _ = maps.Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return probed.Swap(false) == called, nil
-	}))
+	}
+	must.Succeed(r.t, wait.PollUntilContextCancel(r.ctx, 10*time.Millisecond, true, caughtUp))
 }
 
 func deny(message string) *admissionv1.AdmissionResponse {
@@ -90,29 +94,30 @@ func TestPromise2ARecordThatDoesNotReadBackStaysPaused(t *testing.T) {
 	r := newRig(t, newSite(1, 0, 0))
 	r.webhook(cluster.Hosts, func(cluster.Record) *admissionv1.AdmissionResponse {
 		return &admissionv1.AdmissionResponse{
-			Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch), Patch: []byte(`[{"op": "remove", "path": "/spec/customDeploy"}]`),
+			Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
+			Patch: []byte(`[{"op": "remove", "path": "/spec/customDeploy"}]`),
 		}
 	})
 	r.guard()
 	failsWith(t, r.apply(), "m0 doesn't read back as it was written")
 }
 
-// Like the operator's webhook, this one refuses a broken status annotation and a change of BMC address.
+// Like the operator's webhook, this one refuses a broken status annotation and a change that it doesn't like.
 func TestPromise2ARecordThatCannotBeRepairedIsStillPaused(t *testing.T) {
 	r := newRig(t, newSite(2, 0, 0))
 	r.runInstaller()
 	r.patch(cluster.Hosts, "m1", annotated(statusAnnotation, "{"))
-	r.Hosts[0].BMC.Address.Text += "-corrected"
+	r.Hosts[0].BootMode = host.UEFISecureBoot
 	r.webhook(cluster.Hosts, func(record cluster.Record) *admissionv1.AdmissionResponse {
 		if record.GetAnnotations()[statusAnnotation] == "{" {
 			return deny("bad annotation")
 		}
-		if strings.HasSuffix(cluster.Text(record, "spec", "bmc", "address"), "-corrected") {
-			return deny("the address can't be changed")
+		if cluster.Text(record, "spec", "bootMode") == string(host.UEFISecureBoot) {
+			return deny("the BMC doesn't support secure boot")
 		}
 		return &admissionv1.AdmissionResponse{Allowed: true}
 	})
-	failsWith(t, r.apply(), "the address can't be changed")
+	failsWith(t, r.apply(), "the BMC doesn't support secure boot")
 	for _, h := range r.Hosts {
 		equal(t, true, cluster.IsPaused(r.get(cluster.Hosts, h.Name)))
 	}
@@ -127,7 +132,8 @@ func TestPromise5ARefusalThatQuotesASecretIsRedacted(t *testing.T) {
 	failsWith(t, err, "create Secret m0-bmc-secret")
 	failsWith(t, err, "too weak")
 	printed := fmt.Sprintf("%v %#v %+v", err, err, r.records(t))
-	if strings.Contains(printed, "canary") || strings.Contains(printed, base64.StdEncoding.EncodeToString([]byte("canary"))) {
+	encoded := base64.StdEncoding.EncodeToString([]byte("canary"))
+	if strings.Contains(printed, "canary") || strings.Contains(printed, encoded) {
 		t.Error(printed)
 	}
 }

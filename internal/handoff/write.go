@@ -2,7 +2,6 @@ package handoff
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"time"
 
@@ -13,9 +12,9 @@ import (
 
 // writeSecrets gives each Secret our values, which may have been corrected since the installer read the config.
 func (p *pass) writeSecrets(ctx context.Context) error {
-	existing := map[string]map[string]any{}
-	_, err := p.client.list(ctx, secretKind, func(record *object) {
-		existing[record.GetName()], _ = record.Object["data"].(map[string]any)
+	existing, err := readAll(ctx, p.client, secretKind, func(record *object) map[string]any {
+		data, _ := record.Object["data"].(map[string]any)
+		return data
 	})
 	if err != nil {
 		return err
@@ -46,41 +45,70 @@ func (p *pass) writeSecret(ctx context.Context, record *object, existing map[str
 	return nil
 }
 
-func (p *pass) writeControlPlane(ctx context.Context) error {
-	for _, h := range p.controlPlane {
-		if found := p.existing[h.Name]; found.isAdopted() || p.isComplete(h, found) {
-			continue
-		}
-		record, err := p.writeSpec(ctx, h)
-		if err == nil && readHost(record).state == metal3.StateNone {
-			record, err = p.writeStatus(ctx, h, record.GetResourceVersion())
-		}
-		if err != nil {
+// removeOutdated deletes records that can't be corrected, as the operator's webhook refuses a new MAC or BMC address.
+func (p *pass) removeOutdated(ctx context.Context) error {
+	for _, name := range p.outdated {
+		if err := p.client.remove(ctx, hostKind, name, p.existing[name].version); err != nil {
 			return err
 		}
-		if !p.isComplete(h, readHost(record)) {
-			return fmt.Errorf("BareMetalHost %s doesn't read back as it was written, so it stays paused: the cluster's CRD or a webhook changes it", h.Name)
-		}
+		delete(p.existing, name)
 	}
 	return nil
+}
+
+func (p *pass) writeHosts(ctx context.Context) error {
+	if err := p.forEachInstalled(ctx, p.writeInstalled); err != nil {
+		return err
+	}
+	return inParallel(ctx, p.spares, func(ctx context.Context, h host.Host) (err error) {
+		if _, exists := p.existing[h.Name]; !exists {
+			_, err = p.client.create(ctx, paused(p.spareRecord(h)))
+		}
+		return err
+	})
+}
+
+// forEachInstalled takes the control plane first and in order, and then the workers, several at a time.
+func (p *pass) forEachInstalled(ctx context.Context, do func(context.Context, installedHost) error) error {
+	for _, h := range p.controlPlane {
+		if err := do(ctx, h); err != nil {
+			return err
+		}
+	}
+	return inParallel(ctx, p.workers, do)
+}
+
+func (p *pass) writeInstalled(ctx context.Context, h installedHost) error {
+	found := p.existing[h.Name]
+	if found.isAdopted() || p.isComplete(h, found) && maps.Equal(found.settings, configSettings(h.Host)) {
+		return nil
+	}
+	record, err := p.writeSpec(ctx, h)
+	if err == nil && readHost(record).state == metal3.StateNone {
+		record, err = p.writeStatus(ctx, h, record.GetResourceVersion())
+	}
+	if err == nil && !p.isComplete(h, readHost(record)) {
+		return notAsWritten(h.Name)
+	}
+	return err
 }
 
 // isComplete reports whether a record is safe to unpause.
 func (r *Records) isComplete(h installedHost, found existingHost) bool {
 	return found.keepsDisk() && found.keepsRunning() && found.wanted.isOurs() &&
-		found.labelled && found.machine == h.machine && (found.detached || !r.detached)
+		found.labelled == h.IsControlPlane() && found.machine == h.machine && (found.detached || !r.detaches(h))
 }
 
 func (p *pass) writeSpec(ctx context.Context, h installedHost) (*object, error) {
 	if found, exists := p.existing[h.Name]; exists {
 		return p.client.patch(ctx, hostKind, h.Name, p.repair(h, found))
 	}
-	return p.client.create(ctx, p.controlPlaneRecord(h, byAPI))
+	return p.client.create(ctx, paused(p.installedRecord(h)))
 }
 
-// writeStatus replaces the status of one version of a record. The operator believes a status only if it has lastUpdated.
+// writeStatus replaces the status of one version of a record. The operator believes it only if it has lastUpdated.
 func (p *pass) writeStatus(ctx context.Context, h installedHost, version string) (*object, error) {
-	record := p.controlPlaneRecord(h, byAPI)
+	record := paused(p.installedRecord(h))
 	record.SetResourceVersion(version)
 	status := maps.Clone(h.status)
 	status["lastUpdated"] = time.Now().UTC().Format(time.RFC3339)
@@ -88,38 +116,32 @@ func (p *pass) writeStatus(ctx context.Context, h installedHost, version string)
 	return p.client.updateStatus(ctx, record)
 }
 
-func (p *pass) writeWorkers(ctx context.Context) error {
-	return inParallel(ctx, p.workers, func(ctx context.Context, h host.Host) (err error) {
-		if _, exists := p.existing[h.Name]; !exists {
-			_, err = p.client.create(ctx, workerRecord(h, byAPI))
+// writeMachines creates the Machines of the installed hosts. Those that exist stay as they are.
+func (p *pass) writeMachines(ctx context.Context) error {
+	return p.forEachInstalled(ctx, func(ctx context.Context, h installedHost) (err error) {
+		if _, exists := p.machines[h.machine]; !exists {
+			_, err = p.client.create(ctx, p.machineRecord(h))
 		}
 		return err
 	})
 }
 
-// writeMachines creates the Machines, the MachineSet and the Provisioning record. Those that exist stay as they are.
-func (p *pass) writeMachines(ctx context.Context) error {
-	for _, h := range p.controlPlane {
-		if _, exists := p.machines[h.machine]; !exists {
-			if _, err := p.client.create(ctx, p.machineRecord(h)); err != nil {
-				return err
-			}
-		}
+// writeMachineSet doesn't wait for the installer's MachineSet, because the bootstrap skips a record that exists.
+func (p *pass) writeMachineSet(ctx context.Context) (err error) {
+	switch set, exists := p.machineSets[p.machineSetName()]; {
+	case !exists:
+		_, err = p.client.create(ctx, p.machineSetRecord())
+	case p.needsLowering(set):
+		_, err = p.client.patch(ctx, machineSetKind, set.name, p.lowering(set))
 	}
-	for _, record := range []*object{p.machineSet, p.provisioning} {
-		if err := p.createIfAbsent(ctx, record); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
-// createIfAbsent looks first, because even a create that must fail has to pass the webhooks.
-func (p *pass) createIfAbsent(ctx context.Context, record *object) error {
-	exists := false
-	_, err := p.client.list(ctx, kind(record.GetKind()), func(found *object) { exists = exists || found.GetName() == record.GetName() })
-	if err == nil && !exists {
-		_, err = p.client.create(ctx, record)
+// writeProvisioning looks first, because even a create that must fail has to pass the webhooks.
+func (p *pass) writeProvisioning(ctx context.Context) error {
+	existing, err := readAll(ctx, p.client, provisioningKind, func(*object) bool { return true })
+	if err == nil && !existing[p.provisioning.GetName()] {
+		_, err = p.client.create(ctx, p.provisioning)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
@@ -18,33 +19,39 @@ import (
 // manifestPath matches the files that the bootstrap applies to the cluster.
 var manifestPath = regexp.MustCompile(`^/opt/openshift/(openshift|manifests)/`)
 
-// record is as much of a manifest as tells whether it is a control-plane host.
+// record is one Kubernetes object in a manifest.
 type record object
+
+func (r record) kind() string { return object(r).text("kind") }
 
 func (r record) spec() object { return object(r).child("spec") }
 
 func (r record) name() string { return object(r).child("metadata").text("name") }
 
-func (r record) isControlPlane(config *installconfig.Config) bool {
-	if object(r).text("kind") != "BareMetalHost" {
+// isInstalledHost reports whether the record is a BareMetalHost for a server that metalstrap installs.
+func (r record) isInstalledHost(config *installconfig.Config) bool {
+	if r.kind() != "BareMetalHost" {
 		return false
 	}
 	labelled := object(r).child("metadata").child("labels").text("installer.openshift.io/role") == "control-plane"
+	bootMAC := strings.TrimSpace(r.spec().text("bootMACAddress"))
 	return labelled || r.spec().child("consumerRef").text("kind") == "Machine" ||
-		slices.ContainsFunc(config.ControlPlane(), func(h host.Host) bool {
-			return h.Name == r.name() || strings.EqualFold(h.BootMAC, strings.TrimSpace(r.spec().text("bootMACAddress")))
+		slices.ContainsFunc(config.Hosts, func(h host.Host) bool {
+			return h.Install && (h.Name == r.name() || bootMAC != "" && strings.EqualFold(h.BootMAC, bootMAC))
 		})
 }
 
-// removeHostManifests takes out the control plane's BareMetalHosts: they have no status, so the
-// cluster would install those hosts again. The workers' stay, with whatever the user put in them.
+// removeHostManifests takes out the BareMetalHosts of the hosts that metalstrap installs: they have no status, so the
+// cluster would install those hosts again. The spares' stay, with whatever the user put in them, and the hand-off
+// compares them with the config before it unpauses them.
 func (d document) removeHostManifests(config *installconfig.Config) (removed []string, err error) {
 	d.section("storage").remove("files", func(file object) bool {
 		if !manifestPath.MatchString(file.path()) {
 			return false
 		}
-		names, fileErr := controlPlaneIn(file, config)
-		if err = errors.Join(err, fileErr); len(names) > 0 {
+		names, fileErr := installedHostsIn(file, config)
+		err = errors.Join(err, fileErr)
+		if len(names) > 0 {
 			removed = append(removed, fmt.Sprintf("%s (BareMetalHost %s)", file.path(), strings.Join(names, ", ")))
 		}
 		return len(names) > 0
@@ -52,18 +59,30 @@ func (d document) removeHostManifests(config *installconfig.Config) (removed []s
 	return removed, err
 }
 
-// controlPlaneIn fails if removing the file would lose more than these hosts' records.
-func controlPlaneIn(file object, config *installconfig.Config) (names []string, err error) {
+// installedHostsIn fails if removing the file would lose more than these hosts' records,
+// or if the file has a MachineSet that would take an installed worker.
+func installedHostsIn(file object, config *installconfig.Config) (names []string, err error) {
+	workers := slices.ContainsFunc(config.Hosts, func(h host.Host) bool { return h.Install && !h.IsControlPlane() })
 	text, err := content(file)
-	if err != nil || !bytes.Contains(text, []byte("BareMetalHost")) {
+	if err != nil {
 		return nil, err
+	}
+	mayMatter := bytes.Contains(text, []byte("BareMetalHost")) || workers && bytes.Contains(text, []byte("MachineSet"))
+	if !mayMatter {
+		return nil, nil
 	}
 	records, err := readRecords(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s speaks of a BareMetalHost, and is not valid YAML; correct it, and create the Ignition configs again", file.path())
+		return nil, fmt.Errorf("%s speaks of a BareMetalHost or a MachineSet, and is not valid YAML; "+
+			"correct it, and create the Ignition configs again", file.path())
 	}
 	for _, r := range records {
-		if !r.isControlPlane(config) {
+		if workers && r.kind() == "MachineSet" {
+			if err := handoff.CheckMachineSet(r); err != nil {
+				return nil, fmt.Errorf("%s: %w", file.path(), err)
+			}
+		}
+		if !r.isInstalledHost(config) {
 			continue
 		}
 		if len(r.spec().child("raid"))+len(r.spec().child("firmware")) > 0 {
@@ -73,14 +92,15 @@ func controlPlaneIn(file object, config *installconfig.Config) (names []string, 
 		names = append(names, r.name())
 	}
 	if len(names) > 0 && len(names) < len(records) {
-		return nil, fmt.Errorf("%s holds the BareMetalHost of %s, which the cluster would install again, among other records: "+
-			"give it a file of its own", file.path(), strings.Join(names, ", "))
+		return nil, fmt.Errorf("%s holds the BareMetalHost of %s, which the cluster would install again, "+
+			"among other records: give it a file of its own", file.path(), strings.Join(names, ", "))
 	}
 	return names, nil
 }
 
 func readRecords(text []byte) (records []record, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var manifest map[string]any
 		if err := decoder.Decode(&manifest); errors.Is(err, io.EOF) {
 			return records, nil

@@ -51,6 +51,57 @@ kind: Secret
 metadata:
   name: w0-network-config-secret
   namespace: openshift-machine-api
+# 15-workers.yaml
+---
+apiVersion: metal3.io/v1alpha1
+kind: BareMetalHost
+metadata:
+  annotations:
+    baremetalhost.metal3.io/paused: ""
+  name: w0
+  namespace: openshift-machine-api
+spec:
+  architecture: aarch64
+  bmc:
+    address: redfish-virtualmedia://127.0.0.1/redfish/v1/Systems/3
+    credentialsName: w0-bmc-secret
+  bootMACAddress: 52:54:00:ab:00:03
+  bootMode: UEFI
+  hardwareProfile: unknown
+  online: true
+  preprovisioningNetworkDataName: w0-network-config-secret
+---
+apiVersion: machine.openshift.io/v1beta1
+kind: MachineSet
+metadata:
+  labels:
+    machine.openshift.io/cluster-api-cluster: demo-x7k2p
+    machine.openshift.io/cluster-api-machine-role: worker
+    machine.openshift.io/cluster-api-machine-type: worker
+  name: demo-x7k2p-worker-0
+  namespace: openshift-machine-api
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      machine.openshift.io/cluster-api-cluster: demo-x7k2p
+      machine.openshift.io/cluster-api-machineset: demo-x7k2p-worker-0
+  template:
+    metadata:
+      labels:
+        machine.openshift.io/cluster-api-cluster: demo-x7k2p
+        machine.openshift.io/cluster-api-machine-role: worker
+        machine.openshift.io/cluster-api-machine-type: worker
+        machine.openshift.io/cluster-api-machineset: demo-x7k2p-worker-0
+    spec:
+      providerSpec:
+        value:
+          apiVersion: baremetal.cluster.k8s.io/v1alpha1
+          customDeploy:
+            method: install_coreos
+          kind: BareMetalMachineProviderSpec
+          userData:
+            name: worker-user-data-managed
 # 20-hosts.yaml
 ---
 apiVersion: metal3.io/v1alpha1
@@ -229,38 +280,6 @@ spec:
       kind: BareMetalMachineProviderSpec
       userData:
         name: arbiter-user-data-managed
----
-apiVersion: machine.openshift.io/v1beta1
-kind: MachineSet
-metadata:
-  labels:
-    machine.openshift.io/cluster-api-cluster: demo-x7k2p
-    machine.openshift.io/cluster-api-machine-role: worker
-    machine.openshift.io/cluster-api-machine-type: worker
-  name: demo-x7k2p-worker-0
-  namespace: openshift-machine-api
-spec:
-  replicas: 1
-  selector:
-    matchLabels:
-      machine.openshift.io/cluster-api-cluster: demo-x7k2p
-      machine.openshift.io/cluster-api-machineset: demo-x7k2p-worker-0
-  template:
-    metadata:
-      labels:
-        machine.openshift.io/cluster-api-cluster: demo-x7k2p
-        machine.openshift.io/cluster-api-machine-role: worker
-        machine.openshift.io/cluster-api-machine-type: worker
-        machine.openshift.io/cluster-api-machineset: demo-x7k2p-worker-0
-    spec:
-      providerSpec:
-        value:
-          apiVersion: baremetal.cluster.k8s.io/v1alpha1
-          customDeploy:
-            method: install_coreos
-          kind: BareMetalMachineProviderSpec
-          userData:
-            name: worker-user-data-managed
 # 40-provisioning.yaml
 ---
 apiVersion: metal3.io/v1alpha1

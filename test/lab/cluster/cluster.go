@@ -23,8 +23,8 @@ import (
 // Namespace holds the hosts, the Machines and their Secrets.
 const Namespace = "openshift-machine-api"
 
-// patience bounds every wait. It is long because the machine may be very busy.
-const patience = 3 * time.Minute
+// timeout bounds every wait. It is long because the machine may be very busy.
+const timeout = 3 * time.Minute
 
 // Options says how a cluster starts.
 type Options struct {
@@ -102,13 +102,14 @@ func (c *Cluster) environment() (*envtest.Environment, error) {
 		// With these two, a watch can start from any version that ever was.
 		Set("watch-cache", "false").
 		Set("etcd-compaction-interval", "0")
+	etcd := &envtest.Etcd{Path: filepath.Join(c.bin, "etcd")}
 	return &envtest.Environment{
 		// Otherwise a variable in the user's shell could point the tests at a real cluster.
 		UseExistingCluster:       new(false),
-		ControlPlane:             envtest.ControlPlane{APIServer: server, Etcd: &envtest.Etcd{Path: filepath.Join(c.bin, "etcd")}},
+		ControlPlane:             envtest.ControlPlane{APIServer: server, Etcd: etcd},
 		BinaryAssetsDirectory:    c.bin,
-		ControlPlaneStartTimeout: patience,
-		ControlPlaneStopTimeout:  patience,
+		ControlPlaneStartTimeout: timeout,
+		ControlPlaneStopTimeout:  timeout,
 	}, nil
 }
 

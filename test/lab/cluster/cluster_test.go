@@ -53,4 +53,5 @@ func TestGuardAndHooksSeeEveryWrite(t *testing.T) {
 			t.Errorf("want %q once, got: %v", want, faults)
 		}
 	}
+	t.Run("workers", func(t *testing.T) { checkWorkerGuard(t, c) })
 }

@@ -23,7 +23,7 @@ func (c *Cluster) InstallCRDs(ctx context.Context, kinds ...Kind) error {
 	if len(kinds) == 0 {
 		kinds = []Kind{Hosts, Machines, MachineSets, Provisionings}
 	}
-	options := envtest.CRDInstallOptions{ErrorIfPathMissing: true, MaxTime: patience}
+	options := envtest.CRDInstallOptions{ErrorIfPathMissing: true, MaxTime: timeout}
 	for _, kind := range kinds {
 		path, err := c.crdFile(ctx, kind)
 		if err != nil {

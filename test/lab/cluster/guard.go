@@ -15,8 +15,8 @@ func IsPaused(host Record) bool {
 	return paused
 }
 
-// IsControlPlane reports whether the host is labelled, or shaped, as one that was installed for the control plane.
-func IsControlPlane(host Record) bool {
+// IsInstalled reports whether the host is labelled, or shaped, as one whose server is installed.
+func IsInstalled(host Record) bool {
 	return host.GetLabels()["installer.openshift.io/role"] == "control-plane" || Text(host, "spec", "customDeploy") != ""
 }
 
@@ -62,13 +62,13 @@ func harmToDisk(host Record) string {
 	}
 }
 
-// Guard judges every version of every host that is written while it runs.
+// Guard checks every version of every host that is written while it runs.
 type Guard struct {
 	watch  *HostWatch
 	faults []error
 }
 
-// Guard finds fault with a control-plane host that is unpaused in a shape that would harm its server,
+// Guard finds fault with an installed host that is unpaused in a shape that would harm its server,
 // and with any host that is unpaused while ironicAddress (a loopback host:port, or "") accepts connections.
 func (c *Cluster) Guard(ctx context.Context, ironicAddress string) (*Guard, error) {
 	g := &Guard{}
@@ -78,14 +78,14 @@ func (c *Cluster) Guard(ctx context.Context, ironicAddress string) (*Guard, erro
 		if ironicAddress != "" && !IsPaused(host) && isOpen(ironicAddress) {
 			g.faults = append(g.faults, fmt.Errorf("%s was unpaused while %s was open", version, ironicAddress))
 		}
-		if harm := Harm(host); harm != "" && IsControlPlane(host) {
+		if harm := Harm(host); harm != "" && IsInstalled(host) {
 			g.faults = append(g.faults, fmt.Errorf("the operator would %s %s", harm, version))
 		}
 	})
 	return g, err
 }
 
-// Stop judges the versions still on their way, and returns every fault found.
+// Stop checks the versions still on their way, and returns every fault found.
 func (g *Guard) Stop() error {
 	err := g.watch.Stop()
 	return errors.Join(append(g.faults, err)...)

@@ -64,10 +64,12 @@ func generateHostCRD(ctx context.Context, tools, path string) error {
 	}
 	defer os.RemoveAll(scratch)
 	generator := filepath.Join(scratch, "controller-gen")
-	if _, err := run(ctx, tools, "go", "build", "-o", generator, "sigs.k8s.io/controller-tools/cmd/controller-gen"); err != nil {
+	_, err = run(ctx, tools, "go", "build", "-o", generator, "sigs.k8s.io/controller-tools/cmd/controller-gen")
+	if err != nil {
 		return err
 	}
-	_, err = run(ctx, "", generator, "crd:allowDangerousTypes=true", "paths="+hostModule+"/metal3.io/v1alpha1", "output:crd:dir="+scratch)
+	_, err = run(ctx, "", generator,
+		"crd:allowDangerousTypes=true", "paths="+hostModule+"/metal3.io/v1alpha1", "output:crd:dir="+scratch)
 	if err != nil {
 		return err
 	}

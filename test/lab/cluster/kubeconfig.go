@@ -18,9 +18,9 @@ func (c *Cluster) WriteKubeconfig(path string) error {
 
 // WriteKubeconfigWithToken is WriteKubeconfig for another user, or for one that the server doesn't know.
 func (c *Cluster) WriteKubeconfigWithToken(path, token string) error {
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.server.Certificate().Raw})
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.server.Certificate().Raw})
 	return clientcmd.WriteToFile(api.Config{
-		Clusters:       map[string]*api.Cluster{"lab": {Server: c.URL(), CertificateAuthorityData: authority}},
+		Clusters:       map[string]*api.Cluster{"lab": {Server: c.URL(), CertificateAuthorityData: ca}},
 		AuthInfos:      map[string]*api.AuthInfo{"admin": {Token: token}},
 		Contexts:       map[string]*api.Context{"admin": {Cluster: "lab", AuthInfo: "admin"}},
 		CurrentContext: "admin",

@@ -87,11 +87,12 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	body, err := io.ReadAll(r.Body)
 	p.cutIf(err != nil)
-	request, hooks := Request{Method: r.Method, Path: r.URL.Path, Body: body}, p.hooks.Load()
+	request := Request{Method: r.Method, Path: r.URL.Path, Body: body}
+	hooks := p.hooks.Load()
 	p.cutIf(hooks.Before != nil && hooks.Before(request))
 
 	// From here the request takes effect, even if its sender dies.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), timeout)
 	defer cancel()
 	r = r.WithContext(ctx)
 	r.Body = io.NopCloser(bytes.NewReader(body))

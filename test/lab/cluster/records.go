@@ -26,6 +26,9 @@ const (
 	namespaces Kind = "namespaces"
 )
 
+// WrittenKinds returns the kinds that a hand-off writes.
+func WrittenKinds() []Kind { return []Kind{Secrets, Hosts, Machines, MachineSets, Provisionings} }
+
 // Record is one object in the cluster.
 type Record = unstructured.Unstructured
 
@@ -58,7 +61,7 @@ func (c *Cluster) List(ctx context.Context, kind Kind) ([]Record, error) {
 // If two results are equal, nothing changed between them.
 func (c *Cluster) Versions(ctx context.Context) (map[string]string, error) {
 	versions := map[string]string{}
-	for _, kind := range []Kind{Secrets, Hosts, Machines, MachineSets, Provisionings} {
+	for _, kind := range WrittenKinds() {
 		records, err := c.List(ctx, kind)
 		if err != nil {
 			return nil, err
@@ -91,7 +94,7 @@ func (c *Cluster) create(ctx context.Context, resource Kind, kind, name string) 
 func (c *Cluster) Reset(ctx context.Context) error {
 	c.SetHooks(Hooks{})
 	c.Show()
-	for _, kind := range []Kind{Secrets, Hosts, Machines, MachineSets, Provisionings, Nodes} {
+	for _, kind := range append(WrittenKinds(), Nodes) {
 		err := c.Resource(kind).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("remove %s: %w", kind, err)

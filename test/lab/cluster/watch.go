@@ -68,7 +68,7 @@ func (w *HostWatch) Stop() error {
 		w.cancel()
 		<-w.done
 	}()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	hosts, err := w.cluster.List(ctx, Hosts)
 	if err != nil && !apierrors.IsNotFound(err) {
