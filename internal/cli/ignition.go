@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -128,8 +129,9 @@ func reportIgnition(out io.Writer, result *ignition.Result) {
 }
 
 func reportExpectedNetwork(out io.Writer, network ignition.Network) {
-	if network.StaticIP.IsValid() {
-		fmt.Fprintf(out, "The machine's external NIC must have the MAC %s, to get the address %s.\n", network.ExternalMAC, network.StaticIP)
+	if address := cmp.Or(network.StaticIP, network.ExtraIP); address.IsValid() {
+		fmt.Fprintf(out, "The machine's external NIC must have the MAC %s, to get the address %s.\n",
+			network.ExternalMAC, address)
 	}
 	if network.ProvisioningMAC != "" {
 		fmt.Fprintf(out, "The machine's NIC on the provisioning network must have the MAC %s.\n", network.ProvisioningMAC)

@@ -70,7 +70,10 @@ func TestNetwork(t *testing.T) {
 	static := stockIgnition(stock.Options{StaticAddress: "127.1.0.9/20"})
 	t.Run("from bootstrap.ign", func(t *testing.T) {
 		result, output := build(t, options(t, static))
-		if want := (Network{stock.ExternalMAC, stock.ProvisioningMAC, netip.MustParseAddr("127.1.0.9")}); result.Network != want || output.file(ourKeyfile) != nil {
+		want := Network{
+			ExternalMAC: stock.ExternalMAC, ProvisioningMAC: stock.ProvisioningMAC, StaticIP: netip.MustParseAddr("127.1.0.9"),
+		}
+		if result.Network != want || output.file(ourKeyfile) != nil {
 			t.Errorf("got %v, want %v and no second keyfile", result.Network, want)
 		}
 		must.Contain(t, output.read(t, unmanagedConf), "match-device=mac:"+stock.ProvisioningMAC+"\nmanaged=0")

@@ -19,7 +19,8 @@ import (
 // KubeconfigFile is where the kubeconfig belongs in Options.Files, if it is not the install directory's.
 const KubeconfigFile = "auth/kubeconfig"
 
-var kubeconfigReference = regexp.MustCompile(`(?m)(?:^|[\s{,])"?(certificate-authority|client-certificate|client-key|tokenFile|exec)"?\s*:`)
+var kubeconfigReference = regexp.MustCompile(
+	`(?m)(?:^|[\s{,])"?(certificate-authority|client-certificate|client-key|tokenFile|exec)"?\s*:`)
 
 // addDirectory copies what serve reads, and nothing else: kubeadmin's password, for one, stays behind.
 func (d document) addDirectory(o Options) (hasJournal bool, err error) {
@@ -47,7 +48,10 @@ func (d document) addDirectory(o Options) (hasJournal bool, err error) {
 
 func installFiles(directory *installconfig.Directory) (files map[string][]byte, err error) {
 	files = map[string][]byte{"install-config.yaml": []byte(directory.ConfigText.Reveal())}
-	for _, h := range directory.Config.ControlPlane() {
+	for _, h := range directory.Config.Hosts {
+		if !h.Install {
+			continue
+		}
 		text, err := directory.Ignition(h.Role)
 		if err != nil {
 			return nil, err

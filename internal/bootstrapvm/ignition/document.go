@@ -23,9 +23,15 @@ type document struct{ root object }
 
 type object map[string]any
 
-func (o object) text(key string) string { text, _ := o[key].(string); return text }
+func (o object) text(key string) string {
+	text, _ := o[key].(string)
+	return text
+}
 
-func (o object) child(key string) object { child, _ := o[key].(map[string]any); return child }
+func (o object) child(key string) object {
+	child, _ := o[key].(map[string]any)
+	return child
+}
 
 func (o object) list(key string) (list []object) {
 	items, _ := o[key].([]any)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"slices"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapign"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
@@ -25,12 +26,25 @@ var (
 	unmanagedMAC   = regexp.MustCompile(`(?m)^match-device=mac:(\S+)`)
 )
 
-// Network is what the VM's Ignition takes for granted.
+// Network is what the VM's Ignition relies on.
 type Network struct {
 	// ProvisioningMAC is empty without a provisioning network.
 	ExternalMAC, ProvisioningMAC string
 	// StaticIP is not valid where the VM uses DHCP.
 	StaticIP netip.Addr
+	// ExtraIP is bootstrapProvisioningIP where there is no provisioning network. As in the stock
+	// bootstrap, the external NIC then has it beside its static or leased address.
+	ExtraIP netip.Addr
+}
+
+// fixedAddressLike returns the VM's fixed address in the family of another address.
+func (n Network) fixedAddressLike(other netip.Addr) (netip.Addr, bool) {
+	for _, own := range []netip.Addr{n.StaticIP, n.ExtraIP} {
+		if own.IsValid() && own.BitLen() == other.BitLen() {
+			return own, true
+		}
+	}
+	return netip.Addr{}, false
 }
 
 // Expected takes each value from bootstrap.ign, else from the config. A MAC that neither
@@ -53,13 +67,19 @@ func expectedNetwork(doc document, directory *installconfig.Directory) (Network,
 		ExternalMAC: cmp.Or(found.ExternalMAC, given.ExternalMAC, derivedMAC(directory.InfraID, "external")),
 		StaticIP:    cmp.Or(found.StaticIP, given.StaticIP),
 	}
-	err = errors.Join(agree("externalMACAddress", given.ExternalMAC, n.ExternalMAC), agree("bootstrapExternalStaticIP", given.StaticIP, n.StaticIP))
-	if directory.Config.Provisioning.Mode != installconfig.Disabled {
+	err = errors.Join(
+		agree("externalMACAddress", given.ExternalMAC, n.ExternalMAC),
+		agree("bootstrapExternalStaticIP", given.StaticIP, n.StaticIP))
+	provisioning := directory.Config.Provisioning
+	if provisioning.Mode != installconfig.Disabled {
 		n.ProvisioningMAC = cmp.Or(found.ProvisioningMAC, given.ProvisioningMAC, derivedMAC(directory.InfraID, "provisioning"))
 		err = errors.Join(err, agree("provisioningMACAddress", given.ProvisioningMAC, n.ProvisioningMAC))
+	} else if provisioning.BootstrapIP != n.StaticIP {
+		n.ExtraIP = provisioning.BootstrapIP
 	}
 	if n.ProvisioningMAC == n.ExternalMAC {
-		err = errors.Join(err, errors.New("the config has a provisioning network, and bootstrap.ign was made without one; create the Ignition configs again"))
+		err = errors.Join(err, errors.New("the config has a provisioning network, "+
+			"and bootstrap.ign was made without one; create the Ignition configs again"))
 	}
 	return n, err
 }
@@ -69,8 +89,8 @@ func agree[T comparable](field string, configured, used T) error {
 	if configured == unset || configured == used {
 		return nil
 	}
-	return fmt.Errorf("%s is %v in the config and %v in bootstrap.ign; use the config that it was made from, or create the Ignition configs again",
-		field, configured, used)
+	return fmt.Errorf("%s is %v in the config and %v in bootstrap.ign; "+
+		"use the config that it was made from, or create the Ignition configs again", field, configured, used)
 }
 
 func derivedMAC(infraID, nic string) string {
@@ -119,27 +139,30 @@ func canonicalMAC(text string) (string, error) {
 
 func (d document) addNetwork(n Network, config *installconfig.Config) {
 	if n.ProvisioningMAC != "" {
-		d.write(unmanagedConf, public, fmt.Appendf(nil, "# metalstrap gives this NIC its address, which NetworkManager would clear.\n"+
-			"[device-metalstrap]\nmatch-device=mac:%s\nmanaged=0\n", n.ProvisioningMAC))
+		const unmanaged = "# metalstrap gives this NIC its address, which NetworkManager would clear.\n" +
+			"[device-metalstrap]\nmatch-device=mac:%s\nmanaged=0\n"
+		d.write(unmanagedConf, public, fmt.Appendf(nil, unmanaged, n.ProvisioningMAC))
 	}
 	// The stock keyfile is there, and empty, when the config had no static address.
-	if stock, _ := content(d.file(stockKeyfile)); n.StaticIP.IsValid() && !keyfileAddress.Match(stock) {
-		d.write(ourKeyfile, private, staticKeyfile(n, config))
+	stock, _ := content(d.file(stockKeyfile))
+	hasStock := keyfileAddress.Match(stock)
+	switch {
+	case hasStock && n.ExtraIP.IsValid():
+		// A section may appear twice, and the later value wins. So this is the stock profile, with one more address.
+		const preferred = "\n[connection]\nid=metalstrap-external\nautoconnect-priority=1\n"
+		d.write(ourKeyfile, private, slices.Concat(stock, []byte(preferred), extraAddress(n, config)))
+	case !hasStock && (n.StaticIP.IsValid() || n.ExtraIP.IsValid()):
+		const header = "[connection]\nid=metalstrap-external\ntype=ethernet\n\n[ethernet]\nmac-address=%s\n"
+		keyfile := fmt.Appendf(nil, header, n.ExternalMAC)
+		d.write(ourKeyfile, private, slices.Concat(keyfile, staticAddress(n, config), extraAddress(n, config)))
 	}
 }
 
-func staticKeyfile(n Network, config *installconfig.Config) []byte {
-	family, bits := "ipv4", 24
-	if n.StaticIP.Is6() {
-		family, bits = "ipv6", 64
+func staticAddress(n Network, config *installconfig.Config) []byte {
+	if !n.StaticIP.IsValid() {
+		return nil
 	}
-	for _, network := range config.MachineNetworks {
-		if network.Contains(n.StaticIP) {
-			bits = network.Bits()
-		}
-	}
-	text := fmt.Appendf(nil, "[connection]\nid=metalstrap-external\ntype=ethernet\n\n[ethernet]\nmac-address=%s\n\n[%s]\nmethod=manual\naddress1=%s/%d\n",
-		n.ExternalMAC, family, n.StaticIP, bits)
+	text := fmt.Appendf(nil, "\n[%s]\nmethod=manual\naddress1=%s\n", family(n.StaticIP), withPrefix(n.StaticIP, config))
 	if gateway := config.Bootstrap.StaticGateway; gateway.IsValid() {
 		text = fmt.Appendf(text, "gateway=%s\n", gateway)
 	}
@@ -147,4 +170,36 @@ func staticKeyfile(n Network, config *installconfig.Config) []byte {
 		text = fmt.Appendf(text, "dns=%s;\n", dns)
 	}
 	return text
+}
+
+func extraAddress(n Network, config *installconfig.Config) []byte {
+	if !n.ExtraIP.IsValid() {
+		return nil
+	}
+	text := fmt.Appendf(nil, "\n[%s]\naddress2=%s\n", family(n.ExtraIP), withPrefix(n.ExtraIP, config))
+	if !n.StaticIP.IsValid() || n.StaticIP.Is4() != n.ExtraIP.Is4() {
+		// The gateway and DNS still come from DHCP.
+		text = append(text, "method=auto\n"...)
+	}
+	return text
+}
+
+func family(address netip.Addr) string {
+	if address.Is4() {
+		return "ipv4"
+	}
+	return "ipv6"
+}
+
+// withPrefix gives an address the length of its machine network.
+func withPrefix(address netip.Addr, config *installconfig.Config) netip.Prefix {
+	for _, network := range config.MachineNetworks {
+		if network.Contains(address) {
+			return netip.PrefixFrom(address, network.Bits())
+		}
+	}
+	if address.Is4() {
+		return netip.PrefixFrom(address, 24)
+	}
+	return netip.PrefixFrom(address, 64)
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
@@ -24,7 +26,8 @@ const (
 func CheckFlag(name string) error {
 	switch name {
 	case "reinstall":
-		return errors.New("--reinstall in a service would wipe the hosts again at every restart; give it before the --, where it acts once")
+		return errors.New("--reinstall in a service would wipe the hosts again at every restart; " +
+			"give it before the --, where it acts once")
 	case "exit-when-done":
 		return errors.New("--exit-when-done would leave nothing in the VM to ask for the status")
 	case "provisioning-mac":
@@ -36,19 +39,21 @@ func CheckFlag(name string) error {
 }
 
 func (d document) addSettings(o Options, network Network) error {
-	flags := map[string]string{"credentials-dir": path.Join(InstallDir, journal.LocalName), "remote-status-listen": fmt.Sprintf(":%d", StatusPort)}
+	flags := map[string]string{
+		"credentials-dir":      path.Join(InstallDir, journal.LocalName),
+		"remote-status-listen": fmt.Sprintf(":%d", StatusPort),
+	}
 	if network.ProvisioningMAC != "" {
 		flags["provisioning-mac"] = network.ProvisioningMAC
 	}
 	if o.Directory.Kubeconfig == "" && o.Files[KubeconfigFile] == nil && d.file(stockKubeconfig) != nil {
 		flags["kubeconfig"] = stockKubeconfig
 	}
-	if o.Directory.Config.UserManagedLoadBalancer && o.Flags["advertise-address"] == "" {
-		if !network.StaticIP.IsValid() {
-			return errors.New("with a user-managed load balancer the API VIP is never the VM's: " +
-				"set bootstrapExternalStaticIP, or end the command with -- --advertise-address ADDRESS")
-		}
-		flags["advertise-address"] = network.StaticIP.String()
+	if addresses := advertised(network, o.Directory.Config); len(addresses) > 0 {
+		flags["advertise-address"] = strings.Join(addresses, ",")
+	} else if o.Directory.Config.UserManagedLoadBalancer && o.Flags["advertise-address"] == "" {
+		return errors.New("with a user-managed load balancer the API VIP is never the VM's: " +
+			"set bootstrapExternalStaticIP, or end the command with -- --advertise-address ADDRESS")
 	}
 	for name, value := range o.Flags {
 		if err := CheckFlag(name); err != nil {
@@ -61,6 +66,26 @@ func (d document) addSettings(o Options, network Network) error {
 	}
 	d.write(settingsFile, private, environmentFile(flags))
 	return nil
+}
+
+// advertised returns what hosts and BMCs are given in place of the API VIPs, which can leave the VM for good
+// before the last host has booted. It is empty for a VM that has no fixed address.
+func advertised(network Network, config *installconfig.Config) (addresses []string) {
+	if !network.StaticIP.IsValid() && !network.ExtraIP.IsValid() {
+		return nil
+	}
+	// Hosts are given the first address that suits them, so the VIPs' order of families is kept.
+	for _, address := range slices.Concat(config.APIVIPs, []netip.Addr{network.StaticIP, network.ExtraIP}) {
+		if own, found := network.fixedAddressLike(address); found {
+			address = own
+		} else if !address.IsValid() || config.UserManagedLoadBalancer {
+			continue
+		}
+		if !slices.Contains(addresses, address.String()) {
+			addresses = append(addresses, address.String())
+		}
+	}
+	return addresses
 }
 
 func environmentFile(flags map[string]string) (text []byte) {
