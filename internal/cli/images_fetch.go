@@ -20,7 +20,8 @@ func newImagesFetchCommand(flags *cacheCommandFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fetch",
 		Short: "Download all that an install needs",
-		Long: `Download the hosts' live ISO, the agent's container image and the bootstrap VM's image.
+		Long: `Download the hosts' live ISO, the agent's container image, the bootstrap VM's image and, unless --stream
+and --agent-image stand in for the release, Ironic's container image.
 An interrupted download resumes. What the cache has is checked, and not downloaded again.
 
 The install config gives the architecture, pull secret, mirrors, proxy and trust bundle.
@@ -32,7 +33,7 @@ Without one, the images are those for x86_64.`,
 				return err
 			}
 			sources.Refresh = refresh
-			jobs, err := fetchJobs(only)
+			jobs, err := fetchJobs(only, sources)
 			if err = errors.Join(err, sources.Check()); err != nil {
 				return badInput(err)
 			}
@@ -45,7 +46,7 @@ Without one, the images are those for x86_64.`,
 		},
 	}
 	cmd.Flags().BoolVar(&refresh, "refresh", false, "ask again what tags and streams stand for")
-	cmd.Flags().StringSliceVar(&only, "only", nil, "fetch only these `images`: iso, agent, bootstrap")
+	cmd.Flags().StringSliceVar(&only, "only", nil, "fetch only these `images`: iso, agent, bootstrap, ironic")
 	return cmd
 }
 
@@ -55,7 +56,7 @@ type fetchJob struct {
 	run        func(context.Context, *release.Fetcher) (string, error)
 }
 
-func fetchJobs(only []string) ([]fetchJob, error) {
+func fetchJobs(only []string, sources release.Sources) ([]fetchJob, error) {
 	all := []fetchJob{
 		{"iso", release.LiveISOName, func(ctx context.Context, f *release.Fetcher) (string, error) {
 			file, err := f.LiveISO(ctx)
@@ -73,6 +74,10 @@ func fetchJobs(only []string) ([]fetchJob, error) {
 			return file.SHA256, err
 		}},
 	}
+	readsRelease := sources.Stream == "" || sources.AgentImage == ""
+	if readsRelease || len(only) > 0 {
+		all = append(all, fetchJob{"ironic", release.IronicImageName, fetchIronicImage})
+	}
 	if len(only) == 0 {
 		return all, nil
 	}
@@ -80,11 +85,16 @@ func fetchJobs(only []string) ([]fetchJob, error) {
 	for _, word := range only {
 		i := slices.IndexFunc(all, func(job fetchJob) bool { return job.word == strings.TrimSpace(word) })
 		if i < 0 {
-			return nil, fmt.Errorf("--only takes iso, agent and bootstrap, not %q", word)
+			return nil, fmt.Errorf("--only takes iso, agent, bootstrap and ironic, not %q", word)
 		}
 		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
+}
+
+func fetchIronicImage(ctx context.Context, f *release.Fetcher) (string, error) {
+	image, err := f.FetchIronicImage(ctx)
+	return strings.TrimPrefix(image.Digest, "sha256:"), err
 }
 
 // fetchImages lets each image finish, whatever becomes of the others.

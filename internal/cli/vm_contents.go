@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
@@ -64,6 +65,16 @@ func fetchForVM(cmd *cobra.Command, cache *imagecache.Cache, sources release.Sou
 	group.Go(func() (err error) { image, err = fetcher.BootstrapImage(ctx); return err })
 	group.Go(func() error { return fetchOnly(ctx, fetcher.LiveISO) })
 	group.Go(func() error { return fetchOnly(ctx, fetcher.AgentImage) })
+	group.Go(func() error {
+		if _, err := sources.Release(); err != nil {
+			return nil
+		}
+		// The VM may reach a registry that this machine doesn't.
+		if err := fetchOnly(ctx, fetcher.FetchIronicImage); err != nil && ctx.Err() == nil {
+			progress.log.Warn("the VM will have to pull Ironic's image itself", zap.Error(err))
+		}
+		return nil
+	})
 	if err := group.Wait(); err != nil {
 		return image, nil, err
 	}

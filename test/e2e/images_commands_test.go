@@ -19,7 +19,7 @@ func TestImagesFetchListVerifyAndPrune(t *testing.T) {
 	r := releaseRig(t, 1)
 	release, mirror := " --release-image "+r.Depot.ReleaseImage, r.Depot.Mirror
 	expectCommand(t, r, 2, "images fetch", "pass --release-image")
-	expectCommand(t, r, 2, "images fetch --only kernel"+release, "iso, agent and bootstrap")
+	expectCommand(t, r, 2, "images fetch --only kernel"+release, "iso, agent, bootstrap and ironic")
 	expectCommand(t, r, 2, "images verify", "there is no image cache")
 	expectCommand(t, r, 2, "images fetsh", "unknown command")
 	expectCommand(t, r, 2, "images import cluster/install-config.yaml", "not an image")
@@ -41,9 +41,9 @@ func TestImagesFetchListVerifyAndPrune(t *testing.T) {
 	expectCommand(t, r, 0, "images prune")
 	expectCommand(t, r, 1, "images prune"+release+"-typo", "nothing was removed")
 	expectCommand(t, r, 0, "images prune --dry-run"+release, "Would remove old.iso")
-	wantNames("[{bootstrap-vm.qcow2} {ironic-agent} {old.iso} {release} {rhcos-live.iso}]")
+	wantNames("[{bootstrap-vm.qcow2} {ironic} {ironic-agent} {old.iso} {release} {rhcos-live.iso}]")
 	expectCommand(t, r, 0, "images prune"+release, "Removed old.iso")
-	wantNames("[{bootstrap-vm.qcow2} {ironic-agent} {release} {rhcos-live.iso}]")
+	wantNames("[{bootstrap-vm.qcow2} {ironic} {ironic-agent} {release} {rhcos-live.iso}]")
 
 	rotCachedFile(r, mirror.ISO.SHA256)
 	expectCommand(t, r, 1, "images verify", "is damaged")
