@@ -3,9 +3,12 @@
 package appliance
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/must"
@@ -14,16 +17,21 @@ import (
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
 )
 
-// listening is the daemon's first line at each start.
-const listening = "status is at http://"
+const (
+	// listening is the daemon's first line at each start.
+	listening   = "status is at http://"
+	ironicReady = "Ironic is ready"
+)
 
-func TestTheVMInstallsAHostThroughAKillAndAHang(t *testing.T) {
+func TestTheVMInstallsAHostThroughAKillARebootAndAHang(t *testing.T) {
 	disk, err := guestimage.Appliance(t.Context())
 	must.Succeed(t, err)
 	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, disk)
 		s.boot()
-		s.killDuringTheInstall()
+		s.beginTheInstallWithoutTheVIP()
+		s.killAndResumeUnderPodman()
+		s.rebootAndFinish()
 		s.hang()
 		s.destroyWithTheVIPGone()
 	})
@@ -33,56 +41,77 @@ func (s *site) boot() {
 	s.Host("m0").SetFaults(lab.Faults{HoldsInstall: true})
 	s.run(0, "vm", "create", "--emulate", "--memory=3072", "--cpus=1", "--release-image", s.Depot.ReleaseImage)
 	s.awaitConsole(listening, 1)
-	s.changeVIP("add")
+	must.Contain(s.t, s.console(), afterPivot+"inactive")
 	s.expectInGuest("cat /proc/1/comm", "systemd")
 	s.expectInGuest("cat /proc/cmdline", "ignition.platform.id=qemu")
-	if report := s.run(0, "vm", "status", "--json"); !strings.Contains(report, `"addresses":["`+leased+`"]`) || !strings.Contains(report, `"problem":""`) {
-		s.t.Errorf("want only the leased address, and a daemon that answers: %s", report)
-	}
 }
 
-// The first Ironic runs inside the unit's sandbox. The second is started as podman would be.
-func (s *site) killDuringTheInstall() {
+// The first Ironic is on PATH, and runs inside the unit's sandbox.
+func (s *site) beginTheInstallWithoutTheVIP() {
 	s.awaitConsole("m0: deploying", 1)
 	s.await("the install to begin", func() bool { return len(s.Host("m0").History().Writes) > 0 })
 	s.expectInGuest(ironicUnit, "/metalstrap.service")
-	if refusal := s.run(1, "vm", "destroy"); !strings.Contains(refusal, "the hand-off is not finished") {
-		s.t.Errorf("destroy says: %s", refusal)
-	}
+	must.Contain(s.t, fmt.Sprint(s.Host("m0").History().Boots[0].Arguments), "//"+fixed+":")
+	must.Contain(s.t, s.run(1, "vm", "destroy"), "the hand-off is not finished")
 
-	s.replaceIronicWithPodman()
+	s.changeVIP("add")
+	reply, err := (&http.Client{Timeout: time.Minute}).Get("http://" + vip + ":6180/")
+	if err != nil {
+		s.t.Errorf("the images are not served at the VIP: %v", err)
+	} else {
+		reply.Body.Close()
+	}
+	report := s.run(0, "vm", "status", "--json")
+	must.Contain(s.t, report, `"`+leased+`"`, `"`+fixed+`"`, `"problem":""`)
+	if strings.Contains(report, `"`+vip+`"`) {
+		s.t.Errorf("the VIP is taken for one of the VM's own addresses: %s", report)
+	}
+}
+
+// The guest has no way to the registry, so the image is the one that 'vm create' brought.
+func (s *site) killAndResumeUnderPodman() {
+	s.inGuest("rm /usr/local/bin/ironic*; : >/var/lib/metalstrap/ironic.log")
 	s.inGuest("systemctl kill --kill-whom=main --signal=KILL metalstrap")
 	s.awaitConsole(listening, 2)
-	s.await("Ironic to run in a unit of its own", func() bool {
-		return strings.Contains(s.inGuest(ironicUnit+" </dev/null || true"), "/metalstrap-podman-")
-	})
+	s.awaitConsole(ironicReady, 2)
+	s.expectInGuest(ironicUnit, "/metalstrap-podman-ironic-")
+	s.expectInGuest("podman ps --format '{{.Image}}'", "localhost/metalstrap-ironic")
+	// These lines have come through the named pipe.
+	s.expectInGuest("cat /var/lib/metalstrap/ironic.log", "ironic.conductor")
+}
+
+func (s *site) rebootAndFinish() {
+	s.reset()
+	s.awaitConsole(listening, 3)
+	s.awaitConsole(ironicReady, 3)
 	s.Host("m0").SetFaults(lab.Faults{})
-	s.awaitConsole("Ironic has let go", 1)
 	s.run(0, "status", "--wait")
 	s.ExpectInstalled()
-	if units := s.inGuest("systemctl list-units --state=active --no-legend 'metalstrap-podman-*'"); units != "" {
-		s.t.Errorf("after the hand-off, this still runs: %s", units)
+	const leftovers = "systemctl list-units --state=active --no-legend 'metalstrap-podman-*'; podman ps --quiet"
+	if left := s.inGuest(leftovers); left != "" {
+		s.t.Errorf("after the hand-off, this still runs: %s", left)
 	}
 }
 
 func (s *site) hang() {
 	s.inGuest("systemctl kill --kill-whom=main --signal=STOP metalstrap")
 	s.awaitConsole("Watchdog timeout", 1)
-	s.awaitConsole(listening, 3)
+	s.awaitConsole(listening, 4)
 }
 
 func (s *site) destroyWithTheVIPGone() {
-	s.changeVIP("delete")
 	netns.IP(s.t, netns.AddAddress("baremetal", vip+"/32"))
 	s.run(0, "status", "--wait")
-	if console := s.console(); strings.Contains(console, s.Host("m0").BMC.Options().Password) || strings.Contains(console, rig.PullPassword) {
+	console := s.console()
+	if strings.Contains(console, s.Host("m0").BMC.Options().Password) || strings.Contains(console, rig.PullPassword) {
 		s.t.Error("the console shows a password")
 	}
 	s.run(0, "vm", "destroy")
 	if left := s.host.Inventory(); len(left) > 0 {
 		s.t.Errorf("destroy left %q", left)
 	}
-	if journal, err := os.ReadFile(s.StateDir + "/journal.json"); err != nil || !strings.Contains(string(journal), `"stage": "deployed"`) {
+	journal, err := os.ReadFile(s.StateDir + "/journal.json")
+	if err != nil || !strings.Contains(string(journal), `"stage": "deployed"`) {
 		s.t.Errorf("the saved journal: %v, %s", err, journal)
 	}
 	s.run(0, "serve", "--exit-when-done", "--release-image", s.Depot.ReleaseImage)

@@ -19,7 +19,8 @@ func (s *site) agentCommand(name string, arguments rig.Object, result any) error
 		return err
 	}
 	request, _ := json.Marshal(rig.Object{"execute": name, "arguments": arguments})
-	reply, err := s.host.QEMUDomainAgentCommand(domain, string(request), int32(golibvirt.DomainAgentResponseTimeoutBlock), 0)
+	const noTimeout = int32(golibvirt.DomainAgentResponseTimeoutBlock)
+	reply, err := s.host.QEMUDomainAgentCommand(domain, string(request), noTimeout, 0)
 	if err != nil {
 		return err
 	}
@@ -30,7 +31,8 @@ func (s *site) agentCommand(name string, arguments rig.Object, result any) error
 func (s *site) inGuest(script string) string {
 	s.t.Helper()
 	var started struct{ PID int }
-	s.Must(s.agentCommand("guest-exec", rig.Object{"path": "/bin/sh", "arg": []string{"-ec", "exec 2>&1\n" + script}, "capture-output": true}, &started))
+	command := rig.Object{"path": "/bin/sh", "arg": []string{"-ec", "exec 2>&1\n" + script}, "capture-output": true}
+	s.Must(s.agentCommand("guest-exec", command, &started))
 	var ended struct {
 		Exited   bool
 		ExitCode int
@@ -55,23 +57,16 @@ func (s *site) expectInGuest(script, want string) {
 
 // changeVIP does keepalived's part.
 func (s *site) changeVIP(verb string) {
-	s.inGuest(fmt.Sprintf(`ip address %s %s/32 dev "$(ip -oneline route show to match %s | cut -d' ' -f3 | tail -n 1)"`, verb, vip, neighbour))
+	device := fmt.Sprintf(`"$(ip -oneline route show to match %s | cut -d' ' -f3 | tail -n 1)"`, neighbour)
+	s.inGuest(fmt.Sprintf("ip address %s %s/32 dev %s", verb, vip, device))
 }
 
-// standInPodman runs a container's command from /opt, as no Ironic image can be had.
-const standInPodman = `#!/bin/sh
-[ "$1" = run ] || exit 0
-while [ "$1" != -- ]; do
-	[ "$1" != --entrypoint ] || program=$2
-	shift
-done
-shift 2
-PATH=/opt/ironic/bin:$PATH exec "$program" "$@"
-`
-
-func (s *site) replaceIronicWithPodman() {
-	s.inGuest("cd /usr/local/bin; rm ironic*; install -m 755 /dev/stdin podman <<'END'\n" + standInPodman + "END")
+// reset restarts the VM as a power cut would. Only the daemon's state folder is kept.
+func (s *site) reset() {
+	domain, err := s.host.DomainLookupByName(vmName)
+	s.Must(err)
+	s.Must(s.host.DomainReset(domain, 0))
 }
 
-// ironicUnit is the control group of the Ironic that runs.
-const ironicUnit = `cat $(grep -l 'single[p]rocess' /proc/[0-9]*/cmdline | sed s/cmdline/cgroup/)`
+// ironicUnit prints the control group of the Ironic that runs.
+const ironicUnit = `cat $(grep -l 'single[p]rocess' /proc/[0-9]*/cmdline | sed s/cmdline/cgroup/) </dev/null`

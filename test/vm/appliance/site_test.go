@@ -24,8 +24,10 @@ const (
 	neighbour = "192.0.2.1"
 	vip       = "192.0.2.5"
 	leased    = "192.0.2.77"
-	// patience allows for emulation on a busy machine.
-	patience = 20 * time.Minute
+	// fixed is bootstrapProvisioningIP, which the VM has beside its lease.
+	fixed = "192.0.2.9"
+	// timeout allows for emulation on a busy machine.
+	timeout = 20 * time.Minute
 )
 
 type site struct {
@@ -39,16 +41,22 @@ func newSite(t *testing.T, disk string) *site {
 	netns.Bridge(t, "baremetal", neighbour+"/24")
 	s := &site{t: t, host: libvirt.Start(t, libvirt.Options{}), began: time.Now()}
 	server := rig.NewHost("m0", "master", 0)
-	server.Spec.BMCAddress, server.Spec.AgentAddress, server.Spec.Dial = neighbour+":0", neighbour+":9999", (&net.Dialer{}).DialContext
+	server.Spec.BMCAddress, server.Spec.AgentAddress = neighbour+":0", neighbour+":9999"
+	server.Spec.Dial = (&net.Dialer{}).DialContext
 	var image string
 	s.Test = rig.ForTest(t, rig.Options{
 		Hosts: []*rig.Host{server}, VIP: vip,
 		Env: []string{"METALSTRAP_STATUS_LISTEN=", "METALSTRAP_STREAM=", "METALSTRAP_AGENT_IMAGE="},
 		Edit: func(config rig.Object) {
-			rig.Platform(config)["libvirtURI"], rig.Platform(config)["bootstrapOSImage"] = s.host.URI, image
+			platform := rig.Platform(config)
+			platform["libvirtURI"], platform["bootstrapOSImage"] = s.host.URI, image
+			platform["bootstrapProvisioningIP"] = fixed
 		},
 	})
 	image = libvirt.ServeImage(t, s.Depot.Mirror, disk)
+	ironic, err := guestimage.ApplianceIronicImage()
+	s.Must(err)
+	s.Must(s.Depot.PublishIronic(ironic, s.Depot.Registry.Host))
 	s.Must(s.WriteConfig())
 	s.writeBootstrapIgnition()
 	s.startDHCP()
@@ -60,19 +68,42 @@ func newSite(t *testing.T, disk string) *site {
 	return s
 }
 
+const (
+	toolsUnit = `[Unit]
+Before=metalstrap.service metalstrap-firewall.service
+[Service]
+Type=forking
+TimeoutSec=infinity
+ExecStart=` + guestimage.ApplianceSetup + `
+[Install]
+WantedBy=multi-user.target
+`
+	// pivotUnit is not enabled, and would end well after the daemon's start if that didn't wait for it.
+	pivotUnit = `[Unit]
+After=tools.service metalstrap-disk.service metalstrap-firewall.service
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=/bin/sh -c 'sleep 5; systemctl is-active metalstrap.service | sed "s/^/` + afterPivot + `/"'
+`
+	afterPivot = "after the pivot, the daemon is "
+)
+
 func (s *site) writeBootstrapIgnition() {
+	quickWatchdog := rig.Object{"name": "test.conf", "contents": "[Service]\nWatchdogSec=20\n"}
+	quietLog := rig.Object{"source": "data:,%5Blogging%5D%0Alevel=ERR%0A"}
 	text, err := json.Marshal(rig.Object{
 		"ignition": rig.Object{"version": "3.2.0"},
 		"systemd": rig.Object{"units": []rig.Object{
-			{"name": "tools.service", "enabled": true, "contents": "[Unit]\nBefore=metalstrap.service metalstrap-firewall.service\n" +
-				"[Service]\nType=forking\nTimeoutSec=infinity\nExecStart=" + guestimage.ApplianceSetup + "\n[Install]\nWantedBy=multi-user.target\n"},
-			{"name": "metalstrap.service", "dropins": []rig.Object{{"name": "test.conf", "contents": "[Service]\nWatchdogSec=20\n"}}},
+			{"name": "tools.service", "enabled": true, "contents": toolsUnit},
+			{"name": "release-image-pivot.service", "contents": pivotUnit},
+			{"name": "metalstrap.service", "dropins": []rig.Object{quickWatchdog}},
 			// The rest only saves time in the emulator.
 			{"name": "NetworkManager-dispatcher.service", "mask": true},
 			{"name": "systemd-hostnamed.service", "mask": true},
 		}},
 		"storage": rig.Object{"files": []rig.Object{
-			{"path": "/etc/NetworkManager/conf.d/quiet.conf", "contents": rig.Object{"source": "data:,%5Blogging%5D%0Alevel=ERR%0A"}},
+			{"path": "/etc/NetworkManager/conf.d/quiet.conf", "contents": quietLog},
 		}},
 	})
 	s.Must(err)
@@ -80,15 +111,16 @@ func (s *site) writeBootstrapIgnition() {
 }
 
 func (s *site) startDHCP() {
-	dnsmasq := exec.Command("dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--port=0", "--interface=baremetal", "--bind-interfaces",
-		"--leasefile-ro", "--no-ping", "--dhcp-option=option:router", "--dhcp-range="+leased+","+leased)
+	dnsmasq := exec.Command("dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--port=0",
+		"--interface=baremetal", "--bind-interfaces", "--leasefile-ro", "--no-ping",
+		"--dhcp-option=option:router", "--dhcp-range="+leased+","+leased)
 	must.Start(s.t, dnsmasq)
 }
 
 // run runs a command, which must end with code, and returns all that it printed.
 func (s *site) run(code int, args ...string) string {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	result, err := s.Rig.Run(ctx, args...)
 	if err != nil || result.ExitCode != code {
@@ -101,9 +133,9 @@ func (s *site) console() string { return s.Run("vm", "log", "--follow=false").St
 
 func (s *site) await(what string, condition func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(2 * time.Second) {
+	for deadline := time.Now().Add(timeout); !condition(); time.Sleep(2 * time.Second) {
 		if time.Now().After(deadline) {
-			s.t.Fatalf("waited %s for %s", patience, what)
+			s.t.Fatalf("waited %s for %s", timeout, what)
 		}
 	}
 }
@@ -113,7 +145,10 @@ func (s *site) awaitConsole(text string, n int) {
 	s.t.Helper()
 	s.await(text, func() bool {
 		console := s.console()
-		for _, fatal := range []string{guestimage.BootFailed, "status=2/INVALIDARGUMENT", "Dependency failed", "Failed to start", "blocked: "} {
+		for _, fatal := range []string{
+			guestimage.BootFailed, "status=2/INVALIDARGUMENT", "Dependency failed", "Failed to start", "blocked: ",
+			"Ironic won't start", "can't be pulled",
+		} {
 			if strings.Contains(console, fatal) {
 				s.t.Fatalf("while waiting for %q, the console says %q", text, fatal)
 			}
