@@ -6,8 +6,10 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 TAGS := system,vm,crash,bench
 GOTEST := go run ./test/gotest -count=1
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
+# The end-to-end tests whose outcome depends most on Ironic's version.
+IRONIC_TESTS := Ironic|ThreeMasters|Promise[126]|Trouble|Retry|Wipe
 
-.PHONY: help build dist image demo demo-fault test test-system test-crash test-vm bench lint lint-page components ironic clean
+.PHONY: help build dist image demo demo-fault test test-system test-crash test-ironics test-vm bench lint lint-page components ironic podman clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,11 +32,17 @@ demo-fault: ironic ## The same with one faulty server: a diagnosis, then a retry
 test: components ## Run every test that needs no root
 	$(GOTEST) -timeout 25m -parallel 4 ./...
 
-test-system: components ## Run the tests that need root and the packages in .ci/packages.txt
+test-system: components podman ## Run the tests that need root and the packages in .ci/packages.txt
 	$(GOTEST) -timeout 25m -tags system ./test/system/...
 
 test-crash: components ## Kill the daemon and Ironic around every change (SEED=N repeats a run)
 	METALSTRAP_LAB_SEED=$(SEED) go test -v -count=1 -timeout 60m -parallel 10 -tags crash ./test/crash
+
+test-ironics: components ## Run the main end-to-end tests on Debian sid's Ironic (SUITES="sid forky"; RUN=PATTERN picks tests)
+	for suite in $(or $(SUITES),sid); do \
+		METALSTRAP_LAB_IRONIC=$$(test/lab/component/fetch-ironic.sh $$suite) && export METALSTRAP_LAB_IRONIC && \
+		$(GOTEST) -timeout 40m -parallel 4 -run '$(or $(RUN),$(IRONIC_TESTS))' ./test/e2e || exit; \
+	done
 
 test-vm: ironic ## Install emulated servers that run the real agent (needs root; RUN=PATTERN picks tests)
 	test/vm/install-packages.sh
@@ -59,6 +67,9 @@ components: ironic ## Fetch Ironic, kube-apiserver, etcd and kubectl into the us
 
 ironic:
 	@test/lab/component/fetch-ironic.sh >/dev/null
+
+podman: ## Fetch podman, and build the lab's Ironic image, into the user's cache folder
+	@test/lab/component/fetch-podman.sh >/dev/null
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -18,6 +18,9 @@ type Options struct {
 	Architecture string
 	// ISOInRelease also puts the ISO into machine-os-images, which is held in memory.
 	ISOInRelease bool
+
+	// ironic, if set, takes the place of the release's Ironic image, which otherwise holds only filler.
+	ironic *Image
 }
 
 func (o Options) architecture() string { return cmp.Or(o.Architecture, "x86_64") }
@@ -34,6 +37,8 @@ type Depot struct {
 	ReleaseImage string
 	// AgentDigest is that of the agent's manifest, as "sha256:...".
 	AgentDigest string
+
+	options Options
 }
 
 // Start serves the images on free ports of 127.0.0.1.
@@ -42,17 +47,24 @@ func Start(options Options) (*Depot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the mirror: %w", err)
 	}
-	d := &Depot{Mirror: mirror, Registry: StartRegistry(), StreamURL: mirror.URL + streamPath}
-	if err := d.publishRelease(options); err != nil {
+	d := &Depot{Mirror: mirror, Registry: StartRegistry(), StreamURL: mirror.URL + streamPath, options: options}
+	if err := d.publishRelease(d.Registry.Host); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("make the release: %w", err)
 	}
 	return d, nil
 }
 
-func (d *Depot) publishRelease(options Options) (err error) {
+// PublishIronic makes the release anew, with an Ironic image that runs. The release says that its images
+// are at the registry source: the depot's own, or one that the depot's is to be the mirror of.
+func (d *Depot) PublishIronic(image Image, source string) error {
+	d.options.ironic = &image
+	return d.publishRelease(source)
+}
+
+func (d *Depot) publishRelease(source string) (err error) {
 	repository := d.Registry.Host + "/" + Repository
-	if d.Release, err = NewRelease(repository, d.Mirror.Stream, options); err != nil {
+	if d.Release, err = NewRelease(source+"/"+Repository, d.Mirror.Stream, d.options); err != nil {
 		return err
 	}
 	for tag, image := range d.Release {

@@ -26,13 +26,31 @@ func (i Image) Digest() string { return "sha256:" + Sum(i.Manifest) }
 
 // NewImage builds an image for x86_64 or aarch64. The same files give the same digest.
 func NewImage(architecture string, layers ...Files) Image {
+	var packed []Layer
+	for _, files := range layers {
+		packed = append(packed, NewLayer(files.tar()))
+	}
+	return NewImageOfLayers(architecture, packed...)
+}
+
+// Layer is a gzipped tar archive.
+type Layer struct {
+	Packed []byte
+	// PlainSum is the SHA-256 of the archive before it was packed, in hex.
+	PlainSum string
+}
+
+// NewLayer packs a tar archive.
+func NewLayer(archive []byte) Layer { return Layer{Packed: Gzip(archive), PlainSum: Sum(archive)} }
+
+// NewImageOfLayers is NewImage for layers that need more than plain files, such as links and modes.
+func NewImageOfLayers(architecture string, layers ...Layer) Image {
 	image := Image{MediaType: "application/vnd.oci.image.manifest.v1+json", Blobs: map[string][]byte{}}
 	var descriptors []object
 	var diffIDs []string
-	for _, files := range layers {
-		archive := files.tar()
-		diffIDs = append(diffIDs, "sha256:"+Sum(archive))
-		descriptors = append(descriptors, image.add("application/vnd.oci.image.layer.v1.tar+gzip", Gzip(archive)))
+	for _, layer := range layers {
+		diffIDs = append(diffIDs, "sha256:"+layer.PlainSum)
+		descriptors = append(descriptors, image.add("application/vnd.oci.image.layer.v1.tar+gzip", layer.Packed))
 	}
 	config := platform(architecture)
 	config["rootfs"] = object{"type": "layers", "diff_ids": diffIDs}
@@ -67,7 +85,8 @@ func (i Image) add(mediaType string, blob []byte) (descriptor object) {
 }
 
 func platform(architecture string) object {
-	return object{"os": "linux", "architecture": map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[architecture]}
+	goNames := map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
+	return object{"os": "linux", "architecture": goNames[architecture]}
 }
 
 func (f Files) tar() []byte {

@@ -29,6 +29,9 @@ func NewRelease(repository string, stream []byte, options Options) (Release, err
 		"ironic-agent":      NewImage(architecture, base, Files{"usr/bin/ironic-python-agent": Noise(2, 256<<10)}),
 		"machine-os-images": NewImage(architecture, base, machineOS, Files{"bin/copy-iso": nil}),
 	}
+	if options.ironic != nil {
+		release["ironic"] = *options.ironic
+	}
 	release["release"] = NewImage(architecture, base, Files{
 		"release-manifests/image-references":                         release.references(repository),
 		"release-manifests/0000_50_installer_coreos-bootimages.yaml": bootImages(stream),

@@ -22,7 +22,7 @@ import (
 const outerVariable = "LAB_OUTER_NETNS"
 
 // Run runs the calling test again in a new process and network namespace, and calls body there.
-// Only loopback exists in it. The namespace, with all its devices, ends with the test.
+// Only loopback exists in it. Its devices and mounts are its own, and end with the test.
 // Whatever the test does before calling Run happens in both processes.
 func Run(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
@@ -37,7 +37,9 @@ func Run(t *testing.T, body func(t *testing.T)) {
 	}
 	// The user's proxy can't be reached from inside.
 	cmd.Env = append(os.Environ(), outerVariable+"="+current(), "NO_PROXY=*", "no_proxy=*")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWNET, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL,
+	}
 	var output bytes.Buffer
 	cmd.Stdout = io.MultiWriter(&output, t.Output())
 	cmd.Stderr = cmd.Stdout

@@ -21,7 +21,7 @@ func TestWithNoProvisioningNetworkItsBootstrapIPIsOnTheExternalNIC(t *testing.T)
 		Edit: func(config rig.Object) { rig.Platform(config)["bootstrapProvisioningIP"] = extra },
 	})
 	for staticAddress, want := range map[string][]string{
-		"":             {"[ipv4]\naddress1=" + extra + "/8\nmethod=auto\n"},
+		"":            {"[ipv4]\naddress1=" + extra + "/8\nmethod=auto\n"},
 		static + "/8": {"address1=" + static + "/8", "address2=" + extra + "/8", "method=manual", "autoconnect-priority=1"},
 	} {
 		bootstrap := stock.Options{ReleaseImage: r.Depot.ReleaseImage, StaticAddress: staticAddress}

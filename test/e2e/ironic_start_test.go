@@ -1,0 +1,38 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/component"
+	"github.com/metalstrap/metalstrap/test/lab/must"
+	"github.com/metalstrap/metalstrap/test/lab/rig"
+)
+
+// withBrokenIronic runs the real Ironic, after the shell commands in prepare have had its config, "$2", to change.
+func withBrokenIronic(t *testing.T, hosts []*rig.Host, prepare string) *rig.Test {
+	bin, err := component.IronicBin()
+	must.Succeed(t, err)
+	wrappers := t.TempDir()
+	must.Write(t, filepath.Join(wrappers, "ironic"), fmt.Sprintf("#!/bin/sh\n%s\nexec '%s/ironic' \"$@\"\n", prepare, bin))
+	path := strings.Join([]string{wrappers, bin, os.Getenv("PATH")}, ":")
+	return rig.ForTest(t, rig.Options{Hosts: hosts, Env: []string{"PATH=" + path}})
+}
+
+// Debian 13's Ironic ends at this fault. One that forks stays, and starts its worker again without end.
+func TestAnIronicThatCannotStartIsReportedWithItsLastException(t *testing.T) {
+	t.Parallel()
+	r := withBrokenIronic(t, rig.Hosts(1, 0), `sed -i 's/^enabled_boot_interfaces = /&missing,/' "$2"`)
+	if code := r.ServeToEnd(); code != 1 {
+		t.Errorf("the exit code is %d", code)
+	}
+	must.Contain(t, r.Log(), "Ironic won't start", "its last exception was ironic.common.exception.DriverNotFound",
+		"entrypoint: missing")
+	if left := r.Children(); len(left) > 0 {
+		t.Errorf("these still run: %v", left)
+	}
+	r.Must(r.Host("m0").CheckUntouched())
+}
