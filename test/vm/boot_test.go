@@ -155,7 +155,9 @@ func TestARootOnTheCDKeepsTheAgentFromStarting(t *testing.T) {
 		if host := status.Host(hostName); !strings.Contains(host.Error, "its root is on the CD") {
 			t.Fatalf("the host is %s: %s", host.Phase, host.Error)
 		}
-		r.Await("systemd to refuse the agent", func() bool { return strings.Contains(s.console(), "Assertion failed for ironic-agent.service") })
+		r.Await("systemd to refuse the agent", func() bool {
+			return strings.Contains(s.console(), "Assertion failed for ironic-agent.service")
+		})
 		for i, disk := range s.machine.Disks {
 			if changed, err := disk.Changed(); changed || err != nil {
 				t.Errorf("disk %d: changed is %t (%v)", i, changed, err)

@@ -30,8 +30,8 @@ const (
 	hintedSerial = "DISK1"
 	hintedWWN    = "0x5000c50000000001"
 
-	patience = 15 * time.Minute
-	year     = 365 * 24 * time.Hour
+	installTimeout = 15 * time.Minute
+	year           = 365 * 24 * time.Hour
 )
 
 // scenario is a cluster of one host.
@@ -44,6 +44,8 @@ type scenario struct {
 	flags               []string
 	clockOffset         time.Duration
 	productName         string
+	// partitions are what the three disks hold at the start.
+	partitions map[int][]qemu.Partition
 }
 
 // withImage builds what needs the outside, then runs body in a network of its own.
@@ -55,7 +57,7 @@ func withImage(t *testing.T, body func(t *testing.T, iso string)) {
 
 // start runs the product on a new guest.
 func start(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
-	machine := newMachine(t, s.nics)
+	machine := newMachine(t, s)
 	machine.ClockOffset, machine.ProductName = s.clockOffset, s.productName
 	address := startBMC(t, machine).Address(s.driver)
 	r := rig.ForTest(t, rig.Options{
@@ -96,11 +98,11 @@ func (s scenario) describe(t *testing.T, config rig.Object, bmcAddress string) {
 	config["networking"] = rig.Object{"machineNetwork": []rig.Object{{"cidr": s.machineNetwork}}}
 }
 
-func newMachine(t *testing.T, nics []qemu.NIC) *qemu.Machine {
+func newMachine(t *testing.T, s scenario) *qemu.Machine {
 	// The path of a Unix socket must be short, and that of t.TempDir isn't.
 	dir, err := os.MkdirTemp("", "metalstrap-guest-")
 	must.Succeed(t, err)
-	machine := &qemu.Machine{Dir: dir, NICs: nics}
+	machine := &qemu.Machine{Dir: dir, NICs: s.nics}
 	t.Cleanup(func() {
 		machine.PowerOff()
 		if t.Failed() || os.Getenv("METALSTRAP_LAB_KEEP") != "" {
@@ -113,6 +115,7 @@ func newMachine(t *testing.T, nics []qemu.NIC) *qemu.Machine {
 		disk := &qemu.Disk{
 			Path: filepath.Join(dir, fmt.Sprint("disk", i)), Size: size * lab.GiB,
 			Serial: fmt.Sprint("DISK", i), WWN: fmt.Sprint("0x5000c5000000000", i),
+			Partitions: s.partitions[i],
 		}
 		must.Succeed(t, disk.Create())
 		machine.Disks = append(machine.Disks, disk)
@@ -149,7 +152,7 @@ func (s *server) await(r *rig.Test) {
 	hopeless := regexp.MustCompile(guestimage.BootFailed + `|ironic-agent.service: Failed|Failed to perform inspection`)
 	rebooted := regexp.MustCompile(`"boots":\s*[2-9]`)
 	var last string
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(500 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < installTimeout; time.Sleep(500 * time.Millisecond) {
 		status, _ := r.Status() // fails until the daemon listens
 		host := status.Host(hostName)
 		if now := host.Phase + ": " + host.WaitingFor; now != last && host.Phase != "" {
@@ -169,5 +172,5 @@ func (s *server) await(r *rig.Test) {
 			s.t.Fatal("the guest says:", hopeless.FindString(s.console()))
 		}
 	}
-	s.t.Fatal("the host is not installed after", patience)
+	s.t.Fatal("the host is not installed after", installTimeout)
 }

@@ -32,5 +32,6 @@ func trunk(t *testing.T, bridge string, vlan uint16, address string) {
 	vlans, err := qemu.NewVLANSwitch("tagged", "untagged", vlan)
 	must.Succeed(t, err)
 	t.Cleanup(func() { _ = vlans.Close() })
-	netns.IP(t, "link set dev tagged master "+bridge+" up", "link set dev untagged up", netns.AddAddress("untagged", address))
+	netns.IP(t, "link set dev tagged master "+bridge+" up", "link set dev untagged up",
+		netns.AddAddress("untagged", address))
 }

@@ -62,9 +62,11 @@ func (u userAgent) Error() string { return string(u) }
 func serveScript(t *testing.T, ip string) (url string, asked context.Context) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(ip, "6180"))
 	must.Succeed(t, err)
-	patience, giveUp := context.WithTimeout(t.Context(), 8*time.Minute)
-	asked, answer := context.WithCancelCause(patience)
-	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { answer(userAgent(r.UserAgent())) })}
+	limited, giveUp := context.WithTimeout(t.Context(), 8*time.Minute)
+	asked, answer := context.WithCancelCause(limited)
+	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		answer(userAgent(r.UserAgent()))
+	})}
 	t.Cleanup(func() { giveUp(); server.Close() })
 	go func() { _ = server.Serve(listener) }()
 	return "http://" + listener.Addr().String() + "/boot.ipxe", asked
@@ -72,11 +74,13 @@ func serveScript(t *testing.T, ip string) (url string, asked context.Context) {
 
 // boot runs a machine with no disk until the context ends. Its NIC has no option ROM, since QEMU's is iPXE already.
 func boot(until context.Context, t *testing.T, familyOff string) (console []byte) {
-	cmd := exec.CommandContext(until, "qemu-system-x86_64", "-machine", "q35,accel=tcg", "-m", "256", "-nodefaults", "-display", "none",
+	cmd := exec.CommandContext(until, "qemu-system-x86_64", "-machine", "q35,accel=tcg", "-m", "256",
+		"-nodefaults", "-display", "none",
 		"-serial", "stdio", "-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd",
 		"-drive", "if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd",
 		"-fw_cfg", "name=opt/org.tianocore/"+familyOff+"PXESupport,string=n",
-		"-netdev", "tap,id=net,ifname=tap0,script=no,downscript=no", "-device", "virtio-net-pci,netdev=net,romfile=,bootindex=0,mac="+mac)
+		"-netdev", "tap,id=net,ifname=tap0,script=no,downscript=no",
+		"-device", "virtio-net-pci,netdev=net,romfile=,bootindex=0,mac="+mac)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	console, err := cmd.CombinedOutput()
 	if until.Err() == nil {

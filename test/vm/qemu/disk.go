@@ -15,6 +15,8 @@ import (
 type Disk struct {
 	Path, Serial, WWN string
 	Size              int64
+	// Partitions are what a used disk holds. There may be four.
+	Partitions []Partition
 
 	original string
 }
@@ -29,6 +31,11 @@ func (d *Disk) Create() error {
 	data := bytes.Repeat([]byte("precious"), 8<<10)
 	for _, offset := range []int64{0, d.Size - int64(len(data))} {
 		if _, err := file.WriteAt(data, offset); err != nil {
+			return err
+		}
+	}
+	if len(d.Partitions) > 0 {
+		if err := writePartitions(file, d.Partitions); err != nil {
 			return err
 		}
 	}

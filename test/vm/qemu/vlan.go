@@ -84,7 +84,8 @@ func openTap(name string, offloads int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(unix.IoctlIfreq(fd, unix.TUNSETIFF, request), unix.IoctlSetInt(fd, unix.TUNSETOFFLOAD, offloads)); err != nil {
+	err = errors.Join(unix.IoctlIfreq(fd, unix.TUNSETIFF, request), unix.IoctlSetInt(fd, unix.TUNSETOFFLOAD, offloads))
+	if err != nil {
 		unix.Close(fd)
 		return nil, err
 	}

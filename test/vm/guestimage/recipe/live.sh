@@ -6,7 +6,7 @@ root=${OUT:?}/root
 initramfs=$OUT/initramfs
 modules=(
 	virtio_net virtio_blk virtio_scsi sd_mod sr_mod qemu_fw_cfg
-	loop squashfs overlay isofs bonding 8021q
+	loop squashfs overlay isofs bonding 8021q dm_mod raid1
 )
 
 put() {
@@ -76,6 +76,16 @@ configure_systemd() {
 		ForwardToConsole=yes
 		TTYPath=/dev/ttyS0
 	END
+	# An emulator can take the probe's 20 seconds just to start its programs.
+	put "$root/etc/systemd/system/metalstrap-probe.service.d/emulated.conf" <<-END
+		[Service]
+		Environment=COLLECT_SECONDS=120 POST_SECONDS=60
+		TimeoutStartSec=240
+	END
+	put "$root/etc/systemd/system/metalstrap-requests.service.d/emulated.conf" <<-END
+		[Service]
+		Environment=COLLECT_SECONDS=120
+	END
 	# An attached container's output is in the journal already.
 	put "$root/etc/containers/containers.conf" <<-END
 		[containers]
@@ -87,6 +97,8 @@ resemble_coreos() {
 	chroot "$root" useradd --create-home core
 	mkdir -p "$root"/{sysroot,var/lib/containers}
 	echo DEFAULT_HOSTNAME=localhost >>"$root/usr/lib/os-release"
+	# Debian's mdadm reads /etc/mdadm.conf only if its own file is missing.
+	rm -r "$root/etc/mdadm"
 	mv "$root/usr/lib/dracut/modules.d/30ignition/ignition" "$root/usr/libexec/ignition"
 	# Ignition always relabels what it wrote, and this system has no SELinux.
 	echo SELINUXTYPE=none | put "$root/etc/selinux/config"

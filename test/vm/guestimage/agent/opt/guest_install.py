@@ -25,11 +25,19 @@ def read_live_root() -> None:
     )
 
 
-def lose_next_heartbeat() -> None:
-    """Lose the beat that announces the end of the step.
+def refuse_busy_partitions(disk: str) -> None:
+    """Fail, as coreos-installer would, if LVM or a RAID holds a partition."""
+    name = os.path.basename(disk)
+    holders = list(pathlib.Path("/sys/block", name).glob("*/holders/*"))
+    if holders:
+        raise RuntimeError(f"found busy partitions: {holders}")
 
-    The agent believes it delivered, as when Ironic answers 202 to a beat for
-    a locked node and then drops it.
+
+def lose_next_heartbeat() -> None:
+    """Lose the heartbeat that announces the end of the step.
+
+    The agent believes it delivered, as when Ironic answers 202 to a heartbeat
+    for a locked node and then drops it.
     """
     client = hardware.API_CLIENT
 
@@ -86,6 +94,7 @@ class InstallManager(hardware.HardwareManager):  # type: ignore[misc]
         disk = hardware.dispatch_to_managers(
             "get_os_install_device", permit_refresh=True
         )
+        refuse_busy_partitions(disk)
         read_live_root()
         record = json.dumps(evidence(node["instance_info"]["configdrive"]))
         with open(disk, "r+b") as device:
