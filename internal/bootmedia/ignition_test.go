@@ -21,13 +21,15 @@ const agentConf = "/etc/ironic-python-agent.conf"
 
 func TestTheAgentGetsTheSitesSettingsAndNoSecret(t *testing.T) {
 	f := newFixture(t, coreos.Options{}, false)
+	proxy := secret.New("http://u:hunter2@proxy")
+	f.site.ReleaseImage = "registry.example.com/release:1"
 	f.site.Config = &installconfig.Config{
 		MachineNetworks: []netip.Prefix{netip.MustParsePrefix("2001:db8::/64"), netip.MustParsePrefix("192.0.2.0/24")},
 		NTPServers:      []string{"ntp.example.com", "2001:db8::123"},
 		SSHKeys:         []string{"ssh-ed25519 AAAA one", "ssh-ed25519 AAAA one"},
 		TrustBundle:     "the site's CA\n",
 		PullSecret:      secret.New("hunter2"),
-		Proxy:           installconfig.Proxy{HTTP: secret.New("http://u:hunter2@proxy"), HTTPS: secret.New("http://u:hunter2@proxy")},
+		Proxy:           installconfig.Proxy{HTTP: proxy, HTTPS: proxy},
 	}
 	h := newHost(0, bmc.VirtualMedia)
 	h.BMC.Password = secret.New("hunter2")
@@ -70,7 +72,9 @@ func TestAStaticNetworkIsUpInTheInitramfsAndTheLiveSystem(t *testing.T) {
 		t.Error("there is a profile for a provisioning network that isn't used")
 	}
 
-	f.site.Config.Provisioning = installconfig.Provisioning{Mode: installconfig.Managed, CIDR: netip.MustParsePrefix("127.0.0.0/24")}
+	f.site.Config.Provisioning = installconfig.Provisioning{
+		Mode: installconfig.Managed, CIDR: netip.MustParsePrefix("127.0.0.0/24"),
+	}
 	boot = f.boot(h)
 	must.Contain(t, string(boot.Files[early+fallback]), "mac-address="+h.BootMAC, "method=auto")
 	if _, found := applied(t, boot)["/etc/NetworkManager/system-connections/"+fallback]; found {
@@ -97,9 +101,13 @@ func TestTextThatAUnitScriptOrConfigWouldActOnIsRefused(t *testing.T) {
 		"media URL":  func(_ *host.Host, s *bootmedia.Site, text string) { s.MediaURL += text },
 		"Ironic URL": func(_ *host.Host, s *bootmedia.Site, text string) { s.IronicURL += text },
 		"NTP name":   func(_ *host.Host, s *bootmedia.Site, text string) { s.Config.NTPServers = []string{"ntp" + text} },
-		"NTP zone":   func(_ *host.Host, s *bootmedia.Site, text string) { s.Config.NTPServers = []string{"fe80::1%" + text} },
+		"NTP zone": func(_ *host.Host, s *bootmedia.Site, text string) {
+			s.Config.NTPServers = []string{"fe80::1%" + text}
+		},
 	} {
-		for _, text := range []string{"\n", "\nExecStart=x", "\r", " --rm", "'", `"`, `\`, "$(x)", "${x}", "`x`", "%h", ";", "||", "#", ",b", "\x00"} {
+		for _, text := range []string{
+			"\n", "\nExecStart=x", "\r", " --rm", "'", `"`, `\`, "$(x)", "${x}", "`x`", "%h", ";", "||", "#", ",b", "\x00",
+		} {
 			h, site := newHost(0, bmc.PXE), f.site
 			site.Config = &installconfig.Config{}
 			spoil(&h, &site, text)

@@ -109,7 +109,7 @@ func releaseRoutes(config *installconfig.Config, releaseImage string) []releaseR
 // isPlainProxy is false for a mistyped URL, in which a part of the password could pass for the host or the port.
 func isPlainProxy(proxy *url.URL) bool {
 	_, err := netip.ParseAddr(proxy.Hostname())
-	isHost := err == nil || !strings.Contains(proxy.Hostname(), ":")
+	isHost := err == nil || proxy.Hostname() != "" && !strings.Contains(proxy.Hostname(), ":")
 	return isHost && strings.Trim(proxy.Path, "/")+proxy.RawQuery+proxy.Fragment == ""
 }
 

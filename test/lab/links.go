@@ -109,7 +109,8 @@ func (l link) agentMAC() string {
 
 // agentLinks are those that the agent lists.
 func (l *live) agentLinks() []link {
-	return slices.DeleteFunc(l.links(), func(l link) bool { return !slices.Contains([]string{"", "bond", "vlan"}, l.kind) })
+	kinds := []string{"", "bond", "vlan"}
+	return slices.DeleteFunc(l.links(), func(l link) bool { return !slices.Contains(kinds, l.kind) })
 }
 
 // ipAddressListing is the output of `ip -json -details address`. The boot NIC has the address that the agent

@@ -30,7 +30,8 @@ func buildISO(t *testing.T) (path string, iso *os.File) {
 }
 
 func agentIgnition(image, ironic string) []byte {
-	unit := fmt.Sprintf("[Service]\nExecStart=podman run --tls-verify=false --mount src=/a,dst=%s %s\n[Install]\nWantedBy=multi-user.target\n", agentConfigPath, image)
+	unit := fmt.Sprintf("[Service]\nExecStart=podman run --tls-verify=false --mount src=/a,dst=%s %s\n"+
+		"[Install]\nWantedBy=multi-user.target\n", agentConfigPath, image)
 	return fmt.Appendf(nil, `{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"/a","contents":{"source":%q}}]},
 		"systemd":{"units":[{"name":"agent.service","enabled":true,"contents":%q}]}}`,
 		"data:,"+dataurl.EscapeString("api_url = "+ironic), unit)

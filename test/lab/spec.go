@@ -51,7 +51,8 @@ type NIC struct {
 	Name, MAC, IPv4, IPv6 string
 
 	Unplugged bool
-	// NoPermanentMAC is a driver that tells only the MAC in use, which may be one that a keyfile assigned.
+	// NoPermanentMAC has the agent report the MAC in use, which a keyfile may have assigned. It does so
+	// for some drivers, and did for all until April 2025.
 	NoPermanentMAC bool
 }
 

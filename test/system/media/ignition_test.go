@@ -42,9 +42,10 @@ func applyIgnition(t *testing.T, config, root string) {
 
 func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
 	const key = `ssh-ed25519 AAAA "a $comment" with %odd\ text`
-	// Some sites paste in every public authority along with their own.
+	// Some sites paste in every public CA along with their own.
 	bundle := must.Read(t, "/etc/ssl/certs/ca-certificates.crt")
-	iso := hostISO(t, labISO(t), false, installconfig.Config{SSHKeys: []string{key}, NTPServers: []string{"::1"}, TrustBundle: bundle})
+	config := installconfig.Config{SSHKeys: []string{key}, NTPServers: []string{"::1"}, TrustBundle: bundle}
+	iso := hostISO(t, labISO(t), false, config)
 	root := liveRoot(t)
 	applyIgnition(t, unpackArchive(t, iso)+"/config.ign", root)
 
@@ -56,6 +57,11 @@ func TestRealIgnitionAppliesAHostsConfig(t *testing.T) {
 	wantFile(t, root+"/etc/hosts", 0o755, "::1 localhost\n::1 metalstrap.internal\n")
 	wantFile(t, root+"/home/core/.ssh/authorized_keys.d/ignition", 0o600, key+"\n")
 	wantFile(t, root+"/etc/systemd/system-preset/20-ignition.preset", 0o644, "enable ironic-agent.service\n")
+
+	wantFile(t, root+"/etc/mdadm.conf", 0o644, "\nAUTO -all\n")
+	if target, err := os.Readlink(root + "/etc/systemd/system/coreos-populate-lvmdevices.service"); target != os.DevNull {
+		t.Errorf("the unit that activates LVM is not masked: %v", err)
+	}
 
 	must.Run(t, "shellcheck", root+"/etc/NetworkManager/dispatcher.d/01-hostname", root+"/etc/catch-up-clock.sh")
 	firstboot.ExpectSoundUnits(t, root, "ironic-agent.service", "root-on-cd.service",

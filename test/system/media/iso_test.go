@@ -53,7 +53,8 @@ func hybridISO(t *testing.T) string {
 func extract(t *testing.T, iso, tree string) map[string]string {
 	t.Helper()
 	folder := t.TempDir()
-	must.Run(t, "xorriso", "-return_with", "WARNING", "32", "-read_fs", tree, "-osirrox", "on", "-indev", iso, "-extract", "/", folder)
+	must.Run(t, "xorriso", "-return_with", "WARNING", "32", "-read_fs", tree,
+		"-osirrox", "on", "-indev", iso, "-extract", "/", folder)
 	files := map[string]string{}
 	must.Succeed(t, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -116,7 +117,8 @@ func TestTheSlimISOIsStillAHybridWithBothLoaders(t *testing.T) {
 // unpackArchive has xorriso, gzip and cpio take the embedded archive out of an ISO.
 func unpackArchive(t *testing.T, iso string) (folder string) {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", "gzip -d | cpio -i --no-absolute-filenames")
+	command := exec.CommandContext(t.Context(), "bash", "-o", "pipefail",
+		"-c", "gzip -d | cpio -i --no-absolute-filenames")
 	command.Dir, command.Stdin = t.TempDir(), strings.NewReader(extract(t, iso, "any")[archive])
 	must.Output(t, command)
 	return command.Dir

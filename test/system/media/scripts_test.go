@@ -33,7 +33,8 @@ func TestAHostsScripts(t *testing.T) {
 		for offset, want := range map[int]string{-400 * day: "set @1735689600\n", -3600: "", 400 * day: ""} {
 			got := runScript(t, root+"/etc/catch-up-clock.sh", map[string]string{
 				"curl": `printf 'HTTP/1.1 200 OK\r\nDate: Wed, 01 Jan 2025 00:00:00 GMT\r\n\r\n'`,
-				"date": fmt.Sprintf(`case "$2" in -d) exec /usr/bin/date "$@" ;; -s) echo set "$3" ;; *) echo %d ;; esac`, ours+offset),
+				"date": fmt.Sprintf(`case "$2" in -d) exec /usr/bin/date "$@" ;; -s) echo set "$3" ;; *) echo %d ;; esac`,
+					ours+offset),
 			})
 			if got != want {
 				t.Errorf("a clock that is off by %d s: got %q, want %q", offset, got, want)

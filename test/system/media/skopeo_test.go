@@ -28,7 +28,8 @@ func TestSkopeoPullsTheAgentFromTheDaemon(t *testing.T) {
 	public := strings.TrimPrefix(r.MediaURL(), "http://") + "/ironic-agent@" + r.Depot.AgentDigest
 	for _, image := range []string{regexp.MustCompile(`[\w.:/-]+@sha256:[0-9a-f]+`).FindString(config), public} {
 		folder := t.TempDir()
-		must.Run(t, "skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "--preserve-digests", "docker://"+image, "dir:"+folder)
+		must.Run(t, "skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "--preserve-digests",
+			"docker://"+image, "dir:"+folder)
 		if got := "sha256:" + depot.Sum([]byte(must.Read(t, folder+"/manifest.json"))); got != r.Depot.AgentDigest {
 			t.Errorf("%s gave %s, want %s", image, got, r.Depot.AgentDigest)
 		}
