@@ -24,7 +24,7 @@ func (d *Daemon) handOff(ctx context.Context) error {
 		d.Log.Info("every host is installed and handed off already")
 		return nil
 	}
-	records, err := handoff.Build(d.configWithIDs(), d.Directory.InfraID, d.inventories(), nil)
+	records, err := handoff.Build(d.configWithIDs(), d.Directory.InfraID, d.inventories())
 	if err != nil {
 		return err
 	}

@@ -137,9 +137,9 @@ func TestDHCPSettingsAreOnlyForAManagedNetwork(t *testing.T) {
 
 func TestBuildNeedsAnInfraIDAndAnInstalledControlPlane(t *testing.T) {
 	s := newSite(2, 0, 0)
-	_, err := handoff.Build(s.Config, "", s.inventories, nil)
+	_, err := handoff.Build(s.Config, "", s.inventories)
 	failsWith(t, err, "infraID")
 	s.Hosts[1].Install = false
-	_, err = handoff.Build(s.Config, infraID, s.inventories, nil)
+	_, err = handoff.Build(s.Config, infraID, s.inventories)
 	failsWith(t, err, "m1: it is part of the control plane")
 }

@@ -25,7 +25,6 @@ const (
 type site struct {
 	*installconfig.Config
 	inventories map[host.ID]*host.Inventory
-	metadata    handoff.Metadata
 }
 
 // newSite has hosts named m0, m1, ..., a0, ... and w0, ...
@@ -116,7 +115,7 @@ func fullSite() *site {
 
 func (s *site) records(t testing.TB) *handoff.Records {
 	t.Helper()
-	records, err := handoff.Build(s.Config, infraID, s.inventories, s.metadata)
+	records, err := handoff.Build(s.Config, infraID, s.inventories)
 	must.Succeed(t, err)
 	return records
 }

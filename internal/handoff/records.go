@@ -34,8 +34,7 @@ type object = unstructured.Unstructured
 
 // Records is all that the cluster is told about its hosts. It is safe to share, and prints no secret.
 type Records struct {
-	infraID  string
-	metadata Metadata
+	infraID string
 	// The hosts that metalstrap installed are controlPlane and workers. The spares are left to the cluster.
 	controlPlane, workers []installedHost
 	spares                []host.Host
@@ -47,9 +46,6 @@ type Records struct {
 	warnings     []finding.Finding
 }
 
-// Metadata returns the labels and annotations of a host's manifest. It is called by several goroutines at once.
-type Metadata func(host.Host) (labels, annotations map[string]string)
-
 // installedHost is a host that metalstrap installed, with the status that makes the operator adopt it as it is.
 type installedHost struct {
 	host.Host
@@ -59,17 +55,15 @@ type installedHost struct {
 }
 
 // Build makes the records for a config whose hosts have their IDs.
-// The hosts with Install set are handed off as installed, and the others as spares. metadata may be nil.
-func Build(
-	cfg *installconfig.Config, infraID string, inventories map[host.ID]*host.Inventory, metadata Metadata,
-) (*Records, error) {
+// The hosts with Install set are handed off as installed, and the others as spares.
+func Build(cfg *installconfig.Config, infraID string, inventories map[host.ID]*host.Inventory) (*Records, error) {
 	if infraID == "" {
 		return nil, errors.New("the cluster's infraID is empty")
 	}
 	if err := checkDistinct(cfg.Hosts); err != nil {
 		return nil, err
 	}
-	r := &Records{infraID: infraID, metadata: metadata, detached: cfg.Fencing, provisioning: provisioningRecord(cfg)}
+	r := &Records{infraID: infraID, detached: cfg.Fencing, provisioning: provisioningRecord(cfg)}
 	for _, h := range cfg.Hosts {
 		if err := r.add(h, inventories[h.ID]); err != nil {
 			return nil, fmt.Errorf("host %s: %w", h.Name, err)

@@ -111,7 +111,7 @@ func TestTheHandOffReplacesItsOwnSparesAfterTheConfigIsCorrected(t *testing.T) {
 func TestNoRecordsAreMadeForTwoHostsThatAreOneServer(t *testing.T) {
 	s := newSite(1, 0, 1)
 	s.Hosts[1].BMC = s.Hosts[0].BMC
-	_, err := handoff.Build(s.Config, infraID, s.inventories, nil)
+	_, err := handoff.Build(s.Config, infraID, s.inventories)
 	failsWith(t, err, "m0 and w0 have the same boot MAC or BMC")
 }
 
@@ -130,31 +130,4 @@ func TestPromise2AHostWithNoInventoryIsHandedOffSafely(t *testing.T) {
 		warned = append(warned, fmt.Sprint(warning.Host, " ", warning.Cause))
 	}
 	equal(t, []string{"m0 handoff-no-inventory", "w0 handoff-no-inventory"}, warned)
-}
-
-func TestAManifestsLabelsAndAnnotationsAreCarriedOverUnlessHarmful(t *testing.T) {
-	for _, installerRan := range []bool{false, true} {
-		r := newRig(t, workerSite(1, 1))
-		r.metadata = func(h host.Host) (labels, annotations map[string]string) {
-			labels = map[string]string{"rack": h.Name, "installer.openshift.io/role": "control-plane"}
-			return labels, map[string]string{
-				"owner": "team a", pausedAnnotation: "", statusAnnotation: "{", "reboot.metal3.io/held": "",
-			}
-		}
-		if installerRan {
-			r.runInstaller()
-		}
-		must.Succeed(t, r.apply())
-		r.checkHandedOff()
-		for _, h := range r.Hosts {
-			// A spare's record that exists is the manifest itself.
-			if h.Install || !installerRan {
-				record := r.get(cluster.Hosts, h.Name)
-				equal(t, h.Name, record.GetLabels()["rack"])
-				equal(t, "team a", record.GetAnnotations()["owner"])
-				equal(t, h.IsControlPlane(), record.GetLabels()["installer.openshift.io/role"] != "")
-				equal(t, h.Install, record.GetAnnotations()[statusAnnotation] != "")
-			}
-		}
-	}
 }
