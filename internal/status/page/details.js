@@ -67,7 +67,7 @@ function surveyed(host, survey) {
     cells: [mac, link ?? "unknown"],
   }));
   return [
-    part("Server, as its BMC reports it", html("p", "facts", join("\n", surveyLine(survey), bmc && `BMC ${bmc}`))),
+    part("Server, as its BMC reports it", html("p", "facts", join("\n", surveyLine(survey), bmc && `BMC: ${bmc}`))),
     drives.length > 0 && part("Drives", table(["Name", "Size", "Model", "Serial", "WWN"], drives)),
     ports.length > 0 && part("NICs", table(["MAC", "Link"], ports)),
   ];
@@ -153,7 +153,7 @@ function table(headings, rows) {
     html(
       "tr",
       mark ? "marked" : "",
-      ...cells.map((cell, i) => html("td", "", cell, i === 0 && mark && html("span", "pill", mark))),
+      ...cells.map((cell, i) => html("td", { "data-heading": headings[i] ?? "" }, cell, i === 0 && mark && html("span", "pill", mark))),
     ),
   );
   return html("div", "scroll", html("table", "", html("thead", "", head), html("tbody", "", ...body)));

@@ -31,7 +31,7 @@ const toPaste = (text) =>
   html(
     "div",
     "paste",
-    html("code", "", text),
+    html("code", "", ...text.split(/(?<= )/).map((word) => html("span", "", word))),
     html("button", { "data-copy": text, "aria-label": `Copy ${text}` }, "Copy"),
   );
 

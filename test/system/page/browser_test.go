@@ -47,7 +47,8 @@ func startBrowser(t *testing.T) browser {
 	b := browser{t, startDriver(t) + "/session"}
 	var started struct{ SessionID string }
 	b.post("", object{"capabilities": object{"alwaysMatch": object{
-		"acceptInsecureCerts": true, "goog:chromeOptions": object{"args": arguments}, "goog:loggingPrefs": object{"browser": "ALL"},
+		"acceptInsecureCerts": true, "goog:chromeOptions": object{"args": arguments},
+		"goog:loggingPrefs": object{"browser": "ALL"},
 	}}}, &started)
 	b.session += "/" + started.SessionID
 	t.Cleanup(func() { b.call(http.MethodDelete, "", object{}, nil) })
@@ -105,8 +106,10 @@ func (b browser) open(url string, on screen) {
 	b.t.Helper()
 	b.post("/url", object{"url": "about:blank"}, nil)
 	b.complaints()
-	b.devTools("Emulation.setDeviceMetricsOverride", object{"width": on.width, "height": on.height, "deviceScaleFactor": 1, "mobile": false}, nil)
-	b.devTools("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": on.scheme}}}, nil)
+	b.devTools("Emulation.setDeviceMetricsOverride",
+		object{"width": on.width, "height": on.height, "deviceScaleFactor": 1, "mobile": false}, nil)
+	b.devTools("Emulation.setEmulatedMedia",
+		object{"features": []object{{"name": "prefers-color-scheme", "value": on.scheme}}}, nil)
 	b.post("/url", object{"url": url}, nil)
 	b.await(`all(".host").length > 0`, "true")
 }
@@ -114,17 +117,21 @@ func (b browser) open(url string, on screen) {
 // evaluate returns an expression's value as text. It may use all(selector) and texts(selector).
 func (b browser) evaluate(expression string) (value string) {
 	b.t.Helper()
-	const helpers = `const all = (s) => [...document.querySelectorAll(s)], texts = (s) => all(s).map((e) => e.textContent).join("|");`
-	b.post("/execute/sync", object{"script": helpers + "return String(" + expression + ")", "args": []any{}}, &value)
+	const helpers = `const all = (s) => [...document.querySelectorAll(s)],
+		texts = (s) => all(s).map((e) => e.textContent).join("|");`
+	script := helpers + "return String(" + expression + ")"
+	b.post("/execute/sync", object{"script": script, "args": []any{}}, &value)
 	return value
 }
 
 func (b browser) await(expression, want string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); b.evaluate(expression) != want; time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(90 * time.Second)
+	for b.evaluate(expression) != want {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("%s is %q, want %q; the console: %v", expression, b.evaluate(expression), want, b.complaints())
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
@@ -139,7 +146,8 @@ func (b browser) press(keys string) {
 	b.t.Helper()
 	actions := []object{}
 	for _, key := range keys {
-		actions = append(actions, object{"type": "keyDown", "value": string(key)}, object{"type": "keyUp", "value": string(key)})
+		actions = append(actions,
+			object{"type": "keyDown", "value": string(key)}, object{"type": "keyUp", "value": string(key)})
 	}
 	b.post("/actions", object{"actions": []object{{"type": "key", "id": "keyboard", "actions": actions}}}, nil)
 }
