@@ -23,6 +23,12 @@ contents:
   - {src: dist/parts/completion.fish, dst: /usr/share/fish/vendor_completions.d/metalstrap.fish, file_info: *text}
   - {src: dist/parts/completion.zsh, dst: /usr/share/zsh/vendor-completions/_metalstrap, file_info: *text, packager: deb}
   - {src: dist/parts/completion.zsh, dst: /usr/share/zsh/site-functions/_metalstrap, file_info: *text, packager: rpm}
+  # The links in the README and the manual work here as they do in the source.
+  - {src: README.md, dst: /usr/share/doc/metalstrap/README.md, file_info: *text}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/metalstrap/CHANGELOG.md, file_info: *text}
+  - {src: docs/, dst: /usr/share/doc/metalstrap/docs/, file_info: *text}
+  - {src: config/, dst: /usr/share/doc/metalstrap/examples/, file_info: *text}
+  - {src: examples, dst: /usr/share/doc/metalstrap/config, type: symlink}
   - {src: LICENSE, dst: /usr/share/doc/metalstrap/copyright, file_info: *text, packager: deb}
   - {src: LICENSE, dst: /usr/share/licenses/metalstrap/LICENSE, file_info: *text, packager: rpm}
 

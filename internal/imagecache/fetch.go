@@ -67,7 +67,7 @@ func (c *Cache) Fetch(ctx context.Context, d Download) (File, error) {
 	}
 	name := cmp.Or(d.SHA256, d.UnpackedSHA256)
 	if !ValidSum(name) {
-		return File{}, Lasting(fmt.Errorf("%s can't be verified: %.80q is not a SHA-256", Redact(d.URL), name))
+		return File{}, Permanent(fmt.Errorf("%s can't be verified: %.80q is not a SHA-256", Redact(d.URL), name))
 	}
 	unlock, err := c.lock(ctx, name, func() {
 		if partial, err := os.Stat(c.path(partialFolder, name)); err == nil {

@@ -123,7 +123,7 @@ func TestRotIsFoundAndReplacedOrExplained(t *testing.T) {
 	f.mirror.SetOff(true)
 	_, err := f.Fetch(t.Context(), f.download)
 	wantError(t, err, "is damaged", "can't be replaced", f.download.URL)
-	if IsLasting(err) {
+	if IsPermanent(err) {
 		t.Error("a mirror that is off may come back")
 	}
 }

@@ -74,7 +74,7 @@ func (f *fixture) refuse(d Download, parts ...string) {
 	f.t.Helper()
 	_, err := f.Fetch(f.t.Context(), d)
 	wantError(f.t, err, parts...)
-	if !IsLasting(err) {
+	if !IsPermanent(err) {
 		f.t.Errorf("%v should be permanent", err)
 	}
 	left, _ := filepath.Glob(f.path("*", "*"))

@@ -120,7 +120,7 @@ func (r *reception) check() error {
 	case r.unpackErr != nil && r.SHA256 == "":
 		return fmt.Errorf("%w: it can't be unpacked: %w", ErrMismatch, r.unpackErr)
 	case r.unpackErr != nil:
-		return Lasting(fmt.Errorf("unpack: %w", r.unpackErr))
+		return Permanent(fmt.Errorf("unpack: %w", r.unpackErr))
 	case r.UnpackedSHA256 == "" || r.keptSum == r.UnpackedSHA256:
 		return nil
 	case r.arrivedSum == r.UnpackedSHA256:

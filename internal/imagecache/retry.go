@@ -51,11 +51,11 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// Lasting marks err as one that trying again won't cure.
-func Lasting(err error) error { return permanentError{err} }
+// Permanent marks err as one that trying again won't cure.
+func Permanent(err error) error { return permanentError{err} }
 
-// IsLasting reports whether err needs a person, and not another try.
-func IsLasting(err error) bool {
+// IsPermanent reports whether err needs a person, and not another try.
+func IsPermanent(err error) bool {
 	_, marked := errors.AsType[permanentError](err)
 	status, answered := errors.AsType[*StatusError](err)
 	return marked || answered && !status.temporary() || IsLocal(err) || errors.Is(err, ErrMismatch)
@@ -84,9 +84,9 @@ type retryPlan struct {
 // judge marks the error of the attempt that is to be the last.
 func (p *retryPlan) judge(progressed bool, err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		err = Lasting(fmt.Errorf("%w; a private CA belongs in additionalTrustBundle", err))
+		err = Permanent(fmt.Errorf("%w; a private CA belongs in additionalTrustBundle", err))
 	}
-	if err == nil || IsLasting(err) {
+	if err == nil || IsPermanent(err) {
 		return backoff.Permanent(err)
 	}
 	if progressed {
@@ -107,3 +107,9 @@ func (p *retryPlan) judge(progressed bool, err error) error {
 func (p *retryPlan) NextBackOff() time.Duration {
 	return min(max(p.ExponentialBackOff.NextBackOff(), p.retryAfter), longestPause)
 }
+
+// Lasting is the old name of Permanent.
+func Lasting(err error) error { return Permanent(err) }
+
+// IsLasting is the old name of IsPermanent.
+func IsLasting(err error) bool { return IsPermanent(err) }

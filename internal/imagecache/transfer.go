@@ -31,7 +31,7 @@ func (t *transfer) run(ctx context.Context) error {
 	return Retry(ctx, t.Log.With(zap.String("url", Redact(t.URL))), func() (progressed bool, err error) {
 		request, err := grab.NewRequest(t.to.file.Name(), t.URL)
 		if err != nil {
-			return false, Lasting(errors.New("not a URL"))
+			return false, Permanent(errors.New("not a URL"))
 		}
 		request.RateLimiter, request.IgnoreRemoteTime = t, true
 		before := t.to.length()
@@ -51,7 +51,7 @@ func (t *transfer) WaitN(_ context.Context, written int) error {
 	t.to.grew(written)
 	size := t.to.length()
 	if t.Size > 0 && size > t.Size {
-		return Lasting(fmt.Errorf("the server sends more than the %d bytes expected", t.Size))
+		return Permanent(fmt.Errorf("the server sends more than the %d bytes expected", t.Size))
 	}
 	if time.Since(t.reported) >= reportInterval {
 		t.reported = time.Now()
@@ -94,7 +94,7 @@ func (t *transfer) align(response *http.Response, offset int64) error {
 		contentRange := response.Header.Get("Content-Range")
 		parsed, _ := fmt.Sscanf(contentRange, "bytes %d-%d/%d", &start, &end, &total)
 		if parsed < 2 || start < 0 || start > offset {
-			return Lasting(fmt.Errorf("asked for the bytes from %d on, and got the range %.60q", offset, contentRange))
+			return Permanent(fmt.Errorf("asked for the bytes from %d on, and got the range %.60q", offset, contentRange))
 		}
 	case response.StatusCode == http.StatusRequestedRangeNotSatisfiable && offset > 0:
 		// Everything is here already, or the checksum will say otherwise.

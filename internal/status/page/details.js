@@ -153,7 +153,9 @@ function table(headings, rows) {
     html(
       "tr",
       mark ? "marked" : "",
-      ...cells.map((cell, i) => html("td", { "data-heading": headings[i] ?? "" }, cell, i === 0 && mark && html("span", "pill", mark))),
+      ...cells.map((cell, i) =>
+        html("td", { "data-heading": headings[i] ?? "" }, cell, i === 0 && mark && html("span", "pill", mark)),
+      ),
     ),
   );
   return html("div", "scroll", html("table", "", html("thead", "", head), html("tbody", "", ...body)));

@@ -22,16 +22,22 @@ func TestThePackages(t *testing.T) {
 	}
 	rpm := []string{"--dbpath", t.TempDir(), "--query", "--package", only(t, dist+"/*.rpm")}
 	must.Contain(t, run(t, "", "rpm", append(rpm, "--queryformat", `[%{FILEMODES:perms} %{FILENAMES}\n]`)...),
-		"-rwxr-xr-x /usr/bin/metalstrap", "drwx------ /etc/metalstrap", "-rw-r--r-- /usr/lib/systemd/system/metalstrap.service",
-		"man1/metalstrap.1.gz", "completions/metalstrap", "site-functions/_metalstrap", "metalstrap.fish")
+		"-rwxr-xr-x /usr/bin/metalstrap", "drwx------ /etc/metalstrap",
+		"-rw-r--r-- /usr/lib/systemd/system/metalstrap.service",
+		"man1/metalstrap.1.gz", "completions/metalstrap", "site-functions/_metalstrap", "metalstrap.fish",
+		"-rw-r--r-- /usr/share/doc/metalstrap/docs/status.md", "/usr/share/doc/metalstrap/examples/virtual-media.yaml")
 	run(t, "", "dpkg-deb", "--extract", only(t, dist+"/*.deb"), root)
 	must.Succeed(t, os.RemoveAll(source))
 
 	binary := root + "/usr/bin/metalstrap"
 	must.Contain(t, run(t, root, binary, "version"), "commit "+commit+",")
+	// The example is reached as the README links to it.
+	run(t, root+"/usr/share/doc/metalstrap", binary, "validate", "--install-config", "config/virtual-media.yaml")
 	run(t, root, "bash", "-c", ". usr/share/bash-completion/completions/metalstrap && complete -p metalstrap")
-	manual := run(t, root, "env", "MANWIDTH=200", "man", "--warnings", "--local-file", "usr/share/man/man1/metalstrap.1.gz")
-	must.Contain(t, manual, "metalstrap serve [flags]", "--boot-timeout duration", "(default 30m0s)", "metalstrap images fetch")
+	manual := run(t, root, "env", "MANWIDTH=200", "man", "--warnings",
+		"--local-file", "usr/share/man/man1/metalstrap.1.gz")
+	must.Contain(t, manual, "metalstrap serve [flags]", "--boot-timeout duration", "(default 30m0s)",
+		"metalstrap images fetch")
 	if strings.Contains(manual, "troff:") {
 		t.Errorf("the man page has faults:\n%s", manual)
 	}
@@ -44,7 +50,8 @@ func TestGoInstallFromAClone(t *testing.T) {
 	source, commit := clone(t)
 	bin := t.TempDir()
 	// Go's default, which a machine may have turned off.
-	run(t, source, "env", "GOBIN="+bin, "CGO_ENABLED=0", "go", "install", "-buildvcs=auto", "-trimpath", "-ldflags=-w", "./cmd/metalstrap")
+	run(t, source, "env", "GOBIN="+bin, "CGO_ENABLED=0",
+		"go", "install", "-buildvcs=auto", "-trimpath", "-ldflags=-w", "./cmd/metalstrap")
 	must.Succeed(t, os.RemoveAll(source))
 
 	must.Contain(t, run(t, bin, bin+"/metalstrap", "version"), "commit "+commit+",")
