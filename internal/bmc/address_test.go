@@ -13,23 +13,25 @@ func TestParseAddress(t *testing.T) {
 		return Address{Family: family, BootPath: boot, Host: "b", Endpoint: "https://b", SystemPath: "/s/1"}
 	}
 	for text, want := range map[string]Address{
-		"192.0.2.1":                             ipmi("192.0.2.1", "623"),
-		"bmc.example.com":                       ipmi("bmc.example.com", "623"),
-		"192.0.2.1:6230":                        ipmi("192.0.2.1", "6230"),
-		"[fd00::1]:6230":                        ipmi("fd00::1", "6230"),
-		"ipmi://[fd00::1]":                      ipmi("fd00::1", "623"),
-		"ipmi://b:":                             ipmi("b", "623"),
-		"ipmi:b":                                ipmi("b", "623"),
-		"libvirt://b:6233/":                     ipmi("b", "6233"),
-		"ipmi://b?privilegelevel=operator":      {Family: IPMI, BootPath: PXE, Host: "b", Port: "623", Privilege: "OPERATOR"},
-		"redfish://b/s/1":                       redfish(Redfish, PXE),
-		"ilo5-redfish://b/s/1":                  redfish(Redfish, PXE),
-		"redfish-virtualmedia://b:/s/1":         redfish(Redfish, VirtualMedia),
-		"ilo5-virtualmedia+https://b/s/1":       redfish(Redfish, VirtualMedia),
-		"redfish-uefihttp://b/s/1":              redfish(Redfish, UEFIHTTP),
-		"idrac-redfish://b/s/1":                 redfish(IDRAC, PXE),
-		"idrac-virtualmedia://b/s/1":            redfish(IDRAC, VirtualMedia),
-		"redfish+http://[::1]:8000/redfish/v1/": {Family: Redfish, BootPath: PXE, Host: "::1", Port: "8000", Endpoint: "http://[::1]:8000"},
+		"192.0.2.1":                        ipmi("192.0.2.1", "623"),
+		"bmc.example.com":                  ipmi("bmc.example.com", "623"),
+		"192.0.2.1:6230":                   ipmi("192.0.2.1", "6230"),
+		"[fd00::1]:6230":                   ipmi("fd00::1", "6230"),
+		"ipmi://[fd00::1]":                 ipmi("fd00::1", "623"),
+		"ipmi://b:":                        ipmi("b", "623"),
+		"ipmi:b":                           ipmi("b", "623"),
+		"libvirt://b:6233/":                ipmi("b", "6233"),
+		"ipmi://b?privilegelevel=operator": {Family: IPMI, BootPath: PXE, Host: "b", Port: "623", Privilege: "OPERATOR"},
+		"redfish://b/s/1":                  redfish(Redfish, PXE),
+		"ilo5-redfish://b/s/1":             redfish(Redfish, PXE),
+		"redfish-virtualmedia://b:/s/1":    redfish(Redfish, VirtualMedia),
+		"ilo5-virtualmedia+https://b/s/1":  redfish(Redfish, VirtualMedia),
+		"redfish-uefihttp://b/s/1":         redfish(Redfish, UEFIHTTP),
+		"idrac-redfish://b/s/1":            redfish(IDRAC, PXE),
+		"idrac-virtualmedia://b/s/1":       redfish(IDRAC, VirtualMedia),
+		"redfish+http://[::1]:8000/redfish/v1/": {
+			Family: Redfish, BootPath: PXE, Host: "::1", Port: "8000", Endpoint: "http://[::1]:8000",
+		},
 	} {
 		want.Text = text
 		if got, err := ParseAddress(text); err != nil || got != want {

@@ -71,20 +71,22 @@ func (r *redfish) readNICs(
 	return nics, usbMACs, cmp.Or(interfaceErr, adapterErr)
 }
 
-// addNIC adds a NIC to the list, or what is new about it to an entry that is there.
+// addNIC adds a NIC to the list, or its link to the entry that it has there.
 func addNIC(nics []NIC, nic NIC) []NIC {
 	if nic.MAC == "" {
 		return nics
 	}
+	// The ports of a bond share their present MAC, so the permanent one is matched first.
 	i := slices.IndexFunc(nics, func(known NIC) bool {
-		return cmp.Or(known.PermanentMAC, known.MAC) == cmp.Or(nic.PermanentMAC, nic.MAC) ||
-			known.MAC == nic.MAC && (known.PermanentMAC == "" || nic.PermanentMAC == "")
+		return cmp.Or(known.PermanentMAC, known.MAC) == cmp.Or(nic.PermanentMAC, nic.MAC)
 	})
+	if i < 0 && nic.PermanentMAC == "" {
+		i = slices.IndexFunc(nics, func(known NIC) bool { return known.MAC == nic.MAC })
+	}
 	if i < 0 {
 		return append(nics, nic)
 	}
 	nics[i].Link = cmp.Or(nics[i].Link, nic.Link)
-	nics[i].PermanentMAC = cmp.Or(nics[i].PermanentMAC, nic.PermanentMAC)
 	return nics
 }
 

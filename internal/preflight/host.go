@@ -158,9 +158,9 @@ func (f HostFacts) checkScheme() []finding.Finding {
 		}
 		return refuse(WrongScheme, "bmc.address has a scheme for Dell's iDRAC, but the server is made by %s; use %s",
 			system.Manufacturer, scheme)
-	case plainMedia && system.IsDell() && isOldIDRAC(f.Survey.Controller):
+	case plainMedia && system.IsDell() && isBefore6(firmware):
 		return refuse(WrongScheme, "Ironic refuses redfish-virtualmedia on an iDRAC with the firmware %s; "+
-			"use the scheme idrac-virtualmedia, or update the iDRAC to 6.00 or later", firmware)
+			"use the scheme idrac-virtualmedia, or update an iDRAC 9 to 6.00 or later", firmware)
 	case address.BootPath == bmc.UEFIHTTP && !boot.Allows("UefiHttp"):
 		return refuse(NoBootTarget, "the scheme redfish-uefihttp needs the boot target UefiHttp, and the BMC offers "+
 			"only %s; use redfish-virtualmedia, or enable HTTP boot in the firmware setup", some(boot.AllowedTargets))
@@ -171,14 +171,11 @@ func (f HostFacts) checkScheme() []finding.Finding {
 	return nil
 }
 
-// isOldIDRAC reports whether the BMC is an iDRAC 9 or older before 6.00. The iDRAC 10, of Dell's 17th generation,
-// began again at 1.00.
-func isOldIDRAC(controller bmc.Controller) bool {
-	majorText, _, _ := strings.Cut(controller.Firmware, ".")
+// isBefore6 reports whether an iDRAC's firmware is below 6.00. That of an iDRAC 10 is, as it began again at 1.00.
+func isBefore6(firmware string) bool {
+	majorText, _, _ := strings.Cut(firmware, ".")
 	major, err := strconv.Atoi(majorText)
-	generationText, _, _ := strings.Cut(controller.Model, "G")
-	generation, _ := strconv.Atoi(generationText)
-	return err == nil && major < 6 && generation < 17
+	return err == nil && major < 6
 }
 
 func (f HostFacts) checkArchitecture() []finding.Finding {

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/test/lab/peer"
 )
 
 func TestResolveVIPs(t *testing.T) {
@@ -25,8 +25,10 @@ func TestResolveVIPs(t *testing.T) {
 		"203.0.113.5, outside the machine net": {"api": "203.0.113.5", "test": "192.0.2.6"},
 		"are both 192.0.2.5":                   {"api": "192.0.2.5", "test": "192.0.2.5"},
 	} {
-		config := &installconfig.Config{ClusterName: "demo", BaseDomain: "test", MachineNetworks: []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")}}
-		err := Checker{Config: config, Resolver: resolver(t, records)}.ResolveVIPs(t.Context())
+		config := &installconfig.Config{
+			ClusterName: "demo", BaseDomain: "test", MachineNetworks: []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")},
+		}
+		err := Checker{Config: config, Resolver: peer.Resolver(t, records)}.ResolveVIPs(t.Context())
 		if got := fmt.Sprint(config.APIVIPs, config.IngressVIPs, err); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -36,7 +38,7 @@ func TestResolveVIPs(t *testing.T) {
 func TestImages(t *testing.T) {
 	c := Checker{Config: &installconfig.Config{}}
 	site := Site{Images: func(context.Context) error { return errors.New("the mirror is down") }}
-	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckImages, Severity: finding.Error, Message: "the mirror is down"})
+	expect(t, c.Site(t.Context(), site), "error ", "the mirror is down")
 	c.Skip = []string{CheckImages}
 	if got := c.Site(t.Context(), site); len(got) > 0 {
 		t.Error(got)
@@ -44,15 +46,19 @@ func TestImages(t *testing.T) {
 }
 
 func TestImageURLs(t *testing.T) {
-	mirror := httptest.NewServer(answering("/missing", http.NotFound)(reply(200, "")))
+	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/missing" {
+			http.NotFound(w, r)
+		}
+	}))
 	defer mirror.Close()
-	for address, want := range map[string]finding.Finding{
+	for address, want := range map[string][]string{
 		mirror.Listener.Addr().String() + "/os":      {},
-		mirror.Listener.Addr().String() + "/missing": {Check: CheckImageURLs, Severity: finding.Error, Message: "status 404"},
-		"127.0.0.1:1/os": {Check: CheckImageURLs, Severity: finding.Error, Message: "refused"},
+		mirror.Listener.Addr().String() + "/missing": {"error ", "status 404"},
+		"127.0.0.1:1/os": {"error ", "refused"},
 	} {
 		c := Checker{Config: &installconfig.Config{ClusterOSImage: "http://user:canary@" + address + "?token=canary"}}
-		expect(t, c.Site(t.Context(), Site{Transport: mirror.Client().Transport}), want)
+		expect(t, c.Site(t.Context(), Site{Transport: mirror.Client().Transport}), want...)
 	}
 }
 
@@ -70,32 +76,35 @@ func TestPortsAreThoseThatServeBinds(t *testing.T) {
 	if got := overIPv4(); got != "[127.0.0.1:2 127.0.77.1:2 127.0.77.2:2 127.0.77.1:1 127.0.77.2:1]" {
 		t.Error(got)
 	}
-	config.Provisioning.Mode, ports.Advertise, ports.MediaAddress = installconfig.Disabled, []netip.Addr{address(3)}, address(4)
+	config.Provisioning.Mode = installconfig.Disabled
+	ports.Advertise, ports.MediaAddress = []netip.Addr{address(3)}, address(4)
 	if got := overIPv4(); got != "[127.0.0.1:2 127.0.77.3:2 127.0.77.4:2 127.0.77.3:1 127.0.77.4:1]" {
 		t.Error(got)
 	}
 }
 
 func TestPorts(t *testing.T) {
-	c := Checker{Config: &installconfig.Config{UserManagedLoadBalancer: true, Provisioning: installconfig.Provisioning{Mode: installconfig.Disabled}}}
+	c := Checker{Config: &installconfig.Config{
+		UserManagedLoadBalancer: true, Provisioning: installconfig.Provisioning{Mode: installconfig.Disabled},
+	}}
 	site := Site{Ports: &Ports{}}
-	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckPorts, Severity: finding.Error, Message: "pass --advertise-address"})
+	expect(t, c.Site(t.Context(), site), "error ", "pass --advertise-address")
 	site.Ports.Advertise = []netip.Addr{netip.MustParseAddr("127.0.77.1")}
-	expect(t, c.Site(t.Context(), site), finding.Finding{})
-	taken, _ := silentPorts(t)
+	expect(t, c.Site(t.Context(), site))
+	taken, _ := peer.Silent(t)
 	site.Ports.Ironic = netip.MustParseAddrPort(taken).Port()
-	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckPorts, Severity: finding.Error, Message: taken + " is in use"})
+	expect(t, c.Site(t.Context(), site), "error ", taken+" is in use")
 	site.MayRunElsewhere = true
-	expect(t, c.Site(t.Context(), site), finding.Finding{Check: CheckPorts, Severity: finding.Warning, Message: "only if serve runs here"})
+	expect(t, c.Site(t.Context(), site), "warning ", "only if serve runs here")
 }
 
 func TestFreeSpace(t *testing.T) {
 	const huge = 1 << 60
 	dir := filepath.Join(t.TempDir(), "not", "yet")
-	expect(t, checkSpace(dir, needs{least: 1, usual: 1}), finding.Finding{})
-	expect(t, checkSpace(dir, needs{least: 1, usual: huge}), finding.Finding{Severity: finding.Warning, Message: "make room"})
-	expect(t, checkSpace(dir, needs{least: huge, usual: huge}), finding.Finding{Severity: finding.Error, Message: "make room"})
-	expect(t, checkSpace(os.DevNull, needs{}), finding.Finding{Severity: finding.Error, Message: "not a directory"})
+	expect(t, checkSpace(dir, needs{least: 1, usual: 1}))
+	expect(t, checkSpace(dir, needs{least: 1, usual: huge}), "warning ", "make room")
+	expect(t, checkSpace(dir, needs{least: huge, usual: huge}), "error ", "make room")
+	expect(t, checkSpace(os.DevNull, needs{}), "error ", "not a directory")
 	if _, err := os.Stat(filepath.Dir(dir)); err == nil {
 		t.Error("the check made the folder")
 	}
@@ -103,9 +112,9 @@ func TestFreeSpace(t *testing.T) {
 
 func TestHowIronicWouldBeStarted(t *testing.T) {
 	c := Checker{Config: &installconfig.Config{Hosts: []host.Host{master(t, "m0", "ipmi://127.0.0.1")}}}
-	for programs, want := range map[string]finding.Finding{
-		"":                              {Check: CheckIronic, Severity: finding.Error, Message: "podman"},
-		"ironic ironic-dbsync":          {Check: CheckIronic, Severity: finding.Error, Message: "ipmitool"},
+	for programs, want := range map[string][]string{
+		"":                              {"error ", "podman"},
+		"ironic ironic-dbsync":          {"error ", "ipmitool"},
 		"ironic ironic-dbsync ipmitool": {},
 		"podman":                        {},
 	} {
@@ -116,6 +125,6 @@ func TestHowIronicWouldBeStarted(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		expect(t, c.Site(t.Context(), Site{StartsIronic: true}), want)
+		expect(t, c.Site(t.Context(), Site{StartsIronic: true}), want...)
 	}
 }

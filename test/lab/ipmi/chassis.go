@@ -34,7 +34,9 @@ func serveChassis(t testing.TB, server *lab.Server) int {
 // control carries out one request. ipmi_sim passes on neither the UEFI flag nor whether a boot
 // device is for one boot only, so it is kept for all.
 func control(server *lab.Server, request string) (reply string) {
-	devices := map[string]redfish.Device{"none": redfish.NoOverride, "pxe": redfish.PXE, "default": redfish.Disk, "cdrom": redfish.CD}
+	devices := map[string]redfish.Device{
+		"none": redfish.NoOverride, "pxe": redfish.PXE, "default": redfish.Disk, "cdrom": redfish.CD,
+	}
 	if strings.HasPrefix(request, "set ") {
 		server.BMC.Record("IPMI " + request)
 	}

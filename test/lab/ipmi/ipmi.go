@@ -12,6 +12,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/must"
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
 )
 
 const lanConfig = `name "lab"
@@ -26,11 +27,38 @@ chassis_control "%s"
 user 2 true "%s" "%s" admin 32 md5 straight
 `
 
-// commands make one management controller that is a chassis device.
+// commands make one management controller that is a chassis device, with an inventory (FRU).
 const commands = `mc_setbmc 0x20
 mc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02
+mc_add_fru_data 0x20 0 256 data %s
 mc_enable 0x20
 `
+
+// inventory is the FRU data that names the server, as the bytes of a command: a header, and a product area.
+func inventory(serial string) string {
+	const asText, endOfFields = 0xc0, 0xc1
+	product := []byte{1, 0, 0}
+	// The fields are the maker, name, part number, version, serial number, asset tag and file ID.
+	for _, field := range []string{redfish.Manufacturer, "Simulated server", "", "", serial, "", ""} {
+		product = append(product, asText|byte(len(field)))
+		product = append(product, field...)
+	}
+	product = append(product, endOfFields)
+	for len(product)%8 != 7 {
+		product = append(product, 0)
+	}
+	product[1] = byte(len(product)/8 + 1)
+	header := []byte{1, 0, 0, 0, 1, 0, 0}
+	return fmt.Sprintf("% #x", append(withChecksum(header), withChecksum(product)...))
+}
+
+func withChecksum(area []byte) []byte {
+	var sum byte
+	for _, b := range area {
+		sum += b
+	}
+	return append(area, -sum)
+}
 
 const hookScript = `#!/bin/bash
 exec 3<>/dev/tcp/127.0.0.1/%d
@@ -48,7 +76,7 @@ func Start(t testing.TB, server *lab.Server, ip, username, password string) stri
 	for name, content := range map[string]string{
 		"hook":     fmt.Sprintf(hookScript, serveChassis(t, server)),
 		"lan.conf": fmt.Sprintf(lanConfig, ip, port, filepath.Join(dir, "hook"), username, password),
-		"commands": commands,
+		"commands": fmt.Sprintf(commands, inventory(server.BMC.Options().Serial)),
 	} {
 		must.Write(t, filepath.Join(dir, name), content)
 	}
@@ -74,7 +102,12 @@ func answers(address string) bool {
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
-	_, _ = conn.Write([]byte("\x06\x00\xff\x07" + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x09" + "\x20\x18\xc8\x81\x00\x38\x8e\x04\xb5"))
+	const (
+		rmcpHeader = "\x06\x00\xff\x07"
+		noSession  = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x09"
+		request    = "\x20\x18\xc8\x81\x00\x38\x8e\x04\xb5"
+	)
+	_, _ = conn.Write([]byte(rmcpHeader + noSession + request))
 	_, err = conn.Read(make([]byte, 128))
 	return err == nil
 }

@@ -22,19 +22,21 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/ipmi"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
+	"github.com/metalstrap/metalstrap/test/lab/redfish"
 )
 
 func check(ctx context.Context, t *testing.T, address, username, password string) preflight.HostReport {
 	t.Helper()
 	parsed, err := bmc.ParseAddress(address)
 	must.Succeed(t, err)
-	h := host.Host{Name: "m0", Install: true, BMC: bmc.Access{Address: parsed, Username: username, Password: secret.New(password)}}
+	access := bmc.Access{Address: parsed, Username: username, Password: secret.New(password)}
+	h := host.Host{Name: "m0", Install: true, BMC: access}
 	return preflight.Checker{Config: &installconfig.Config{}}.Host(ctx, h)
 }
 
-func expectCause(t *testing.T, report preflight.HostReport, cause finding.Cause, lasting bool) {
+func expectCause(t *testing.T, report preflight.HostReport, cause finding.Cause, permanent bool) {
 	t.Helper()
-	if f, _ := finding.FirstError(report.Findings); f.Cause != cause || f.Permanent != lasting {
+	if f, _ := finding.FirstError(report.Findings); f.Cause != cause || f.Permanent != permanent {
 		t.Errorf("want %s, got %+v", cause, report.Findings)
 	}
 }
@@ -51,7 +53,8 @@ func startIPMI(t *testing.T, ip string) (*lab.Server, string) {
 func expectNoSessionLeft(t *testing.T, address string) {
 	t.Helper()
 	ip, port, _ := net.SplitHostPort(strings.TrimPrefix(address, "ipmi://"))
-	output, err := exec.Command("ipmitool", "-I", "lanplus", "-C", "3", "-H", ip, "-p", port, "-U", "admin", "-P", "right", "session", "info", "active").CombinedOutput()
+	output, err := exec.Command("ipmitool", "-I", "lanplus", "-C", "3", "-H", ip, "-p", port, "-U", "admin", "-P", "right",
+		"session", "info", "active").CombinedOutput()
 	if err != nil || !regexp.MustCompile(`active sessions +: 1\n`).Match(output) {
 		t.Errorf("%v: %s", err, output)
 	}
@@ -61,7 +64,8 @@ func TestIPMIFindsTheCipherSuiteAndChangesNothing(t *testing.T) {
 	for _, ip := range []string{"127.0.0.1", "::1"} {
 		server, address := startIPMI(t, ip)
 		report := check(t.Context(), t, address, "admin", "right")
-		if _, failed := finding.FirstError(report.Findings); failed || report.Survey.IPMICipherSuite != "3" || report.Survey.PoweredOn || len(server.BMC.Writes()) > 0 {
+		_, failed := finding.FirstError(report.Findings)
+		if failed || report.Survey.IPMICipherSuite != "3" || report.Survey.PoweredOn || len(server.BMC.Writes()) > 0 {
 			t.Errorf("%+v, writes %v", report, server.BMC.Writes())
 		}
 		expectNoSessionLeft(t, address)
@@ -71,8 +75,32 @@ func TestIPMIFindsTheCipherSuiteAndChangesNothing(t *testing.T) {
 func TestIPMISeesAServerThatIsOn(t *testing.T) {
 	server, address := startIPMI(t, "127.0.0.1")
 	must.Succeed(t, server.BMC.PowerOn())
-	if report := check(t.Context(), t, address, "admin", "right"); !report.Survey.PoweredOn || report.Findings[1].Check != preflight.CheckPower {
-		t.Errorf("%+v", report)
+	report := check(t.Context(), t, address, "admin", "right")
+	expectCause(t, report, preflight.PoweredOn, true)
+	must.Contain(t, report.Findings[1].Message, "Lab Simulated server, serial number "+server.BMC.Options().Serial)
+}
+
+func TestIPMIPutsAServerBack(t *testing.T) {
+	for _, wasOn := range []bool{false, true} {
+		server, address := startIPMI(t, "127.0.0.1")
+		parsed, err := bmc.ParseAddress(address)
+		must.Succeed(t, err)
+		access := bmc.Access{Address: parsed, Username: "admin", Password: secret.New("right")}
+		if wasOn {
+			must.Succeed(t, server.BMC.PowerOn())
+		}
+		survey, err := bmc.Client{}.Survey(t.Context(), access)
+		must.Succeed(t, err)
+		must.Succeed(t, server.BMC.PowerOn())
+		server.BMC.SetBootDevice(redfish.PXE, true)
+
+		must.Succeed(t, bmc.Client{}.PutBack(t.Context(), access, survey.Found(), func(string) bool { return true }))
+		writes := server.BMC.Writes()
+		wasCut := writes[0].What == "IPMI set power 0"
+		if !wasCut || server.PoweredOn() != wasOn || server.BMC.BootDevice() != redfish.NoOverride {
+			t.Errorf("on: %t, boots from %s, after %v", server.PoweredOn(), server.BMC.BootDevice(), writes)
+		}
+		expectNoSessionLeft(t, address)
 	}
 }
 
