@@ -37,11 +37,13 @@ func Load(dir, configPath string, options ...Option) (*Directory, error) {
 	if info, err := os.Stat(dir); err != nil {
 		return nil, fmt.Errorf("open the install directory: %w", err)
 	} else if !info.IsDir() {
-		return nil, fmt.Errorf("%s is a file, and --dir takes the install directory; name a config with --install-config", dir)
+		return nil, fmt.Errorf("%s is a file, and --dir takes the install directory; name a config with --install-config",
+			dir)
 	}
 	text, err := readLimited(d.ConfigPath)
 	if errors.Is(err, fs.ErrNotExist) && configPath == "" {
-		return nil, fmt.Errorf("%s does not exist; openshift-install consumes it, so put your copy back, or name it with --install-config", d.ConfigPath)
+		return nil, fmt.Errorf("%s does not exist; openshift-install consumes it, so put your copy back, "+
+			"or name it with --install-config", d.ConfigPath)
 	} else if err != nil {
 		return nil, fmt.Errorf("read the install config: %w", err)
 	}
@@ -79,7 +81,8 @@ func (d *Directory) readMetadata() error {
 	}
 	d.InfraID = metadata.InfraID
 	if metadata.ClusterName != "" && d.Config.ClusterName != "" && metadata.ClusterName != d.Config.ClusterName {
-		return fmt.Errorf("is for the cluster %q, but the config is for %q; use the config that this directory was made from", metadata.ClusterName, d.Config.ClusterName)
+		return fmt.Errorf("is for the cluster %q, but the config is for %q; "+
+			"use the config that this directory was made from", metadata.ClusterName, d.Config.ClusterName)
 	}
 	return nil
 }

@@ -38,7 +38,8 @@ func TestInfraIDComesFromMetadataOrTheClusterName(t *testing.T) {
 
 func TestMetadataThatIsBrokenOrAnotherClustersIsAnError(t *testing.T) {
 	for _, metadata := range []string{"", `{"infraID":"A/b"}`, `{"clusterName":"other","infraID":"other-x7k2p"}`} {
-		if problems := loadWith(t, "metadata.json", metadata).Problems; !problems.HasErrors() || problems[0].Path != "metadata.json" {
+		if problems := loadWith(t, "metadata.json", metadata).Problems; !problems.HasErrors() ||
+			problems[0].Path != "metadata.json" {
 			t.Errorf("%s: %v", metadata, problems)
 		}
 	}
@@ -62,11 +63,13 @@ func TestBadIgnitionIsRefusedAndNeverQuoted(t *testing.T) {
 		start + `"storage":{"files":[{"path":"/etc/hostname"}]}}`: "defines /etc/hostname",
 	} {
 		problems := loadWith(t, "master.ign", text).Check(CheckOptions{})
-		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) || strings.Contains(problems[0].Message, "canary") {
+		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) ||
+			strings.Contains(problems[0].Message, "canary") {
 			t.Errorf("%s: %v", text, problems)
 		}
 	}
-	if _, err := loadWith(t).Ignition(host.Arbiter); err == nil || !strings.Contains(err.Error(), "create ignition-configs") {
+	if _, err := loadWith(t).Ignition(host.Arbiter); err == nil ||
+		!strings.Contains(err.Error(), "create ignition-configs") {
 		t.Error(err)
 	}
 }

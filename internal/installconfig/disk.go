@@ -2,6 +2,7 @@ package installconfig
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 )
@@ -10,6 +11,7 @@ var (
 	deviceName = regexp.MustCompile(`^/dev/(disk/by-path/)?[^/\s]+$`)
 	hctl       = regexp.MustCompile(`^\d+:\d+:\d+:\d+$`)
 	oneWord    = regexp.MustCompile(`^[!-~]+$`)
+	scsiWWN    = regexp.MustCompile(`^(?i:0x|naa\.|wwn-0x)?([[:xdigit:]]{16}|[[:xdigit:]]{32})$`)
 	oneLine    = regexp.MustCompile(`^[^\pC]+$`)
 )
 
@@ -21,7 +23,8 @@ func hintKeys() []string {
 }
 
 func (e *entry) readDisk() {
-	e.HardwareProfile = e.at.get("hardwareProfile").choice("default", "unknown", "libvirt", "openstack", "dell", "dell-raid", "empty")
+	e.HardwareProfile = e.at.Get("hardwareProfile").Choice("default", "unknown", "libvirt", "openstack", "dell",
+		"dell-raid", "empty")
 	switch e.HardwareProfile {
 	case "", "default":
 		e.HardwareProfile = "unknown"
@@ -35,45 +38,58 @@ func (e *entry) readDisk() {
 		e.ProfileHints = &host.Hints{HCTL: "0:2:0:0"}
 	}
 
-	f := e.at.get("rootDeviceHints")
-	if f.node == nil {
+	f := e.at.Get("rootDeviceHints")
+	if f.Node == nil {
 		return
 	}
-	before := len(f.report.problems)
-	hints := readHints(f.closed(hintKeys()...))
+	before := f.CountErrors()
+	hints := readHints(closedSection(f, hintKeys()...))
 	switch {
 	case !hints.IsEmpty():
 		e.Hints = &hints
-	case len(f.report.problems) > before:
+	case f.CountErrors() > before:
 	case e.ProfileHints != nil:
 		// The installer would use the profile for null, and any disk for {}.
-		f.errorf("names no disk, while hardwareProfile names one (%s); fill in the hints, or remove them", e.ProfileHints)
+		f.Errorf("names no disk, while hardwareProfile names one (%s); fill in the hints, or remove them", e.ProfileHints)
 	default:
-		f.warnf("names no disk, so the host must have only one; add a hint such as wwn or serialNumber")
+		f.Warnf("names no disk, so the host must have only one; add a hint such as wwn or serialNumber")
 	}
 }
 
 func readHints(s section) host.Hints {
 	for _, key := range hintKeys() {
 		// Dropping one hint would let the others match a different disk.
-		if hint := s.get(key); hint.node != nil && !hint.isSet() {
-			hint.errorf("is empty; give a value, or remove the line")
+		if hint := s.Get(key); hint.Node != nil && !hint.IsSet() {
+			hint.Errorf("is empty; give a value, or remove the line")
 		}
 	}
-	const wantWWN = "a WWN such as 0x5000c500a1b2c3d4"
 	hints := host.Hints{
-		DeviceName:         s.get("deviceName").matching("/dev/NAME or /dev/disk/by-path/NAME; for a by-id link, use wwn or serialNumber", deviceName.MatchString),
-		HCTL:               s.get("hctl").matching("a SCSI address such as 0:2:0:0", hctl.MatchString),
-		Model:              s.get("model").matching("one line of text", oneLine.MatchString),
-		Vendor:             s.get("vendor").matching("one line of text", oneLine.MatchString),
-		SerialNumber:       s.get("serialNumber").matching("one line of text", oneLine.MatchString),
-		WWN:                s.get("wwn").matching(wantWWN, oneWord.MatchString),
-		WWNWithExtension:   s.get("wwnWithExtension").matching(wantWWN, oneWord.MatchString),
-		WWNVendorExtension: s.get("wwnVendorExtension").matching(wantWWN, oneWord.MatchString),
-		MinSizeGigabytes:   s.get("minSizeGigabytes").count(),
+		DeviceName: s.Get("deviceName").Matching("/dev/NAME or /dev/disk/by-path/NAME; "+
+			"for a by-id link, use wwn or serialNumber", deviceName.MatchString),
+		HCTL:               s.Get("hctl").Matching("a SCSI address such as 0:2:0:0", hctl.MatchString),
+		Model:              s.Get("model").Matching("one line of text", oneLine.MatchString),
+		Vendor:             s.Get("vendor").Matching("one line of text", oneLine.MatchString),
+		SerialNumber:       s.Get("serialNumber").Matching("one line of text", oneLine.MatchString),
+		WWN:                readWWN(s.Get("wwn")),
+		WWNWithExtension:   readWWN(s.Get("wwnWithExtension")),
+		WWNVendorExtension: readWWN(s.Get("wwnVendorExtension")),
+		MinSizeGigabytes:   s.Get("minSizeGigabytes").Count(),
 	}
-	if rotational := s.get("rotational"); rotational.isSet() {
-		hints.Rotational = new(rotational.boolean())
+	if rotational := s.Get("rotational"); rotational.IsSet() {
+		hints.Rotational = new(rotational.Bool())
 	}
 	return hints
+}
+
+func readWWN(f field) string {
+	return canonicalWWN(f.Matching("a WWN such as 0x5000c500a1b2c3d4", oneWord.MatchString))
+}
+
+// canonicalWWN spells a WWN as Linux does, and as the cluster must be given it. A BMC or a drive's label shows it
+// in capitals without 0x. An NVMe drive's, which begins with eui. or nvme., stays as it is.
+func canonicalWWN(text string) string {
+	if match := scsiWWN.FindStringSubmatch(strings.ReplaceAll(text, ":", "")); match != nil {
+		return "0x" + strings.ToLower(match[1])
+	}
+	return text
 }

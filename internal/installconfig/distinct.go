@@ -12,31 +12,35 @@ func (r *reader) checkDistinct(entries []entry) {
 	for i := range entries {
 		e := &entries[i]
 		if first := seen(names, e.Name, e); first != nil {
-			e.at.get("name").errorf("%s is also the name on line %d; each host needs its own", e.Name, first.at.get("name").line)
+			e.at.Get("name").Errorf("%s is also the name on line %d; each host needs its own", e.Name, first.at.Get("name").Line)
 		}
-		mac := e.at.get("bootMACAddress")
+		mac := e.at.Get("bootMACAddress")
 		if first := seen(macs, e.BootMAC, e); first != nil {
-			mac.errorf("%s is also the boot MAC of %s; each host needs its own", e.BootMAC, first.label())
+			mac.Errorf("%s is also the boot MAC of %s; each host needs its own", e.BootMAC, first.label())
 		}
 		if e.BootMAC != "" && (e.BootMAC == r.Bootstrap.ExternalMAC || e.BootMAC == r.Bootstrap.ProvisioningMAC) {
-			mac.errorf("%s is also a MAC of the bootstrap VM; give the VM another", e.BootMAC)
+			mac.Errorf("%s is also a MAC of the bootstrap VM; give the VM another", e.BootMAC)
 		}
 		if first := sameServer(controllers, systems, e); first != nil {
-			e.address.errorf("names the same server as the address of %s; give each host its own BMC, port or system path", first.label())
+			e.address.Errorf("names the same server as the address of %s; give each host its own BMC, port or system path",
+				first.label())
 		}
 		hints := e.DiskHints()
-		if first := seen(disks, hints.WWN+hints.WWNWithExtension+hints.SerialNumber, e); first != nil && first.DiskHints().String() == hints.String() {
-			e.at.get("rootDeviceHints").warnf("names the same disk as those of %s, though a WWN or serial number belongs to one disk; were they copied?", first.label())
+		first := seen(disks, hints.WWN+hints.WWNWithExtension+hints.SerialNumber, e)
+		if first != nil && first.DiskHints().Equal(hints) {
+			e.at.Get("rootDeviceHints").Warnf("names the same disk as those of %s, "+
+				"though a WWN or serial number belongs to one disk; were they copied?", first.label())
 		}
 	}
 }
 
-// checkBMCsAreNotHosts leaves the platform's own addresses alone: a lab's virtual BMCs may share the machine that serves them.
+// checkBMCsAreNotHosts leaves the platform's own addresses alone: a lab's virtual BMCs may share the machine that
+// serves them.
 func (r *reader) checkBMCsAreNotHosts(hosts field, entries []entry) {
 	for _, e := range entries {
 		ip, _ := netip.ParseAddr(e.BMC.Address.Host)
-		if given, taken := r.claimed[ip]; taken && !ip.IsLoopback() && strings.HasPrefix(given.path, hosts.path) {
-			given.errorf("%s is also the BMC address of %s; a server and a BMC each need their own", ip, e.label())
+		if given, taken := r.claimed[ip]; taken && !ip.IsLoopback() && strings.HasPrefix(given.Path, hosts.Path) {
+			given.Errorf("%s is also the BMC address of %s; a server and a BMC each need their own", ip, e.label())
 		}
 	}
 }

@@ -9,7 +9,13 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/metalstrap/metalstrap/internal/finding"
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
+
+// Unreadable is a config that is not one YAML document within the limits.
+const Unreadable finding.Cause = "config-unreadable"
 
 var (
 	syntaxPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
@@ -34,9 +40,11 @@ func readDocument(text []byte) (*yaml.Node, *Problem) {
 	case len(documents) == 0:
 		return nil, refusal(1, "the file is empty; it should be the install-config.yaml that openshift-install was given")
 	case len(documents) > 1:
-		return nil, refusal(documents[1].Line, "a second YAML document begins here, and only one can be the config; remove the other, or the --- between them")
+		return nil, refusal(documents[1].Line,
+			"a second YAML document begins here, and only one can be the config; remove the other, or the --- between them")
 	case documents[0].Kind != yaml.MappingNode:
-		return nil, refusal(documents[0].Line, "this is not an install-config.yaml, which has keys such as apiVersion and platform")
+		return nil, refusal(documents[0].Line,
+			"this is not an install-config.yaml, which has keys such as apiVersion and platform")
 	}
 	return documents[0], checkExpansion(documents[0])
 }
@@ -51,14 +59,15 @@ func checkPasted(text []byte) *Problem {
 			return refusal(number, "a Markdown code fence was pasted with the config; remove the lines that begin with ```")
 		}
 		if bytes.ContainsAny(line, "\u00a0\u2007\u202f\u3000") && oddSpace.Match(line) {
-			return refusal(number, "a no-break or wide space stands where YAML needs a plain one; replace them all with plain spaces")
+			return refusal(number, "a no-break or wide space stands where YAML needs a plain one; "+
+				"replace them all with plain spaces")
 		}
 	}
 	return nil
 }
 
 func refusal(line int, message string) *Problem {
-	return &Problem{Severity: Error, Line: line, Message: message}
+	return &Problem{Severity: Error, Cause: Unreadable, Line: line, Message: message}
 }
 
 // smallReads keeps the parser from reading far past a mistake.
@@ -76,7 +85,7 @@ func decode(input smallReads) ([]*yaml.Node, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if len(document.Content) > 0 && !isNull(document.Content[0]) {
+		if len(document.Content) > 0 && !yamldoc.IsNull(document.Content[0]) {
 			documents = append(documents, document.Content[0])
 		}
 	}
@@ -108,15 +117,18 @@ func syntaxAdvice(err error) string {
 	switch {
 	case strings.Contains(cause, "unknown anchor"):
 		return "a value begins with * but names no anchor above it; define the anchor, or put the value in single quotes"
-	case strings.Contains(cause, "UTF-"), strings.Contains(cause, "Unicode"), strings.Contains(cause, "control characters"):
+	case strings.Contains(cause, "UTF-"), strings.Contains(cause, "Unicode"),
+		strings.Contains(cause, "control characters"):
 		return cause + "; save the file as plain UTF-8 text"
 	case strings.Contains(cause, "end of stream"):
 		return "a quote is never closed"
 	case strings.Contains(cause, "escape"), strings.Contains(cause, "hexdecimal"):
 		return cause + "; put a value that holds a backslash in single quotes"
 	case strings.Contains(cause, "cannot start any token"), strings.Contains(cause, "tab character"):
-		return "the line is indented with tabs, or a value begins with @, % or `; indent with spaces, and put such a value in single quotes"
+		return "the line is indented with tabs, or a value begins with @, % or `; " +
+			"indent with spaces, and put such a value in single quotes"
 	default:
-		return cause + "; check the indentation, put a space after each key's colon, and put a value that holds punctuation in single quotes"
+		return cause + "; check the indentation, put a space after each key's colon, " +
+			"and put a value that holds punctuation in single quotes"
 	}
 }

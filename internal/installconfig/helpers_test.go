@@ -95,6 +95,7 @@ platform:
           ipv4: {enabled: true, address: [{ip: 10.0.%[3]d.%[4]d, prefix-length: 16}]}
         routes:
           config: [{destination: 0.0.0.0/0, next-hop-address: 10.0.255.254, next-hop-interface: bond0}]
+        dns-resolver: {config: {server: [10.0.255.253]}}
 `, i/256, i%256, i/250, i%250+1)
 		}
 	}

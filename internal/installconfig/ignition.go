@@ -23,7 +23,8 @@ func (d *Directory) Ignition(role host.Role) (secret.String, error) {
 	file := filepath.Join(d.Path, string(role)+".ign")
 	text, err := readLimited(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return secret.String{}, fmt.Errorf("%s does not exist; run: openshift-install create ignition-configs --dir %s", file, d.Path)
+		return secret.String{}, fmt.Errorf("%s does not exist; run: openshift-install create ignition-configs --dir %s",
+			file, d.Path)
 	} else if err != nil {
 		return secret.String{}, err
 	}
@@ -38,7 +39,8 @@ func (d *Directory) ignitionProblems() Problems {
 	var problems Problems
 	for _, role := range []host.Role{host.Master, host.Arbiter, host.Worker} {
 		name := string(role) + ".ign"
-		if d.existing(name) == "" || !slices.ContainsFunc(d.Config.Hosts, func(h host.Host) bool { return h.Install && h.Role == role }) {
+		if d.existing(name) == "" ||
+			!slices.ContainsFunc(d.Config.Hosts, func(h host.Host) bool { return h.Install && h.Role == role }) {
 			continue
 		}
 		if _, err := d.Ignition(role); err != nil {
@@ -77,7 +79,8 @@ func checkIgnition(text []byte) error {
 		paths = append(paths, path.Clean(link.Path))
 	}
 	if slices.Contains(paths, "/etc/hostname") {
-		return errors.New("defines /etc/hostname, which the agent adds for each host, so no host would boot; remove that entry")
+		return errors.New("defines /etc/hostname, which the agent adds for each host, so no host would boot; " +
+			"remove that entry")
 	}
 	return nil
 }

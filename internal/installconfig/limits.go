@@ -28,7 +28,8 @@ func checkSize(text []byte) *Problem {
 		entries += bytes.Count(text, []byte(opener))
 	}
 	if entries > maxEntries {
-		return refusal(1, fmt.Sprintf("the file has more than the limit of %d lines and list items; is it the right file?", maxEntries))
+		return refusal(1, fmt.Sprintf("the file has more than the limit of %d lines and list items; is it the right file?",
+			maxEntries))
 	}
 	return nil
 }
@@ -49,7 +50,8 @@ func checkExpansion(root *yaml.Node) *Problem {
 			return tooDeep(line)
 		}
 		if values > maxExpandedValues || size > maxExpandedBytes {
-			return refusal(line, fmt.Sprintf("with its aliases written out, the file passes the limit of %d values or %d MiB; use fewer aliases inside anchors",
+			return refusal(line, fmt.Sprintf("with its aliases written out, "+
+				"the file passes the limit of %d values or %d MiB; use fewer aliases inside anchors",
 				maxExpandedValues, maxExpandedBytes>>20))
 		}
 		for _, child := range n.Content {
@@ -62,14 +64,7 @@ func checkExpansion(root *yaml.Node) *Problem {
 	return walk(root, 1, 0)
 }
 
-func countValues(n *yaml.Node) int {
-	count := 1
-	for _, child := range resolve(n).Content {
-		count += countValues(child)
-	}
-	return count
-}
-
 func tooDeep(line int) *Problem {
-	return refusal(line, fmt.Sprintf("the file nests deeper than the limit of %d levels; look for an alias inside its own anchor", maxDepth))
+	return refusal(line, fmt.Sprintf("the file nests deeper than the limit of %d levels; "+
+		"look for an alias inside its own anchor", maxDepth))
 }

@@ -21,9 +21,11 @@ func pastTheLimits() map[string]string {
 		"aliases":      laughs,
 		"merges":       merges,
 		"long aliases": "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 1000) + "]",
-		"hosts":        strings.Replace(string(fleet(0, false)), "hosts:", "hosts: ["+strings.Repeat("{},", maxHosts+1)+"]", 1),
-		"network":      string(fleet(3, false)) + "      networkConfig: {interfaces: [" + strings.Repeat("x,", maxNetworkValues) + "]}",
-		"cycle":        "a: &a [*a]",
+		"hosts": strings.Replace(string(fleet(0, false)), "hosts:", "hosts: ["+strings.Repeat("{},", maxHosts+1)+"]",
+			1),
+		"network": string(fleet(3, false)) + "      networkConfig: {interfaces: [" +
+			strings.Repeat("x,", maxNetworkValues) + "]}",
+		"cycle": "a: &a [*a]",
 	}
 }
 

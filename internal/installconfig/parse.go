@@ -1,11 +1,11 @@
 package installconfig
 
 import (
-	"cmp"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
 var dnsName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
@@ -25,6 +25,8 @@ type reader struct {
 	machineNetwork field
 	// claimed has the addresses that one machine alone may hold, and who gives each.
 	claimed map[netip.Addr]field
+	// untranslated are the parts that need nmstatectl, of the hosts that we install.
+	untranslated []field
 
 	allowMissingBootMAC bool
 	installWorkers      bool
@@ -43,60 +45,68 @@ func InstallWorkers() Option { return func(r *reader) { r.installWorkers = true 
 // Parse reads an install-config.yaml and reports every problem in it. It opens no file or socket.
 // The Config is never nil, but is only sound when no problem is an error.
 func Parse(text []byte, options ...Option) (*Config, Problems) {
+	r, problems := parse(text, options)
+	return r.Config, problems
+}
+
+func parse(text []byte, options []Option) (*reader, Problems) {
+	r := &reader{Config: &Config{}, claimed: map[netip.Addr]field{}}
+	for _, option := range options {
+		option(r)
+	}
 	document, problem := readDocument(text)
 	if problem != nil {
-		return &Config{}, Problems{*problem}
+		return r, Problems{*problem}
 	}
-	found := &report{failed: map[string]bool{}}
-	r := reader{Config: &Config{}, claimed: map[netip.Addr]field{}}
-	for _, option := range options {
-		option(&r)
-	}
-	r.read(field{report: found, node: document, line: document.Line})
-	slices.SortStableFunc(found.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-	return r.Config, found.problems
+	root := yamldoc.Root(document)
+	r.read(root)
+	return r, root.Problems()
 }
 
 func (r *reader) read(document field) {
-	top := document.open("apiVersion", "metadata", "baseDomain", "networking", "controlPlane", "arbiter", "compute",
-		"platform", "capabilities", "pullSecret", "sshKey", "fips", "proxy", "additionalTrustBundle",
-		"imageDigestSources", "imageContentSources")
+	top := openSection(document, "apiVersion", "metadata", "baseDomain", "networking", "controlPlane", "arbiter",
+		"compute", "platform", "capabilities", "pullSecret", "sshKey", "fips", "osImageStream", "proxy",
+		"additionalTrustBundle", "imageDigestSources", "imageContentSources")
 
-	version := top.get("apiVersion").require("v1")
-	if r.dated = strings.HasPrefix(version.choice("v1", "v1beta4", "v1beta3"), "v1beta"); r.dated {
-		version.warnf("deprecated; write v1")
+	version := top.Get("apiVersion").Require("v1")
+	r.dated = strings.HasPrefix(version.Choice("v1", "v1beta4", "v1beta3"), "v1beta")
+	if r.dated {
+		version.Warnf("deprecated; write v1")
 	}
-	r.ClusterName = top.get("metadata").open("name").get("name").require("the cluster's name").matching(wantDNSName, isDNSName)
-	r.BaseDomain = strings.TrimSuffix(top.get("baseDomain").require("the cluster's parent domain").matching(wantDNSName, isDomain), ".")
-	r.readMachineNetworks(top.get("networking"))
+	name := openSection(top.Get("metadata"), "name").Get("name").Require("the cluster's name")
+	r.ClusterName = name.Matching(wantDNSName, isDNSName)
+	domain := top.Get("baseDomain").Require("the cluster's parent domain")
+	r.BaseDomain = strings.TrimSuffix(domain.Matching(wantDNSName, isDomain), ".")
+	r.readMachineNetworks(top.Get("networking"))
 	r.readSite(top)
 	pools := r.readPools(top)
 
-	platform := top.get("platform").open("baremetal").get("baremetal").require("the bare-metal platform with its hosts: metalstrap installs no other")
-	if platform.isSet() {
+	platform := openSection(top.Get("platform"), "baremetal").Get("baremetal")
+	platform.Require("the bare-metal platform with its hosts: metalstrap installs no other")
+	if platform.IsSet() {
 		r.readPlatform(platform, pools)
 	}
 }
 
 func (r *reader) readMachineNetworks(f field) {
-	networking := f.open("machineNetwork", "machineCIDR")
-	list, old := networking.get("machineNetwork"), networking.get("machineCIDR")
-	r.machineNetwork = list.or(old)
+	networking := openSection(f, "machineNetwork", "machineCIDR")
+	list, old := networking.Get("machineNetwork"), networking.Get("machineCIDR")
+	r.machineNetwork = list.Or(old)
 	var given []field
-	for _, item := range list.list() {
-		given = append(given, item.open("cidr").get("cidr").require("a network such as 192.0.2.0/24"))
+	for _, item := range list.List() {
+		given = append(given, openSection(item, "cidr").Get("cidr").Require("a network such as 192.0.2.0/24"))
 	}
 	switch {
-	case old.isSet() && len(given) > 0:
-		old.warnf("ignored, since machineNetwork is set; remove it")
-	case old.isSet():
-		old.warnf("deprecated; write machineNetwork, a list of cidr entries")
+	case old.IsSet() && len(given) > 0:
+		old.Warnf("ignored, since machineNetwork is set; remove it")
+	case old.IsSet():
+		old.Warnf("deprecated; write machineNetwork, a list of cidr entries")
 		given = []field{old}
-	case len(given) == 0 && !list.failed() && !old.failed():
+	case len(given) == 0 && !list.Failed() && !old.Failed():
 		r.MachineNetworks = []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")}
 	}
 	for _, cidr := range given {
-		if prefix := cidr.cidr(); prefix.IsValid() {
+		if prefix := cidr.CIDR(); prefix.IsValid() {
 			r.MachineNetworks = append(r.MachineNetworks, prefix)
 		}
 	}
@@ -114,19 +124,21 @@ func (r *reader) machineNetworkOf(ip netip.Addr) netip.Prefix {
 func (r *reader) requireInMachineNetwork(f field, ip netip.Addr) {
 	switch {
 	case !ip.IsValid() || ip.IsLoopback() || len(r.MachineNetworks) == 0 || r.machineNetworkOf(ip).IsValid():
-	case r.machineNetwork.isSet():
-		f.errorf("%s is outside the machine networks %v on line %d; correct one of them", ip, r.MachineNetworks, r.machineNetwork.line)
+	case r.machineNetwork.IsSet():
+		f.Errorf("%s is outside the machine networks %v on line %d; correct one of them",
+			ip, r.MachineNetworks, r.machineNetwork.Line)
 	default:
-		r.defaultBroken(f)("%s is outside the default machine network %s; set networking.machineNetwork", ip, r.MachineNetworks[0])
+		r.defaultBroken(f)("%s is outside the default machine network %s; set networking.machineNetwork",
+			ip, r.MachineNetworks[0])
 	}
 }
 
 // defaultBroken returns how to report a clash with a default that the file doesn't state.
 func (r *reader) defaultBroken(f field) func(string, ...any) {
 	if r.dated {
-		return f.warnf
+		return f.Warnf
 	}
-	return f.errorf
+	return f.Errorf
 }
 
 // claim reports an address that something else already has. IPv6 has one loopback address, so a lab must share it.
@@ -135,7 +147,7 @@ func (r *reader) claim(f field, ip netip.Addr) {
 		return
 	}
 	if first, taken := r.claimed[ip]; taken {
-		f.errorf("%s is also given by %s on line %d; each needs its own address", ip, first.path, first.line)
+		f.Errorf("%s is also given by %s on line %d; each needs its own address", ip, first.Path, first.Line)
 		return
 	}
 	r.claimed[ip] = f

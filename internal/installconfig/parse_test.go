@@ -17,15 +17,18 @@ func TestCleanConfigHasNoProblemsAndGetsItsDefaults(t *testing.T) {
 	}
 	ip := netip.MustParseAddr
 	if d := diff(Provisioning{
-		Mode: Managed, CIDR: netip.MustParsePrefix("172.22.0.0/24"), BootstrapIP: ip("172.22.0.2"), ClusterIP: ip("172.22.0.3"),
+		Mode: Managed, CIDR: netip.MustParsePrefix("172.22.0.0/24"), BootstrapIP: ip("172.22.0.2"),
+		ClusterIP: ip("172.22.0.3"),
 		DHCPStart: ip("172.22.0.10"), DHCPEnd: ip("172.22.0.254"),
 	}, c.Provisioning); d != "" {
 		t.Error(d)
 	}
-	if d := diff(Bootstrap{LibvirtURI: "qemu:///system", ExternalBridge: "baremetal", ProvisioningBridge: "provisioning"}, c.Bootstrap); d != "" {
+	if d := diff(Bootstrap{LibvirtURI: "qemu:///system", ExternalBridge: "baremetal", ProvisioningBridge: "provisioning"},
+		c.Bootstrap); d != "" {
 		t.Error(d)
 	}
-	if h := c.Hosts[2]; h.BootMode != host.UEFI || h.Architecture != "x86_64" || h.HardwareProfile != "unknown" || !h.DiskHints().IsEmpty() {
+	if h := c.Hosts[2]; h.BootMode != host.UEFI || h.Architecture != "x86_64" || h.HardwareProfile != "unknown" ||
+		!h.DiskHints().IsEmpty() {
 		t.Errorf("%+v", h)
 	}
 	if got := c.Hosts[1].DiskHints(); got != (host.Hints{HCTL: "0:2:0:0"}) {
@@ -38,9 +41,24 @@ func TestScalarsStayAsTyped(t *testing.T) {
 	if c.Hosts[0].Hints.WWN != "0x5000c500a1b2c3d4" || c.Hosts[1].BootMAC != "52:54:00:12:34:56" {
 		t.Errorf("%+v", c.Hosts)
 	}
-	for _, password := range []string{"00123456", "1e3", "0x1F", "1_000", "yes", "True", "2020-01-01", "1.10", "a@b$$c#d", ".inf", "pässwörd"} {
+	for _, password := range []string{"00123456", "1e3", "0x1F", "1_000", "yes", "True", "2020-01-01", "1.10", "a@b$$c#d",
+		".inf", "pässwörd"} {
 		if got := mustParse(t, edited(t, "canary0", password)).Hosts[0].BMC.Password.Reveal(); got != password {
 			t.Errorf("%s was read as %s", password, got)
+		}
+	}
+}
+
+func TestAWWNIsSpeltAsLinuxDoes(t *testing.T) {
+	for typed, want := range map[string]string{
+		"5000C500A1B2C3D4":        "0x5000c500a1b2c3d4",
+		"0X5000C500A1B2C3D4":      "0x5000c500a1b2c3d4",
+		"naa.5000c500a1b2c3d4":    "0x5000c500a1b2c3d4",
+		"50:00:C5:00:A1:B2:C3:D4": "0x5000c500a1b2c3d4",
+		"eui.0025385B71B07E2F":    "eui.0025385B71B07E2F",
+	} {
+		if got := mustParse(t, edited(t, "0x5000c500a1b2c3d4", typed)).Hosts[0].Hints.WWN; got != want {
+			t.Errorf("%s was read as %s", typed, got)
 		}
 	}
 }
@@ -101,7 +119,8 @@ func TestAControlPlaneOfThirtyIsValid(t *testing.T) {
 }
 
 func TestLoopbackIsLegalEverywhere(t *testing.T) {
-	mustParse(t, edited(t, "192.0.2.5", `127.0.5.1, "::1"`, "[192.0.2.6]", "[127.0.5.2, \"::1\"]\n    bootstrapProvisioningIP: 127.0.5.1",
+	mustParse(t, edited(t, "192.0.2.5", `127.0.5.1, "::1"`, "[192.0.2.6]",
+		"[127.0.5.2, \"::1\"]\n    bootstrapProvisioningIP: 127.0.5.1",
 		"198.51.100.1", "[::1]:8000", "198.51.100.3", "127.0.0.1:6230", "198.51.100.4", "127.0.0.1:6231"))
 }
 
@@ -111,7 +130,8 @@ func TestTheFlatFormOf2019IsReadWithWarnings(t *testing.T) {
 		t.Fatal(problems, c.APIVIPs, plan(c))
 	}
 	last := problems[len(problems)-1]
-	if last.Path != "platform.baremetal.image" || !strings.Contains(last.Message, "no longer needed") || !strings.Contains(last.Message, "deployRamdisk") {
+	if last.Path != "platform.baremetal.image" || !strings.Contains(last.Message, "no longer needed") ||
+		!strings.Contains(last.Message, "deployRamdisk") {
 		t.Error(last)
 	}
 }
@@ -120,15 +140,19 @@ func TestDeprecatedSpellingsKeepTheirMeaning(t *testing.T) {
 	c := mustParse(t, edited(t, "machineNetwork:\n  - cidr:", "machineCIDR:", "apiVIPs: [192.0.2.5]",
 		"apiVIP: 192.0.2.5\n    provisioningHostIP: 172.22.0.7\n    provisioningDHCPExternal: true"))
 	p := c.Provisioning
-	if c.APIVIPs[0].String() != "192.0.2.5" || p.ClusterIP.String() != "172.22.0.7" || p.Mode != Unmanaged || p.DHCPStart.IsValid() || c.MachineNetworks[0].Bits() != 24 {
+	if c.APIVIPs[0].String() != "192.0.2.5" || p.ClusterIP.String() != "172.22.0.7" || p.Mode != Unmanaged ||
+		p.DHCPStart.IsValid() || c.MachineNetworks[0].Bits() != 24 {
 		t.Errorf("%+v", c)
 	}
 }
 
 func TestNetworkConfigBehindAnAliasStandsAlone(t *testing.T) {
-	c := mustParse(t, edited(t, "platform:", "x-up: &up {state: up}\nx-net: &net {interfaces: [{<<: *up, name: eno1, type: ethernet, mtu: 9000, ipv4: {enabled: true, dhcp: true}}]}\nplatform:",
+	c := mustParse(t, edited(t, "platform:", "x-up: &up {state: up}\n"+
+		"x-net: &net {interfaces: [{<<: *up, name: eno1, type: ethernet, mtu: 9000, ipv4: {enabled: true, dhcp: "+
+		"true}}]}\nplatform:",
 		"hardwareProfile: dell-raid", "networkConfig: *net"))
-	const want = "interfaces:\n  - name: eno1\n    type: ethernet\n    mtu: 9000\n    ipv4:\n      enabled: true\n      dhcp: true\n    state: up\n"
+	const want = "interfaces:\n  - name: eno1\n    type: ethernet\n    mtu: 9000\n    ipv4:\n      enabled: true\n" +
+		"      dhcp: true\n    state: up\n"
 	if got := string(c.Hosts[1].NetworkConfig); got != want {
 		t.Error(got)
 	}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
 var (
@@ -14,7 +16,10 @@ var (
 	interfaceName = regexp.MustCompile(`^[\w.-]{1,15}$`)
 )
 
-const wantInterfaceName = "an interface name of at most 15 letters, digits, dots, hyphens and underscores"
+func readInterfaceName(f field) string {
+	const want = "an interface name of at most 15 letters, digits, dots, hyphens and underscores"
+	return f.Matching(want, interfaceName.MatchString)
+}
 
 func platformKeys() []string {
 	return []string{
@@ -38,36 +43,38 @@ func retiredKeys() map[string]string {
 	)
 	return map[string]string{
 		"image":        "the release image names what is installed, and with no deployKernel or deployRamdisk " + agent,
-		"deployKernel": agent, "deployRamdisk": agent, "dnsVIP": dns, "dns_vip": dns, "ironicURI": ironic, "ironic_uri": ironic,
+		"deployKernel": agent, "deployRamdisk": agent, "dnsVIP": dns, "dns_vip": dns, "ironicURI": ironic,
+		"ironic_uri": ironic,
 	}
 }
 
 func (r *reader) readPlatform(f field, p pools) {
 	reasons := retiredKeys()
 	retired := slices.Sorted(maps.Keys(reasons))
-	s := f.closed(slices.Concat(platformKeys(), retired)...)
-	if s.failed() {
+	s := closedSection(f, slices.Concat(platformKeys(), retired)...)
+	if s.Failed() {
 		return
 	}
 	for _, key := range retired {
-		if old := s.get(key); old.isSet() {
-			old.warnf("no longer needed: %s; remove it", reasons[key])
+		if old := s.Get(key); old.IsSet() {
+			old.Warnf("no longer needed: %s; remove it", reasons[key])
 		}
 	}
 	r.readVIPs(s)
 	r.readProvisioning(s)
 	r.readBootstrap(s)
-	r.BMCVerifyCA = readCertificates(s.get("bmcVerifyCA"))
-	for _, server := range s.get("additionalNTPServers").list() {
-		r.NTPServers = append(r.NTPServers, server.require("a server").matching("an IP address or a domain name", isIPOrDomain))
+	r.BMCVerifyCA = readCertificates(s.Get("bmcVerifyCA"))
+	for _, server := range s.Get("additionalNTPServers").List() {
+		r.NTPServers = append(r.NTPServers,
+			server.Require("a server").Matching("an IP address or a domain name", isIPOrDomain))
 	}
-	r.readClusterImage(s.get("clusterOSImage"))
-	r.readHosts(s.get("hosts"), p)
+	r.readClusterImage(s.Get("clusterOSImage"))
+	r.readHosts(s.Get("hosts"), p)
 	r.checkProvisioningFits(s)
 }
 
 func isIPOrDomain(s string) bool {
-	_, ok := parseIP(s)
+	_, ok := yamldoc.ParseIP(s)
 	return ok || isDomain(strings.ToLower(s))
 }
 
@@ -77,24 +84,25 @@ func (r *reader) readClusterImage(f field) {
 	switch path, _, _ := strings.Cut(r.ClusterOSImage, "?"); {
 	case path == "":
 	case !strings.HasSuffix(path, ".qcow2.gz") && !strings.HasSuffix(path, ".qcow2.xz"):
-		f.errorf("the cluster refuses an image whose name doesn't end in .qcow2.gz or .qcow2.xz; remove it, as hosts are installed from the live ISO")
+		f.Errorf("the cluster refuses an image whose name doesn't end in .qcow2.gz or .qcow2.xz; " +
+			"remove it, as hosts are installed from the live ISO")
 	default:
-		f.warnf("no longer needed: hosts are installed from the live ISO; remove it")
+		f.Warnf("no longer needed: hosts are installed from the live ISO; remove it")
 	}
 }
 
 func readImageURL(f field) string {
-	if f.text() == "" {
+	if f.Text() == "" {
 		return ""
 	}
-	u, err := url.Parse(f.text())
+	u, err := url.Parse(f.Text())
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		f.errorf("is not an http or https URL")
+		f.Errorf("is not an http or https URL")
 	case !sha256Sum.MatchString(u.Query().Get("sha256")):
-		f.errorf("must end in ?sha256= and the image's 64-digit checksum")
+		f.Errorf("must end in ?sha256= and the image's 64-digit checksum")
 	default:
-		return f.text()
+		return f.Text()
 	}
 	return ""
 }
@@ -102,45 +110,41 @@ func readImageURL(f field) string {
 func (r *reader) readBootstrap(s section) {
 	b := &r.Bootstrap
 	uri := s.renamed("libvirtURI", "libvirt_uri")
-	b.LibvirtURI = cmp.Or(uri.text(), "qemu:///system")
+	b.LibvirtURI = cmp.Or(uri.Text(), "qemu:///system")
 	if u, err := url.Parse(b.LibvirtURI); err != nil || u.Scheme == "" || strings.Contains(b.LibvirtURI, " ") {
-		uri.errorf("is not a URI such as qemu:///system or qemu+ssh://root@host/system")
+		uri.Errorf("is not a URI such as qemu:///system or qemu+ssh://root@host/system")
 	}
-	b.ExternalBridge = cmp.Or(s.renamed("externalBridge", "external_bridge").matching(wantInterfaceName, interfaceName.MatchString), "baremetal")
-	b.ProvisioningBridge = s.renamed("provisioningBridge", "provisioning_bridge").matching(wantInterfaceName, interfaceName.MatchString)
+	b.ExternalBridge = cmp.Or(readInterfaceName(s.renamed("externalBridge", "external_bridge")), "baremetal")
+	b.ProvisioningBridge = readInterfaceName(s.renamed("provisioningBridge", "provisioning_bridge"))
 	if r.Provisioning.Mode != Disabled {
 		b.ProvisioningBridge = cmp.Or(b.ProvisioningBridge, "provisioning")
 	}
-	b.ExternalMAC, b.ProvisioningMAC = readVMMAC(s.get("externalMACAddress")), readVMMAC(s.get("provisioningMACAddress"))
+	b.ExternalMAC = s.Get("externalMACAddress").UnicastMAC()
+	b.ProvisioningMAC = s.Get("provisioningMACAddress").UnicastMAC()
 	if b.ExternalMAC != "" && b.ExternalMAC == b.ProvisioningMAC {
-		s.get("provisioningMACAddress").errorf("is the same as externalMACAddress; the bootstrap VM's two NICs need their own")
+		s.Get("provisioningMACAddress").Errorf("is the same as externalMACAddress; " +
+			"the bootstrap VM's two NICs need their own")
 	}
-	b.OSImage = readImageURL(s.get("bootstrapOSImage"))
+	b.OSImage = readImageURL(s.Get("bootstrapOSImage"))
 	r.readBootstrapAddress(s)
-}
-
-func readVMMAC(f field) string {
-	mac := f.mac()
-	if mac != "" && strings.ContainsAny(mac[1:2], "13579bdf") {
-		f.errorf("%s is a multicast address, which libvirt refuses; begin it with 52:54:00", mac)
-	}
-	return mac
 }
 
 func (r *reader) readBootstrapAddress(s section) {
 	b := &r.Bootstrap
-	ip, gateway, dns := s.get("bootstrapExternalStaticIP"), s.get("bootstrapExternalStaticGateway"), s.get("bootstrapExternalStaticDNS")
-	b.StaticIP, b.StaticGateway, b.StaticDNS = ip.ip(), gateway.ip(), dns.ip()
+	ip := s.Get("bootstrapExternalStaticIP")
+	gateway := s.Get("bootstrapExternalStaticGateway")
+	dns := s.Get("bootstrapExternalStaticDNS")
+	b.StaticIP, b.StaticGateway, b.StaticDNS = ip.IP(), gateway.IP(), dns.IP()
 	// With no provisioning network the VM has one NIC, and both fields may give its address.
 	if r.Provisioning.Mode != Disabled || b.StaticIP != r.Provisioning.BootstrapIP {
 		r.claim(ip, b.StaticIP)
 	}
 	switch {
-	case !ip.isSet() && gateway.or(dns).isSet():
-		gateway.or(dns).warnf("ignored without bootstrapExternalStaticIP; set that too, or remove this")
-	case b.StaticIP.IsValid() && !gateway.isSet():
-		ip.warnf("the bootstrap VM will have no default route; set bootstrapExternalStaticGateway")
+	case !ip.IsSet() && gateway.Or(dns).IsSet():
+		gateway.Or(dns).Warnf("ignored without bootstrapExternalStaticIP; set that too, or remove this")
+	case b.StaticIP.IsValid() && !gateway.IsSet():
+		ip.Warnf("the bootstrap VM will have no default route; set bootstrapExternalStaticGateway")
 	case b.StaticIP.IsValid() && b.StaticGateway.IsValid() && b.StaticIP.Is4() != b.StaticGateway.Is4():
-		gateway.errorf("must be of the same IP family as bootstrapExternalStaticIP")
+		gateway.Errorf("must be of the same IP family as bootstrapExternalStaticIP")
 	}
 }

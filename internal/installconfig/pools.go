@@ -24,54 +24,55 @@ type pools struct {
 }
 
 func (r *reader) readPools(top section) pools {
-	p := pools{lenient: r.dated, machineAPI: hasMachineAPI(top.get("capabilities"))}
-	controlPlane := top.get("controlPlane").open("name", "replicas", "architecture", "fencing")
+	p := pools{lenient: r.dated, machineAPI: hasMachineAPI(top.Get("capabilities"))}
+	controlPlane := openSection(top.Get("controlPlane"), "name", "replicas", "architecture", "fencing")
 	p.masters = readPool(controlPlane, "master", defaultReplicas, "")
 	r.Architecture = p.masters.architecture
 	if p.masters.replicas == 0 {
-		p.masters.at.errorf("must be at least 1")
+		p.masters.at.Errorf("must be at least 1")
 	}
-	r.readFencing(controlPlane.get("fencing"), p.masters)
+	r.readFencing(controlPlane.Get("fencing"), p.masters)
 
-	arbiter := top.get("arbiter").open("name", "replicas", "architecture")
+	arbiter := openSection(top.Get("arbiter"), "name", "replicas", "architecture")
 	p.arbiters = readPool(arbiter, "arbiter", 0, r.Architecture)
 	switch {
-	case arbiter.isSet() && p.arbiters.replicas == 0:
-		p.arbiters.at.errorf("must be at least 1; or remove the arbiter pool")
-	case arbiter.isSet() && p.masters.replicas == 1:
-		p.masters.at.errorf("must be at least 2 in a cluster with an arbiter")
+	case arbiter.IsSet() && p.arbiters.replicas == 0:
+		p.arbiters.at.Errorf("must be at least 1; or remove the arbiter pool")
+	case arbiter.IsSet() && p.masters.replicas == 1:
+		p.masters.at.Errorf("must be at least 2 in a cluster with an arbiter")
 	case p.arbiters.architecture != r.Architecture:
-		arbiter.get("architecture").errorf("must be the same as the control plane's")
+		arbiter.Get("architecture").Errorf("must be the same as the control plane's")
 	}
 
-	p.workers = r.readCompute(top.get("compute"))
+	p.workers = r.readCompute(top.Get("compute"))
 	r.ComputeReplicas = p.workers.replicas
 	return p
 }
 
 func (r *reader) readCompute(f field) pool {
 	workers := pool{defaultReplicas, r.Architecture, f}
-	for i, item := range f.list() {
+	for i, item := range f.List() {
 		if i > 0 {
-			item.errorf("there can be only one compute pool, named worker; remove this one")
+			item.Errorf("there can be only one compute pool, named worker; remove this one")
 			continue
 		}
-		compute := item.open("name", "replicas", "architecture")
+		compute := openSection(item, "name", "replicas", "architecture")
 		workers = readPool(compute, "worker", defaultReplicas, r.Architecture)
 		if workers.architecture != r.Architecture && r.Architecture != "x86_64" {
-			compute.get("architecture").errorf("differs from the control plane's; the only mix is an amd64 control plane with arm64 workers")
+			compute.Get("architecture").Errorf("differs from the control plane's; " +
+				"the only mix is an amd64 control plane with arm64 workers")
 		}
 	}
 	return workers
 }
 
 func readPool(s section, name string, replicas int, architecture string) pool {
-	s.get("name").matching("this pool's name, which must be "+name, func(got string) bool { return got == name })
-	p := pool{replicas, cmp.Or(architecture, "x86_64"), s.get("replicas")}
-	if p.at.isSet() {
-		p.replicas = p.at.count()
+	s.Get("name").Matching("this pool's name, which must be "+name, func(got string) bool { return got == name })
+	p := pool{replicas, cmp.Or(architecture, "x86_64"), s.Get("replicas")}
+	if p.at.IsSet() {
+		p.replicas = p.at.Count()
 	}
-	switch s.get("architecture").choice("amd64", "arm64") {
+	switch s.Get("architecture").Choice("amd64", "arm64") {
 	case "amd64":
 		p.architecture = "x86_64"
 	case "arm64":
@@ -82,16 +83,18 @@ func readPool(s section, name string, replicas int, architecture string) pool {
 
 // readFencing leaves the credentials themselves to the cluster.
 func (r *reader) readFencing(f field, masters pool) {
-	credentials := f.open("credentials").get("credentials")
-	count := len(credentials.list())
+	credentials := openSection(f, "credentials").Get("credentials")
+	count := len(credentials.List())
 	r.Fencing = count > 0
-	if r.Fencing && !masters.at.failed() && (masters.replicas != 2 || count != 2) {
-		credentials.errorf("fencing takes 2 control-plane replicas and 2 credentials, not %d and %d", masters.replicas, count)
+	if r.Fencing && !masters.at.Failed() && (masters.replicas != 2 || count != 2) {
+		credentials.Errorf("fencing takes 2 control-plane replicas and 2 credentials, not %d and %d", masters.replicas, count)
 	}
 }
 
 func hasMachineAPI(f field) bool {
-	capabilities := f.open("baselineCapabilitySet", "additionalEnabledCapabilities")
-	return capabilities.get("baselineCapabilitySet").text() != "None" ||
-		slices.ContainsFunc(capabilities.get("additionalEnabledCapabilities").list(), func(f field) bool { return f.text() == "MachineAPI" })
+	capabilities := openSection(f, "baselineCapabilitySet", "additionalEnabledCapabilities")
+	return capabilities.Get("baselineCapabilitySet").Text() != "None" ||
+		slices.ContainsFunc(capabilities.Get("additionalEnabledCapabilities").List(), func(f field) bool {
+			return f.Text() == "MachineAPI"
+		})
 }

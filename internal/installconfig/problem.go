@@ -1,57 +1,23 @@
 package installconfig
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
+	"github.com/metalstrap/metalstrap/internal/finding"
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
-// Severity says whether a problem stops the install.
-type Severity string
+type (
+	// Problem is one mistake in the config or in another file of the install directory.
+	Problem = yamldoc.Problem
+	// Problems are in the order of their lines.
+	Problems = yamldoc.Problems
+	// Severity says whether a problem stops the install.
+	Severity = finding.Severity
+
+	field = yamldoc.Field
+)
 
 // An Error would make the install fail or hit the wrong machine. The rest are warnings.
 const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
+	Error   = finding.Error
+	Warning = finding.Warning
 )
-
-// Problem is one mistake, with its cause and fix. It never holds a secret.
-type Problem struct {
-	Severity Severity `json:"severity"`
-	// Path is the field, or the name of another file of the install directory.
-	Path string `json:"path"`
-	// Line counts from 1. It is 0 for a problem outside install-config.yaml.
-	Line    int    `json:"line"`
-	Message string `json:"message"`
-}
-
-func (p Problem) String() string {
-	var parts []string
-	if p.Line > 0 {
-		parts = append(parts, fmt.Sprintf("line %d", p.Line))
-	}
-	if p.Path != "" {
-		parts = append(parts, p.Path)
-	}
-	return strings.Join(append(parts, p.Message), ": ")
-}
-
-// Problems are in the order of their lines.
-type Problems []Problem
-
-// HasErrors reports whether any problem is an error.
-func (ps Problems) HasErrors() bool {
-	return slices.ContainsFunc(ps, func(p Problem) bool { return p.Severity == Error })
-}
-
-// Err returns all the errors, one a line, or nil.
-func (ps Problems) Err() error {
-	var errs []error
-	for _, p := range ps {
-		if p.Severity == Error {
-			errs = append(errs, errors.New(p.String()))
-		}
-	}
-	return errors.Join(errs...)
-}

@@ -1,77 +1,86 @@
 package installconfig
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
-var plainKey = regexp.MustCompile(`^[\w.<-]{1,64}$`)
-
-// section is a mapping whose keys match in any letter case, as the installer's do.
+// section is a mapping whose keys are known before it is read, and match in any letter case, as the installer's do.
 type section struct {
-	field
-	known map[string]field
+	*yamldoc.Mapping
+	keys []string
+	// closed means that the mapping is ours to judge, so any other key is an error.
+	closed bool
 }
 
-// closed reads a mapping that is ours to judge: any other key is an error.
-func (f field) closed(keys ...string) section { return f.section(keys, true) }
+func closedSection(f field, keys ...string) section {
+	return section{Mapping: f.CaselessMapping(), keys: keys, closed: true}.checked()
+}
 
-// open reads a mapping in which other keys pass, unless they look like a slip for one of ours.
-func (f field) open(keys ...string) section { return f.section(keys, false) }
+// openSection reads a mapping in which other keys pass, unless they look like a slip for one of ours.
+func openSection(f field, keys ...string) section {
+	return section{Mapping: f.CaselessMapping(), keys: keys}.checked()
+}
 
-func (f field) section(keys []string, closed bool) section {
-	s := section{f, map[string]field{}}
-	if !f.isSet() {
-		return s
-	}
-	if f.node.Kind != yaml.MappingNode {
-		f.errorf("must be a mapping, with keys such as %s on indented lines below it", keys[0])
-		return s
-	}
-	for pair := range slices.Chunk(pairs(f.node), 2) {
-		key, value := pair[0], pair[1]
-		i := slices.IndexFunc(keys, func(k string) bool { return strings.EqualFold(k, key.Value) })
-		if i < 0 {
-			s.unknown(key, value, keys, closed)
-			continue
+func (s section) checked() section {
+	for _, key := range s.keys {
+		if s.Has(key) {
+			// Getting a key finds out whether it is repeated.
+			s.Get(key)
 		}
-		child := field{f.report, resolve(value), s.pathTo(keys[i]), key.Line}
-		if first, repeated := s.known[keys[i]]; repeated {
-			child.errorf("given twice, here and on line %d; remove one, or add the hyphen that begins a new list item", first.line)
-			continue
-		}
-		s.known[keys[i]] = child
+	}
+	for _, entry := range s.Rest() {
+		s.checkUnknown(entry)
 	}
 	return s
 }
 
-func (s section) unknown(key, value *yaml.Node, keys []string, closed bool) {
-	at := field{s.report, key, s.pathTo(key.Value), key.Line}
-	meant, distance := nearest(key.Value, keys)
-	home := homeOf(key.Value)
+func (s section) checkUnknown(entry yamldoc.Entry) {
+	at := entry.Because(yamldoc.UnknownKey)
+	meant, distance := yamldoc.Nearest(entry.Key, s.keys)
+	home := homeOf(entry.Key)
 	switch {
-	case !plainKey.MatchString(key.Value) || home == "" && meant == "" && slices.ContainsFunc(keys, isSecretKey):
-		// The key may be a piece of a password that YAML has split.
-		if at.path = s.path; closed {
-			at.add(Error, "has an unknown key; it takes "+listed(keys)+
+	case !entry.IsPlain() || home == "" && meant == "" && s.mayBePartOfASecret(entry):
+		if s.closed {
+			at.Path = s.Path
+			at.AddError("has an unknown key; it takes " + listed(s.keys) +
 				". Put a space after each colon, and a value that holds punctuation in single quotes")
 		}
-	case home != "" && (closed || s.catchesStray(value) || key.Value == "rootDeviceHints"):
-		at.errorf("belongs %s; correct its indentation", home)
-	case meant != "" && (closed || distance <= len(meant)/5):
-		at.errorf("unknown key; did you mean %s?", meant)
-		s.report.failed[s.pathTo(meant)] = true
-	case closed:
-		at.errorf("unknown key; remove it, or use one of %s", listed(keys))
+	case home != "" && (s.closed || s.catchesStray(entry) || entry.Key == "rootDeviceHints"):
+		at.Errorf("belongs %s; correct its indentation", home)
+	case meant != "" && (s.closed || distance <= len(meant)/5):
+		at.Errorf("unknown key; did you mean %s?", meant)
+		s.Get(meant).Silence()
+	case s.closed:
+		at.Errorf("unknown key; remove it, or use one of %s", listed(s.keys))
 	}
 }
 
-// catchesStray reports whether a line that lost its indentation lands here. People also keep anchors at the top level.
-func (s section) catchesStray(value *yaml.Node) bool {
-	return s.path == "platform" || s.path == "" && value.Anchor == ""
+// mayBePartOfASecret reports whether a key may be the rest of a password that YAML has split, at a comma between
+// braces or at a line break. Such a piece has no value, or follows the password with no space.
+func (s section) mayBePartOfASecret(entry yamldoc.Entry) bool {
+	return slices.ContainsFunc([]string{"password", "httpProxy", "httpsProxy"}, func(key string) bool {
+		if !slices.Contains(s.keys, key) {
+			return false
+		}
+		return !entry.IsSet() || followsAtOnce(s.Get(key), entry)
+	})
+}
+
+// followsAtOnce reports whether the key begins right after the comma that ends an unquoted value.
+func followsAtOnce(value field, entry yamldoc.Entry) bool {
+	if value.Node == nil || value.Node.Style != 0 || value.Line != entry.Line {
+		return false
+	}
+	return entry.Column == value.Node.Column+len([]rune(value.Node.Value))+len(",")
+}
+
+// catchesStray reports whether a line that lost its indentation lands here.
+// People also keep anchors at the top level.
+func (s section) catchesStray(entry yamldoc.Entry) bool {
+	return s.Path == "platform" || s.Path == "" && entry.Node.Anchor == ""
 }
 
 func listed(keys []string) string {
@@ -81,10 +90,12 @@ func listed(keys []string) string {
 	return strings.Join(keys, ", ")
 }
 
-func isSecretKey(key string) bool { return key == "password" || key == "httpProxy" }
-
 // homeOf says where a key belongs that is often indented wrongly.
 func homeOf(key string) string {
+	topLevel := []string{
+		"pullSecret", "sshKey", "additionalTrustBundle", "proxy", "fips", "osImageStream",
+		"imageDigestSources", "imageContentSources",
+	}
 	switch {
 	case slices.Contains(hostKeys(), key):
 		return "directly in a host, level with its name"
@@ -98,49 +109,30 @@ func homeOf(key string) string {
 		return "under platform.baremetal"
 	case key == "replicas":
 		return "in a pool, level with its name"
-	case slices.Contains([]string{"pullSecret", "sshKey", "additionalTrustBundle", "proxy", "fips", "imageDigestSources", "imageContentSources"}, key):
+	case slices.Contains(topLevel, key):
 		return "at the top level"
 	}
 	return ""
 }
 
-func (s section) pathTo(key string) string {
-	if s.path == "" {
-		return key
-	}
-	return s.path + "." + key
-}
-
-// get returns the field under key, set or not. Below a mapping that is itself wrong, nothing more is reported.
-func (s section) get(key string) field {
-	if f, ok := s.known[key]; ok {
-		return f
-	}
-	f := field{s.report, nil, s.pathTo(key), s.line}
-	if s.failed() {
-		s.report.failed[f.path] = true
-	}
-	return f
-}
-
 // renamed returns the field under key, or under an older spelling of it, with a warning.
 func (s section) renamed(key string, older ...string) field {
-	current := s.get(key)
+	current := s.Get(key)
 	for _, name := range older {
-		switch old := s.get(name); {
-		case !old.isSet():
-		case current.isSet() && !sameValue(old.text(), current.text()):
-			old.errorf("differs from %s on line %d; keep only %s", current.path, current.line, key)
+		switch old := s.Get(name); {
+		case !old.IsSet():
+		case current.IsSet() && !sameValue(old.Text(), current.Text()):
+			old.Errorf("differs from %s on line %d; keep only %s", current.Path, current.Line, key)
 		default:
-			old.warnf("deprecated; write %s", key)
-			current = current.or(old)
+			old.Warnf("deprecated; write %s", key)
+			current = current.Or(old)
 		}
 	}
 	return current
 }
 
 func sameValue(a, b string) bool {
-	first, ok := parseIP(a)
-	second, _ := parseIP(b)
+	first, ok := yamldoc.ParseIP(a)
+	second, _ := yamldoc.ParseIP(b)
 	return a == b || ok && first == second
 }

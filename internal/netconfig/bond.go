@@ -6,28 +6,40 @@ import (
 	"strings"
 )
 
-func (l *link) readBond(parent *mapping) {
-	l.macDonor = parent.get("copy-mac-from").reference()
-	v := parent.require("link-aggregation", "{mode: active-backup, port: [eno1, eno2]}")
-	if !v.isSet() {
+func (p *parser) readBond(l *link, parent *mapping) {
+	l.macDonor = readReference(parent.Get("copy-mac-from"))
+	v := parent.Get("link-aggregation").Require("one, such as {mode: active-backup, port: [eno1, eno2]}")
+	if !v.IsSet() {
 		return
 	}
-	m := v.mapping()
+	m := v.Mapping()
 	modes := asEnum("balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb")
-	l.set("bond", "mode", modes(m.require("mode", "active-backup or 802.3ad")))
-	for _, port := range m.get("port", "ports", "slaves").list() {
-		l.portNames = append(l.portNames, port.required("eno1").reference())
+	l.set("bond", "mode", modes(m.Get("mode").Require("one, such as active-backup or 802.3ad")))
+	for _, port := range portsOf(m, "ports", "slaves") {
+		l.portNames = append(l.portNames, readReference(port.Require("one, such as eno1")))
 	}
-	options := m.get("options").mapping()
-	l.primary = options.get("primary").reference()
-	l.add(options.translate("bond", bondOptions()...))
-	options.finish()
+	if len(l.portNames) == 0 {
+		l.portNames = configuredPorts(v.Mapping().Get("ports-config"))
+	}
+	options := m.Get("options").Mapping()
+	l.primary = readReference(options.Get("primary"))
+	l.add(translate(options, "bond", bondOptions()...))
+	p.finish(options)
 	l.checkBondOptions(options)
-	m.finish()
+	p.finish(m)
+}
+
+// configuredPorts reads the names from ports-config, which nmstate takes in place of port.
+func configuredPorts(f field) []reference {
+	var ports []reference
+	for _, item := range f.List() {
+		ports = append(ports, readReference(item.Mapping().Get("name").Require("one, such as eno1")))
+	}
+	return ports
 }
 
 func bondOptions() []translation {
-	option := func(name string, convert func(value) string) translation { return translation{name, name, convert} }
+	option := func(name string, convert func(field) string) translation { return translation{name, name, convert} }
 	return []translation{
 		option("miimon", asCount),
 		option("updelay", asCount),
@@ -40,7 +52,7 @@ func bondOptions() []translation {
 		option("lacp_rate", asEnum("slow", "fast")),
 		option("ad_select", asEnum("stable", "bandwidth", "count")),
 		option("ad_actor_sys_prio", asNumber(1, 65535)),
-		option("ad_actor_system", value.mac),
+		option("ad_actor_system", asActorSystem),
 		option("ad_user_port_key", asNumber(0, 1023)),
 		option("min_links", asCount),
 		option("xmit_hash_policy", asEnum("layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac")),
@@ -55,16 +67,23 @@ func bondOptions() []translation {
 	}
 }
 
-func asDelivery(v value) string {
+// asActorSystem takes all zeros for "not set", as `nmstatectl show` prints it.
+func asActorSystem(v field) string {
+	if v.MAC() == "00:00:00:00:00:00" {
+		return ""
+	}
+	return v.UnicastMAC()
+}
+
+func asDelivery(v field) string {
 	return map[string]string{"dropped": "0", "delivered": "1"}[asEnum("dropped", "delivered")(v)]
 }
 
-func asARPTargets(v value) string {
-	text, _ := v.text()
-	targets := strings.ReplaceAll(text, " ", "")
+func asARPTargets(v field) string {
+	targets := strings.ReplaceAll(v.Text(), " ", "")
 	for target := range strings.SplitSeq(targets, ",") {
 		if addr, err := netip.ParseAddr(target); err != nil || !addr.Is4() {
-			v.errorf("%q is not a list of IPv4 addresses with commas between them", firstWord(text))
+			v.Invalid("a list of IPv4 addresses with commas between them")
 			return ""
 		}
 	}
@@ -82,22 +101,25 @@ func (l *link) checkBondOptions(options *mapping) {
 	}
 	refuse := func(wrong bool, option, why string) {
 		if wrong {
-			options.parser.errorf(options.pathTo(option), "%s", why)
+			options.Get(option).Errorf("%s", why)
 		}
 	}
 	balancesLoad := mode == "balance-tlb" || mode == "balance-alb"
 	refuse(isOn("lacp_rate") && mode != "802.3ad", "lacp_rate", "needs mode 802.3ad")
 	refuse(isOn("ad_actor_system") && mode != "802.3ad", "ad_actor_system", "needs mode 802.3ad")
 	refuse(l.primary.name != "" && mode != "active-backup", "primary", "needs mode active-backup")
-	refuse(isOn("arp_interval") && (balancesLoad || mode == "802.3ad"), "arp_interval", "does not work in mode "+mode+"; use miimon")
+	refuse(isOn("arp_interval") && (balancesLoad || mode == "802.3ad"), "arp_interval",
+		"does not work in mode "+mode+"; use miimon")
 	refuse(isOn("arp_interval") && isOn("miimon"), "arp_interval", "can't be used together with miimon; keep one")
-	refuse(isOn("arp_interval") != isOn("arp_ip_target"), "arp_interval", "and arp_ip_target work only together; give both or neither")
+	refuse(isOn("arp_interval") != isOn("arp_ip_target"), "arp_interval",
+		"and arp_ip_target work only together; give both or neither")
 	refuse(isOn("arp_validate") && !isOn("arp_interval"), "arp_validate", "needs arp_interval")
 	unwatched := l.setting("bond", "miimon") == "0" || isOn("arp_interval")
 	refuse(isOn("updelay") && unwatched, "updelay", "needs miimon")
 	refuse(isOn("downdelay") && unwatched, "downdelay", "needs miimon")
 	announcements := []string{l.setting("bond", "num_grat_arp"), l.setting("bond", "num_unsol_na")}
-	refuse(!slices.Contains(announcements, "") && announcements[0] != announcements[1], "num_unsol_na", "must equal num_grat_arp")
+	refuse(!slices.Contains(announcements, "") && announcements[0] != announcements[1], "num_unsol_na",
+		"must equal num_grat_arp")
 }
 
 // preferPrimary marks the bond's primary port. The kernel's option takes a name, so a port that
@@ -107,10 +129,11 @@ func (p *parser) preferPrimary(l *link) {
 	switch {
 	case l.primary.name == "":
 	case port == nil || port.controller != l:
-		p.errorf(l.primary.path, "%s is not a port of %s", l.primary.name, l.name)
+		l.primary.at.Errorf("%s is not a port of %s", l.primary.name, l.name)
 	case port.matchedByMAC():
 		port.set("bond-port", "prio", "1")
-		p.warnf(l.primary.path, "%s is found by its MAC, so it is preferred by port priority, which NetworkManager before 1.44 ignores", port.name)
+		l.primary.at.Warnf("%s is found by its MAC, so it is preferred by port priority, "+
+			"which NetworkManager before 1.44 ignores", port.name)
 	default:
 		l.set("bond", "primary", port.name)
 	}

@@ -2,7 +2,6 @@ package netconfig
 
 import (
 	"net/netip"
-	"slices"
 	"strconv"
 )
 
@@ -11,18 +10,19 @@ const firstDNSPriority = 40
 
 // readDNS spreads the resolver's settings over the links: nmstate has one resolver for the host,
 // but NetworkManager keeps servers in a profile, under their family.
-func (p *parser) readDNS(config value) {
-	m := config.mapping()
-	defer m.finish()
+func (p *parser) readDNS(config field) {
+	m := config.Mapping()
+	defer p.finish(m)
 	var families []netip.Addr
-	for _, item := range m.get("server").list() {
-		server := item.required("192.0.2.53").address()
+	for _, item := range m.Get("server").List() {
+		server := item.Require("one, such as 192.0.2.53").AnyIP()
 		if !server.IsValid() {
 			continue
 		}
+		p.hasDNSServer = true
 		l, family := p.resolverLink(server), familyName(server)
 		if l == nil {
-			item.warnf("%s is left out, since no interface here has an %s address to reach it from", server, family)
+			item.Warnf("%s is left out, since no interface here has an %s address to reach it from", server, family)
 			continue
 		}
 		if l.setting(family, "dns") == "" {
@@ -32,23 +32,25 @@ func (p *parser) readDNS(config value) {
 		l.extend(family, "dns", server.String())
 	}
 	families = append(families, netip.IPv4Unspecified(), netip.IPv6Unspecified())
-	p.readDNSList(m.get("search"), "dns-search", families, asHostName)
-	p.readDNSList(m.get("options"), "dns-options", families, func(v value) string { return v.word("a resolver option", ":-") })
+	p.readDNSList(m.Get("search"), "dns-search", families, asHostName)
+	p.readDNSList(m.Get("options"), "dns-options", families, func(v field) string {
+		return readWord(v, "a resolver option", ":-")
+	})
 }
 
 // readDNSList puts a list under the first of the families that the host has.
-func (p *parser) readDNSList(v value, key string, families []netip.Addr, convert func(value) string) {
-	items := v.list()
+func (p *parser) readDNSList(v field, key string, families []netip.Addr, convert func(field) string) {
+	items := v.List()
 	for _, family := range families {
 		if l := p.resolverLink(family); l != nil {
 			for _, item := range items {
-				l.extend(familyName(family), key, convert(item.required("example.com")))
+				l.extend(familyName(family), key, convert(item.Require("one, such as example.com")))
 			}
 			return
 		}
 	}
 	if len(items) > 0 {
-		v.warnf("is left out, since no interface here has an address")
+		v.Warnf("is left out, since no interface here has an address")
 	}
 }
 
@@ -60,7 +62,7 @@ func (p *parser) resolverLink(family netip.Addr) *link {
 		if l.down || !stack.hasAddress() {
 			continue
 		}
-		if slices.ContainsFunc(stack.routes, func(r route) bool { return r.destination.Bits() == 0 }) {
+		if stack.hasDefaultRoute() {
 			return l
 		}
 		if first == nil {

@@ -1,11 +1,8 @@
 package netconfig
 
 import (
-	"net"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 )
@@ -15,7 +12,7 @@ import (
 // It counts a bond that KeepVisible would give the MAC, whether or not that has been called.
 func (n *Network) AssignsMAC(mac string) bool {
 	mac = strings.ToLower(mac)
-	return mac != "" && (slices.Contains(n.untranslatedMACs, mac) ||
+	return mac != "" && (slices.Contains(n.untranslatedValues, mac) ||
 		slices.ContainsFunc(n.links, func(l *link) bool { return n.isGiven(l, mac) }))
 }
 
@@ -53,8 +50,8 @@ func (n *Network) isGiven(l *link, mac string) bool {
 // reachIsKnown reports whether we can tell which NICs may be made to carry the MAC. A bond passes its MAC to its
 // ports, and a VLAN, a bridge or an Open vSwitch interface keeps it to itself. A macvlan or a team may do either.
 func (n *Network) reachIsKnown(mac string) bool {
-	return !slices.Contains(n.untranslatedMACs, mac) && !slices.ContainsFunc(n.links, func(l *link) bool {
-		return n.isGiven(l, mac) && !slices.Contains([]kind{bond, vlan, bridge, "ovs-interface"}, l.kind)
+	return !slices.Contains(n.untranslatedValues, mac) && !slices.ContainsFunc(n.links, func(l *link) bool {
+		return n.isGiven(l, mac) && !slices.Contains([]kind{bond, vlan, bridge, ovsInterface}, l.kind)
 	})
 }
 
@@ -99,16 +96,4 @@ func (n *Network) isInCompleteBond(l *link, nics []host.NIC) bool {
 		}
 	}
 	return ports >= b.countNICs()+n.portsGiven(b, macs...)
-}
-
-// macsIn returns every value below a node that reads as a MAC.
-func macsIn(node *yaml.Node) []string {
-	var macs []string
-	if mac, err := net.ParseMAC(strings.TrimSpace(node.Value)); err == nil {
-		macs = append(macs, mac.String())
-	}
-	for _, child := range node.Content {
-		macs = append(macs, macsIn(child)...)
-	}
-	return macs
 }

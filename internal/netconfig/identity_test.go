@@ -8,7 +8,6 @@ import (
 )
 
 func TestPromise1AMACThatWeAssignedIsNoProof(t *testing.T) {
-	installNmstatectl(t, "")
 	const (
 		mac   = "52:54:00:aa:bb:01"
 		given = "mac-address: " + mac

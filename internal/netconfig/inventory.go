@@ -19,11 +19,13 @@ func (n *Network) CheckNICs(nics []host.NIC) error {
 	var lost []*link
 	owners := map[string]*link{}
 	for _, l := range n.links {
-		if l.kind != ethernet || l.down {
+		if l.kind != ethernet || l.down || l.foundByPCIAddress || isVirtualFunction(l.name) {
 			continue
 		}
 		nic, found := l.find(present)
 		switch owner := owners[nic.Name]; {
+		case !found && l.mac == "" && !n.isUsed(l):
+			// The entry only turns a NIC off, and one config may do that for servers with and without it.
 		case !found && l.mac == "":
 			faults = append(faults, "no NIC is called "+l.name)
 			lost = append(lost, l)
@@ -56,6 +58,13 @@ func (n *Network) CheckNICs(nics []host.NIC) error {
 	}
 	return errors.New("networkConfig doesn't fit this server: " + strings.Join(faults, "; ") +
 		". Its NICs are:\n" + table(present, owners) + linesToPaste(lost, present, owners))
+}
+
+// isUsed reports whether the link has an address, or anything is built on it.
+func (n *Network) isUsed(l *link) bool {
+	return l.ipv4.hasAddress() || l.ipv6.hasAddress() || l.controller != nil || l.controllerName.name != "" ||
+		l.untranslated || slices.Contains(n.untranslatedValues, l.name) ||
+		slices.ContainsFunc(n.links, func(other *link) bool { return other.base == l })
 }
 
 // physical leaves out the VLANs, bonds and bridges, and the repeats of a NIC.
@@ -102,7 +111,8 @@ func table(nics []host.NIC, owners map[string]*link) string {
 			owner = l.name
 		}
 		port := strings.TrimSpace(nic.LLDP.SwitchName + " " + nic.LLDP.PortID)
-		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\n", nic.Name, nic.MAC, carrier, cmp.Or(nic.IPv4, nic.IPv6, "-"), cmp.Or(port, "-"), owner)
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\n",
+			nic.Name, nic.MAC, carrier, cmp.Or(nic.IPv4, nic.IPv6, "-"), cmp.Or(port, "-"), owner)
 	}
 	w.Flush()
 	return text.String()

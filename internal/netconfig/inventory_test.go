@@ -44,7 +44,7 @@ func TestAMissingNICShowsTheOthersAndLinesThatWork(t *testing.T) {
 	server[0].PXE = true
 	server[1].LLDP = host.LLDP{SwitchName: "leaf1", PortID: "Eth1/7"}
 	server[3].HasCarrier = false
-	err := mustParse(t, "interfaces: [{name: enp1s0}]").CheckNICs(server)
+	err := mustParse(t, "interfaces: [{name: enp1s0, ipv4: {enabled: true, dhcp: true}}]").CheckNICs(server)
 	want := `networkConfig doesn't fit this server: no NIC is called enp1s0. Its NICs are:
   NAME  MAC                LINK  ADDRESS  SWITCH PORT   IN THE CONFIG
   eno1  52:54:00:aa:bb:01  up    -        -             -
@@ -74,11 +74,17 @@ func TestCheckNICs(t *testing.T) {
 		fault          string
 	}{
 		{"ports wear the bond's MAC", bonded, nics("eth0=01", "eth1=01", "bond0=01"), ""},
-		{"a port is missing", bonded, nics("eth0=01", "eth1=09", "bond0=01", "bond0.5=01"), "no NIC has the MAC 52:54:00:aa:bb:02"},
+		{"a port is missing", bonded, nics("eth0=01", "eth1=09", "bond0=01", "bond0.5=01"),
+			"no NIC has the MAC 52:54:00:aa:bb:02"},
 		{"too few NICs", bonded, nics("eth0=01"), "more NICs than the server has"},
-		{"a port that is only named", "interfaces: [{name: bond0, link-aggregation: {mode: 1, port: [eno9]}}]", nics("eno1=01"), "no NIC is called eno9"},
+		{"a port that is only named", "interfaces: [{name: bond0, link-aggregation: {mode: 1, port: [eno9]}}]",
+			nics("eno1=01"), "no NIC is called eno9"},
 		{"a NIC that is to stay down", "interfaces: [{name: eno9, state: down}]", nics("eno1=01"), ""},
-		{"two entries for one NIC", "interfaces: [{name: eth1}, {name: eth0, mac-address: 52:54:00:aa:bb:01}]", nics("eth1=01", "eth0=02"), "eth1 and eth0 are both the NIC eth1"},
+		{"a NIC that is only turned off", "interfaces: [{name: eno9, ipv4: {enabled: false}}]", nics("eno1=01"), ""},
+		{"a port of Open vSwitch", "interfaces: [{name: eno9}, {name: b, type: ovs-bridge, bridge: {port: [{name: eno9}]}}]",
+			nics("eno1=01"), "no NIC is called eno9"},
+		{"two entries for one NIC", "interfaces: [{name: eth1}, {name: eth0, mac-address: 52:54:00:aa:bb:01}]",
+			nics("eth1=01", "eth0=02"), "eth1 and eth0 are both the NIC eth1"},
 	} {
 		err := mustParse(t, test.document).CheckNICs(test.server)
 		if (err == nil) != (test.fault == "") || err != nil && !strings.Contains(err.Error(), test.fault) {
@@ -86,7 +92,8 @@ func TestCheckNICs(t *testing.T) {
 		}
 	}
 	network := mustParse(t, bonded)
-	if !network.HasMAC(nics("eth0=01", "eth1=01"), "52:54:00:aa:bb:02") || network.HasMAC(nics("eth0=01", "eth1=09"), "52:54:00:aa:bb:02") {
+	if !network.HasMAC(nics("eth0=01", "eth1=01"), "52:54:00:aa:bb:02") ||
+		network.HasMAC(nics("eth0=01", "eth1=09"), "52:54:00:aa:bb:02") {
 		t.Error("HasMAC must see a port behind its bond's MAC, and no port that is absent")
 	}
 }

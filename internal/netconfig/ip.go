@@ -9,34 +9,34 @@ import (
 const forever = "2147483647"
 
 // readIP reads the ipv4 or ipv6 section. As in nmstate, a family that isn't mentioned is off.
-func (l *link) readIP(v value, family string) ipStack {
-	if !v.isSet() {
+func (p *parser) readIP(l *link, v field, family string) ipStack {
+	if !v.IsSet() {
 		return ipStack{}
 	}
-	m := v.mapping()
-	enabled, stated := m.get("enabled").boolean()
-	dhcp, _ := m.get("dhcp").boolean()
+	m := v.Mapping()
+	enabled, stated := m.Get("enabled").Switch()
+	dhcp := m.Get("dhcp").Bool()
 	var autoconf bool
 	if family == "ipv6" {
-		autoconf, _ = m.get("autoconf").boolean()
+		autoconf = m.Get("autoconf").Bool()
 	}
-	addresses := m.get("address").list()
-	settings := m.translate(family, ipOptions(family)...)
-	m.finish()
+	addresses := m.Get("address").List()
+	settings := translate(m, family, ipOptions(family)...)
+	p.finish(m)
 
 	wanted := dhcp || autoconf || len(addresses) > 0
 	switch {
 	case wanted && !stated:
-		v.warnf("lacks enabled: true; metalstrap assumes it, but the cluster's nmstate would leave %s off", family)
+		v.Warnf("lacks enabled: true; metalstrap assumes it, but the cluster's nmstate would leave %s off", family)
 	case len(addresses) > 0 && !enabled:
-		v.warnf("has addresses that are not used, since enabled is false")
+		v.Warnf("has addresses that are not used, since enabled is false")
 		return ipStack{}
 	case !enabled:
 		return ipStack{}
 	}
 	stack := ipStack{method: ipMethod(family, dhcp, autoconf, len(addresses) > 0)}
 	for _, item := range addresses {
-		if address, ok := readAddress(item.mapping(), family); ok {
+		if address, ok := p.readAddress(item.Mapping(), family); ok {
 			stack.addresses = append(stack.addresses, address)
 		}
 	}
@@ -94,8 +94,8 @@ func ipOptions(family string) []translation {
 		translation{"addr-gen-mode", "addr-gen-mode", asChoice("eui64", "stable-privacy")})
 }
 
-func asClientID(v value) string {
-	id := v.word("a DHCP client ID", ":+._-")
+func asClientID(v field) string {
+	id := readWord(v, "a DHCP client ID", ":+._-")
 	switch strings.ToLower(id) {
 	case "ll":
 		return "mac"
@@ -105,47 +105,47 @@ func asClientID(v value) string {
 	return id
 }
 
-func asDUID(v value) string {
-	pairs := strings.Split(v.node.Value, ":")
+func asDUID(v field) string {
+	pairs := strings.Split(v.Text(), ":")
 	for _, pair := range pairs {
 		if len(pairs) < 3 || len(pairs) > 130 || len(pair) != 2 || strings.Trim(pair, "0123456789abcdefABCDEF") != "" {
-			return strings.Replace(v.oneOf("ll", "llt", "uuid"), "uuid", "stable-uuid", 1)
+			return strings.Replace(v.Choice("ll", "llt", "uuid"), "uuid", "stable-uuid", 1)
 		}
 	}
-	return v.node.Value
+	return v.Text()
 }
 
-func readAddress(m *mapping, family string) (StaticAddress, bool) {
-	defer m.finish()
-	ip := m.require("ip", "192.0.2.10")
-	length := m.require("prefix-length", "24")
-	addr := ip.address()
+func (p *parser) readAddress(m *mapping, family string) (StaticAddress, bool) {
+	defer p.finish(m)
+	ip := m.Get("ip").Require("one, such as 192.0.2.10")
+	length := m.Get("prefix-length").Require("one, such as 24")
+	addr := ip.AnyIP()
 	if !addr.IsValid() {
 		return StaticAddress{}, false
 	}
 	if familyName(addr) != family {
-		ip.errorf("%s belongs under %s", addr, familyName(addr))
+		ip.Errorf("%s belongs under %s", addr, familyName(addr))
 		return StaticAddress{}, false
 	}
-	bits, ok := length.number(1, addr.BitLen())
+	bits, ok := length.Number(1, addr.BitLen())
 	if !ok {
 		return StaticAddress{}, false
 	}
 	prefix := netip.PrefixFrom(addr, bits)
 	isEdge := addr.Is4() && bits < 31 && (addr == prefix.Masked().Addr() || !prefix.Contains(addr.Next()))
 	if isEdge || addr.IsMulticast() || addr.IsUnspecified() {
-		ip.errorf("%s stands for a network or a group, not for one host; choose another address", prefix)
+		ip.Errorf("%s stands for a network or a group, not for one host; choose another address", prefix)
 	}
-	return StaticAddress{Path: ip.path, Prefix: prefix}, true
+	return StaticAddress{At: ip, Prefix: prefix}, true
 }
 
-func (l *link) readWaitIP(v value) {
-	wait := v.oneOf("any", "ipv4", "ipv6", "ipv4+ipv6")
+func (l *link) readWaitIP(v field) {
+	wait := v.Choice("any", "ipv4", "ipv6", "ipv4+ipv6")
 	for _, family := range []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()} {
 		switch name := familyName(family); {
 		case !strings.Contains(wait, name):
 		case l.stack(family).method == "":
-			v.errorf("waits for %s, which is off on this interface", name)
+			v.Errorf("waits for %s, which is off on this interface", name)
 		default:
 			l.set(name, "may-fail", "false")
 		}

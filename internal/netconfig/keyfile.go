@@ -17,7 +17,7 @@ type Keyfile struct {
 
 // Keyfiles returns a profile for each interface.
 func (n *Network) Keyfiles() ([]Keyfile, error) {
-	if n.forNmstatectl != nil {
+	if len(n.untranslated) > 0 {
 		return n.keyfilesFromNmstatectl()
 	}
 	keyfiles := make([]Keyfile, len(n.links))

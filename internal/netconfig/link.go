@@ -1,179 +1,235 @@
 package netconfig
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/metalstrap/metalstrap/internal/finding"
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
 // maxNameLength is the kernel's limit on an interface's name.
 const maxNameLength = 15
 
-func (p *parser) readLink(item value) {
-	m := item.required("name: eno1").mapping()
-	if m.entries == nil {
+// UnresolvedVirtualFunction is an interface named as sriov:PF:N, which works only on a running system.
+const UnresolvedVirtualFunction finding.Cause = "unresolved-virtual-function"
+
+func (p *parser) readLink(item field) {
+	m := item.Require("an interface, or remove the hyphen").Mapping()
+	if !item.IsSet() || item.Failed() {
 		return
 	}
-	l := &link{path: item.path, name: m.require("name", "eno1").reference().name, kind: readKind(m)}
-	state := m.get("state").oneOf("up", "down", "absent", "ignore")
+	name := readReference(m.Get("name").Require("one, such as eno1")).name
+	state := m.Get("state").Choice("up", "down", "absent", "ignore")
 	if state == "absent" || state == "ignore" {
 		// A new system has no profile to remove, and these ask for none to be made.
 		return
 	}
-	l.down = state == "down"
-	l.readIdentity(m)
-	l.readCommon(m)
-	l.ipv4 = l.readIP(m.get("ipv4"), "ipv4")
-	l.ipv6 = l.readIP(m.get("ipv6"), "ipv6")
-	l.readWaitIP(m.get("wait-ip"))
+	before := len(p.untranslated)
+	l := &link{at: item, name: name, kind: p.readKind(m), down: state == "down"}
+	p.readIdentity(l, m)
+	p.readCommon(l, m)
+	l.ipv4 = p.readIP(l, m.Get("ipv4"), "ipv4")
+	l.ipv6 = p.readIP(l, m.Get("ipv6"), "ipv6")
+	l.readWaitIP(m.Get("wait-ip"))
 	switch l.kind {
 	case ethernet:
-		l.readEthernet(m.get("ethernet"))
+		p.readEthernet(l, m.Get("ethernet"))
 	case bond:
-		l.readBond(m)
+		p.readBond(l, m)
 	case vlan:
-		l.readVLAN(m.require("vlan", "{base-iface: eno1, id: 100}"))
+		p.readVLAN(l, m.Get("vlan").Require("one, such as {base-iface: eno1, id: 100}"))
 	case bridge:
-		l.readBridge(m)
+		p.readBridge(l, m)
 	default:
-		if donor := m.entries["copy-mac-from"]; donor != nil {
-			l.untranslatedDonor = donor.Value
-		}
+		l.untranslatedDonor = m.Get("copy-mac-from").Text()
 	}
-	m.finish()
+	l.checkSections(m)
+	p.finish(m)
+	l.untranslated = len(p.untranslated) > before
 	p.addLink(l)
 }
 
-// readKind gives the type. Without one, nmstate goes by the section that is present.
-func readKind(m *mapping) kind {
-	v := m.get("type")
-	if text, ok := v.text(); ok {
-		k := kind(strings.ToLower(text))
-		if !slices.Contains([]kind{ethernet, bond, vlan, bridge}, k) {
-			m.parser.untranslatedf(v.path, "%q is not among the types that metalstrap translates (ethernet, bond, vlan, linux-bridge)", firstWord(text))
+// sectionsByKind has nmstate's types, each with the sections that only some types take.
+func sectionsByKind() map[kind][]string {
+	return map[kind][]string{
+		ethernet: {"ethernet", "veth"}, bond: {"link-aggregation"}, vlan: {"vlan"}, bridge: {"bridge"},
+		ovsBridge: {"bridge"}, ovsInterface: {"patch", "dpdk"}, "veth": {"ethernet", "veth"},
+		"hsr": {"hsr"}, "infiniband": {"infiniband"}, "ip-tunnel": {"ip-tunnel"}, "ipsec": {"libreswan"},
+		"ipvlan": {"ipvlan"}, "mac-vlan": {"mac-vlan"}, "mac-vtap": {"mac-vtap"}, "macsec": {"macsec"},
+		"vrf": {"vrf"}, "vxlan": {"vxlan"},
+		"dummy": nil, "loopback": nil, "tun": nil, "xfrm": nil,
+	}
+}
+
+// readKind gives the type. Without one, it goes by the section that is present.
+func (p *parser) readKind(m *mapping) kind {
+	given := m.Get("type")
+	switch k := kind(strings.ToLower(given.Text())); k {
+	case ethernet, bond, vlan, bridge:
+		return k
+	case "", "unknown":
+	default:
+		var names []string
+		for known := range sectionsByKind() {
+			names = append(names, string(known))
+		}
+		slices.Sort(names)
+		if given.Choice(names...) != "" {
+			p.leaveToNmstatectl(given)
 		}
 		return k
 	}
 	switch {
-	case m.entries["link-aggregation"] != nil:
+	case m.Has("link-aggregation"):
 		return bond
-	case m.entries["vlan"] != nil:
+	case m.Has("vlan"):
 		return vlan
-	case m.entries["bridge"] != nil:
+	case m.Has("bridge"):
 		return bridge
 	}
 	return ethernet
 }
 
-func (l *link) readIdentity(m *mapping) {
-	mac := m.get("mac-address")
+// checkSections finds a section that nmstate takes only in an interface of another type.
+func (l *link) checkSections(m *mapping) {
+	rest := m.Rest()
+	if len(rest) == 0 {
+		return
+	}
+	sections := sectionsByKind()
+	own, known := sections[l.kind]
+	anyType := slices.Concat(slices.Collect(maps.Values(sections))...)
+	for _, entry := range rest {
+		if known && slices.Contains(anyType, entry.Key) && !slices.Contains(own, entry.Key) {
+			entry.Because(yamldoc.UnknownKey).Errorf("is not for an interface of type %s; correct the type, "+
+				"or move this to an interface of its own", l.kind)
+		}
+	}
+}
+
+func (p *parser) readIdentity(l *link, m *mapping) {
+	mac := m.Get("mac-address")
 	// In the output of `nmstatectl show`, a bond's port wears the bond's MAC and has its own here.
-	if permanent := m.get("permanent-mac-address"); permanent.isSet() && l.kind == ethernet {
+	if permanent := m.Get("permanent-mac-address"); permanent.IsSet() && l.kind == ethernet {
 		mac = permanent
 	}
-	l.mac = mac.mac()
-	identifier := m.get("identifier")
-	by := identifier.oneOf("name", "mac-address")
+	l.mac = mac.UnicastMAC()
+	identifier := m.Get("identifier")
+	by := identifier.Choice("name", "mac-address", "pci-address")
 	l.hasIdentifier = by == "mac-address"
 	switch {
+	case by == "pci-address" && !mac.IsSet():
+		l.foundByPCIAddress = true
+		p.leaveToNmstatectl(identifier)
+	case isVirtualFunction(l.name):
+		m.Get("name").Because(UnresolvedVirtualFunction).Warnf("%s is nmstate's name for a virtual function, but "+
+			"nmstate's keyfile generator doesn't resolve it, so this interface stays unconfigured; "+
+			"give the name that Linux gives it, or configure it once the cluster is up", l.name)
+		p.leaveToNmstatectl(m.Get("name"))
 	case by == "mac-address" && l.kind != ethernet:
-		identifier.errorf("only an ethernet NIC can be found by its MAC; remove this line")
-	case by == "mac-address" && !mac.isSet():
-		identifier.errorf("needs a mac-address beside it")
-	case by == "name" && l.matchedByMAC():
-		identifier.warnf("is overruled: the NIC is found by its mac-address, since giving that MAC to whichever NIC is called %s could copy one NIC's MAC to another", l.name)
-	case l.kind == ethernet && !mac.isSet() && !l.down && l.name != "":
-		m.warnf("%s is found by its name, which can change with the kernel or the firmware; add its mac-address", l.name)
+		identifier.Errorf("only an ethernet NIC can be found by its MAC; remove this line")
+	case by == "mac-address" && !mac.IsSet():
+		identifier.Errorf("needs a mac-address beside it")
+	case by != "" && !l.hasIdentifier && l.matchedByMAC():
+		identifier.Warnf("is overruled: the NIC is found by its mac-address, "+
+			"since giving that MAC to whichever NIC is called %s could copy one NIC's MAC to another", l.name)
+	case l.kind == ethernet && !mac.IsSet() && !l.down && l.name != "":
+		m.Warnf("%s is found by its name, which can change with the kernel or the firmware; add its mac-address", l.name)
 	}
 }
 
-func (l *link) readCommon(m *mapping) {
-	m.skip("description", "driver", "min-mtu", "max-mtu")
-	l.controllerName = m.get("controller").reference()
-	l.readMTU(m.get("mtu"))
-	l.add(m.translate("connection", translation{"profile-name", "id", asProfileName}))
-	l.add(m.translate("ethernet", translation{"accept-all-mac-addresses", "accept-all-mac-addresses", asSwitch("1", "0")}))
-	lldp := m.get("lldp").mapping()
-	l.add(lldp.translate("connection", translation{"enabled", "lldp", asSwitch("1", "0")}))
-	lldp.finish()
+func (p *parser) readCommon(l *link, m *mapping) {
+	m.Skip("description", "driver", "min-mtu", "max-mtu")
+	l.controllerName = readReference(m.Get("controller"))
+	l.readMTU(m.Get("mtu"))
+	l.add(translate(m, "connection", translation{"profile-name", "id", asProfileName}))
+	l.add(translate(m, "ethernet",
+		translation{"accept-all-mac-addresses", "accept-all-mac-addresses", asSwitch("1", "0")}))
+	lldp := m.Get("lldp").Mapping()
+	l.add(translate(lldp, "connection", translation{"enabled", "lldp", asSwitch("1", "0")}))
+	lldp.Skip("neighbors")
+	p.finish(lldp)
 }
 
-func asProfileName(v value) string {
-	text, _ := v.text()
+func asProfileName(v field) string {
+	text := v.Text()
 	if strings.ContainsFunc(text, unicode.IsControl) {
-		v.errorf("must be one line of text")
+		v.Errorf("must be one line of text")
 		return ""
 	}
 	return text
 }
 
-func (l *link) readMTU(v value) {
-	mtu, ok := v.number(68, 65535)
+func (l *link) readMTU(v field) {
+	mtu, ok := v.Number(68, 65535)
 	if !ok {
 		return
 	}
-	if v.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
-		v.errorf("is quoted, which openshift-install refuses; write mtu: %d", mtu)
+	if v.Node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
+		v.Errorf("is quoted, which openshift-install refuses; write mtu: %d", mtu)
 	}
 	l.mtu = mtu
 	l.set("ethernet", "mtu", strconv.Itoa(mtu))
 }
 
-func (l *link) readEthernet(v value) {
-	m := v.mapping()
-	l.add(m.translate("ethernet",
+func (p *parser) readEthernet(l *link, v field) {
+	m := v.Mapping()
+	l.add(translate(m, "ethernet",
 		translation{"auto-negotiation", "auto-negotiate", asBoolean},
 		translation{"speed", "speed", asCount},
 		translation{"duplex", "duplex", asChoice("full", "half")}))
 	if (l.setting("ethernet", "speed") == "") != (l.setting("ethernet", "duplex") == "") {
-		v.errorf("needs both speed and duplex, or neither")
+		v.Errorf("needs both speed and duplex, or neither")
 	}
-	m.finish()
+	p.finish(m)
 }
 
-func (l *link) readVLAN(v value) {
-	if !v.isSet() {
+func (p *parser) readVLAN(l *link, v field) {
+	if !v.IsSet() {
 		return
 	}
-	m := v.mapping()
-	l.baseName = m.require("base-iface", "eno1").reference()
-	if id, ok := m.require("id", "100").number(0, 4094); ok {
+	m := v.Mapping()
+	l.baseName = readReference(m.Get("base-iface").Require("one, such as eno1"))
+	if id, ok := m.Get("id").Require("one, such as 100").Number(0, 4094); ok {
 		l.set("vlan", "id", strconv.Itoa(id))
 	}
-	l.add(m.translate("vlan", translation{"protocol", "protocol", asChoice("802.1Q", "802.1ad")}))
-	m.finish()
+	l.add(translate(m, "vlan", translation{"protocol", "protocol", asChoice("802.1Q", "802.1ad")}))
+	p.finish(m)
 }
 
 func (p *parser) addLink(l *link) {
 	if l.name == "" {
 		return
 	}
-	if l.kind == "ovs-bridge" {
-		// It may share the name of its own interface, which is the one that has addresses and routes.
-		p.untranslatedMACs = append(p.untranslatedMACs, l.mac)
+	if l.kind == ovsBridge {
+		p.openVSwitchBridges = append(p.openVSwitchBridges, l.name)
+		p.untranslatedValues = append(p.untranslatedValues, l.mac)
 		return
 	}
 	if first := p.byName[l.name]; first != nil {
-		p.errorf(l.path+".name", "%s is already defined by %s; merge the two, or rename one", l.name, first.path)
+		l.field("name").Errorf("%s is already defined by %s; merge the two, or rename one", l.name, first.at.Path)
 		return
 	}
-	p.checkName(l, l.path+".name")
+	l.checkName(l.field("name"))
 	p.links = append(p.links, l)
 	p.byName[l.name] = l
 }
 
-func (p *parser) checkName(l *link, path string) {
+func (l *link) checkName(at field) {
 	const maxLabelLength = 64
 	switch {
 	case l.matchedByMAC() && len(l.name) > maxLabelLength:
-		p.errorf(path, "is longer than %d characters; shorten it", maxLabelLength)
-	case l.matchedByMAC():
+		at.Errorf("is longer than %d characters; shorten it", maxLabelLength)
+	case l.matchedByMAC(), isVirtualFunction(l.name):
 	case len(l.name) > maxNameLength:
-		p.errorf(path, "%s is longer than the %d characters that Linux allows an interface; shorten it", l.name, maxNameLength)
+		at.Errorf("%s is longer than the %d characters that Linux allows an interface; shorten it", l.name, maxNameLength)
 	case slices.Contains([]string{"all", "default", "bonding_masters"}, l.name):
-		p.errorf(path, "Linux reserves the name %s; choose another", l.name)
+		at.Errorf("Linux reserves the name %s; choose another", l.name)
 	}
 }

@@ -5,30 +5,27 @@ package netconfig
 import (
 	"net/netip"
 	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
 // Network is a networkConfig that has no errors.
 type Network struct {
 	links []*link
-	// untranslatedMACs are written in parts that only nmstatectl understands, so any interface may be given them.
-	untranslatedMACs []string
-	// forNmstatectl is the document, if it holds something that only nmstatectl can translate.
-	forNmstatectl []byte
-}
-
-// Problem is one finding about a document.
-type Problem struct {
-	// Path is the place inside the document, such as interfaces[0].mtu. It is empty for the whole.
-	Path    string
-	Warning bool
-	// Untranslated marks what may be good nmstate, but is beyond this package.
-	Untranslated bool
-	Message      string
+	// document is what nmstatectl is given, if there is anything untranslated.
+	document *yaml.Node
+	// untranslated are the parts that are good nmstate, but beyond this package.
+	untranslated []field
+	// untranslatedValues are the names and MACs inside those parts, which may be put to any use there.
+	untranslatedValues []string
+	hasDNSServer       bool
 }
 
 // StaticAddress is an address that the document assigns, and where it does so.
 type StaticAddress struct {
-	Path   string
+	At     yamldoc.Field
 	Prefix netip.Prefix
 }
 
@@ -51,18 +48,31 @@ func (n *Network) HasFamilyOf(addr netip.Addr) bool {
 
 // HasDynamicAddress reports whether some interface gets an address by DHCP or from a router.
 func (n *Network) HasDynamicAddress() bool {
-	return slices.ContainsFunc(n.links, func(l *link) bool { return !l.down && (l.ipv4.isDynamic() || l.ipv6.isDynamic()) })
+	return slices.ContainsFunc(n.links, func(l *link) bool {
+		return !l.down && (l.ipv4.isDynamic() || l.ipv6.isDynamic())
+	})
 }
 
-// UnidentifiedMACs returns the paths of the MACs by which we find a NIC, and which plain nmstate would write to one.
-func (n *Network) UnidentifiedMACs() []string {
-	var paths []string
+// HasDNSServer reports whether the document names a DNS server.
+func (n *Network) HasDNSServer() bool { return n.hasDNSServer }
+
+// HasDefaultRoute reports whether the document gives a default route in either family.
+func (n *Network) HasDefaultRoute() bool {
+	return slices.ContainsFunc(n.links, func(l *link) bool { return l.ipv4.hasDefaultRoute() || l.ipv6.hasDefaultRoute() })
+}
+
+// Untranslated returns the parts for which Keyfiles needs nmstatectl.
+func (n *Network) Untranslated() []yamldoc.Field { return n.untranslated }
+
+// UnidentifiedMACs returns the MACs by which we find a NIC, and which plain nmstate would write to one.
+func (n *Network) UnidentifiedMACs() []yamldoc.Field {
+	var macs []field
 	for _, l := range n.links {
 		if l.matchedByMAC() && !l.hasIdentifier {
-			paths = append(paths, l.path+".mac-address")
+			macs = append(macs, l.field("mac-address"))
 		}
 	}
-	return paths
+	return macs
 }
 
 // KeepVisible makes the bond that holds the NIC with this MAC wear that MAC, unless it is given
@@ -83,11 +93,15 @@ const (
 	bond     kind = "bond"
 	vlan     kind = "vlan"
 	bridge   kind = "linux-bridge"
+
+	ovsBridge    kind = "ovs-bridge"
+	ovsInterface kind = "ovs-interface"
 )
 
 // link is one interface, and becomes one keyfile.
 type link struct {
-	path string
+	// at is where the link is defined, or first named.
+	at field
 	// name is only a label when the link is an ethernet NIC with a MAC.
 	name string
 	kind kind
@@ -96,10 +110,13 @@ type link struct {
 	// untranslatedDonor names the link whose MAC nmstatectl copies to this one.
 	untranslatedDonor string
 	// hasIdentifier is set where the document itself says to find the NIC by its MAC.
-	hasIdentifier bool
-	down          bool
-	mtu           int
-	ipv4, ipv6    ipStack
+	hasIdentifier     bool
+	foundByPCIAddress bool
+	// untranslated is set where some of the link is left to nmstatectl.
+	untranslated bool
+	down         bool
+	mtu          int
+	ipv4, ipv6   ipStack
 	// settings go into the keyfile as they are.
 	settings []setting
 
@@ -112,11 +129,26 @@ type link struct {
 
 // reference is the name of a link, where it was written, and any settings that came with it.
 type reference struct {
-	path, name string
-	settings   []setting
+	at       field
+	name     string
+	settings []setting
+}
+
+// field returns a place inside the link's definition.
+func (l *link) field(keys ...string) field {
+	f := l.at
+	for _, key := range keys {
+		if f.IsSet() && f.Node.Kind == yaml.MappingNode {
+			f = f.Mapping().Get(key)
+		}
+	}
+	return f
 }
 
 func (l *link) matchedByMAC() bool { return l.kind == ethernet && l.mac != "" }
+
+// isPort reports whether the link leaves its addresses to its controller. A member of a VRF keeps them.
+func (l *link) isPort() bool { return l.controller != nil && l.controller.kind != "vrf" }
 
 func (l *link) stack(family netip.Addr) *ipStack {
 	if family.Is4() {
@@ -135,6 +167,10 @@ type ipStack struct {
 
 func (s *ipStack) isDynamic() bool  { return s.method == "auto" || s.method == "dhcp" }
 func (s *ipStack) hasAddress() bool { return s.isDynamic() || len(s.addresses) > 0 }
+
+func (s *ipStack) hasDefaultRoute() bool {
+	return slices.ContainsFunc(s.routes, func(r route) bool { return r.destination.Bits() == 0 })
+}
 
 func familyName(addr netip.Addr) string {
 	if addr.Is4() {

@@ -13,34 +13,23 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
-func (p *parser) hasUntranslated() bool {
-	return slices.ContainsFunc(p.problems, func(problem Problem) bool { return problem.Untranslated })
-}
-
-// leaveToNmstatectl settles what becomes of the untranslated parts: with nmstatectl on PATH they
-// are its job, and without it they are errors.
-func (p *parser) leaveToNmstatectl() bool {
-	if !p.hasUntranslated() {
-		return false
+// FindNmstatectl fails if this machine can't translate a Network that has untranslated parts.
+func FindNmstatectl() error {
+	if _, err := exec.LookPath("nmstatectl"); err != nil {
+		return errors.New("only nmstatectl can translate this part of the networkConfig, and it is not on this " +
+			"machine's PATH; install the package nmstate, or run metalstrap in the bootstrap VM, whose RHCOS has it")
 	}
-	_, err := exec.LookPath("nmstatectl")
-	installed := err == nil
-	for i := range p.problems {
-		switch problem := &p.problems[i]; {
-		case !problem.Untranslated:
-		case installed:
-			problem.Warning = true
-			problem.Message += "; nmstatectl will translate this networkConfig, and must be installed where `metalstrap serve` runs"
-		default:
-			problem.Message += "; correct or remove it, or install nmstatectl, which translates all of nmstate"
-		}
-	}
-	return installed
+	return nil
 }
 
 func (n *Network) keyfilesFromNmstatectl() ([]Keyfile, error) {
+	if err := FindNmstatectl(); err != nil {
+		return nil, fmt.Errorf("%s: %w", n.untranslated[0].Path, err)
+	}
 	input, err := n.identifiedByMAC()
 	if err != nil {
 		return nil, fmt.Errorf("prepare the networkConfig for nmstatectl: %w", err)
@@ -73,28 +62,24 @@ func (n *Network) keyfilesFromNmstatectl() ([]Keyfile, error) {
 // identifiedByMAC returns the document with `identifier: mac-address` on each NIC that has a MAC.
 // Without it, nmstate would find the NIC by name and overwrite its MAC.
 func (n *Network) identifiedByMAC() ([]byte, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(n.forNmstatectl, &document); err != nil {
-		return nil, err
-	}
-	root := (&parser{}).valueAt("", document.Content[0])
-	for _, item := range root.mapping().get("interfaces").list() {
-		i := slices.IndexFunc(n.links, func(l *link) bool { return l.path == item.path })
+	document := yamldoc.Standalone(n.document)
+	for _, item := range yamldoc.Root(document).Mapping().Get("interfaces").List() {
+		m := item.Mapping()
+		i := slices.IndexFunc(n.links, func(l *link) bool { return strings.HasSuffix(l.at.Path, item.Path) })
 		if i < 0 || n.links[i].mac == "" {
 			continue
 		}
-		m := item.mapping()
-		item.node.Content = textNodes("mac-address", n.links[i].mac)
+		content := textNodes("mac-address", n.links[i].mac)
 		if n.links[i].matchedByMAC() {
-			item.node.Content = append(item.node.Content, textNodes("identifier", "mac-address")...)
+			content = append(content, textNodes("identifier", "mac-address")...)
 		}
-		for _, key := range m.keys {
-			if !slices.Contains([]string{"identifier", "mac-address", "copy-mac-from"}, key) {
-				item.node.Content = append(item.node.Content, textNodes(key)[0], m.entries[key])
-			}
+		m.Skip("identifier", "mac-address", "copy-mac-from")
+		for _, entry := range m.Rest() {
+			content = append(content, textNodes(entry.Key)[0], entry.Node)
 		}
+		item.Node.Content = content
 	}
-	return yaml.Marshal(&document)
+	return yaml.Marshal(document)
 }
 
 func textNodes(texts ...string) []*yaml.Node {

@@ -60,7 +60,16 @@ func TestNmstatectlGetsOpenVSwitchAndTheBondsMAC(t *testing.T) {
 routes: {config: [{destination: 192.0.2.0/24, next-hop-interface: br-ex}]}`)
 	network.KeepVisible("52:54:00:aa:bb:01")
 	_, err := network.Keyfiles()
-	if input, _ := os.ReadFile(filepath.Join(dir, "input")); err != nil || strings.Count(string(input), "52:54:00:aa:bb:01") != 2 {
+	if input, _ := os.ReadFile(filepath.Join(dir, "input")); err != nil ||
+		strings.Count(string(input), "52:54:00:aa:bb:01") != 2 {
 		t.Errorf("got %v from:\n%s", err, input)
+	}
+}
+
+func TestWithoutNmstatectlTheKeyfilesSayWhatNeedsIt(t *testing.T) {
+	t.Setenv("PATH", "")
+	_, err := mustParse(t, withEthtool).Keyfiles()
+	if err == nil || !strings.Contains(err.Error(), "interfaces[0].ethtool: only nmstatectl") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,83 +1,118 @@
 package netconfig
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/metalstrap/metalstrap/internal/finding"
+	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
-// maxBytes is far above a real host's needs: a bond with 100 VLANs is 30 KiB.
-const maxBytes = 256 << 10
+// MaxBytes is the limit of a document. It is far above a real host's needs: a bond with 100 VLANs is 30 KiB.
+const MaxBytes = 256 << 10
+
+type (
+	field   = yamldoc.Field
+	mapping = yamldoc.Mapping
+)
 
 // Parse reads an nmstate document and reports all its problems. The Network is nil if any is an error.
-// Aliases and merge keys must have been written out, as installconfig does.
-func Parse(nmstate []byte) (*Network, []Problem) {
-	if len(nmstate) > maxBytes {
-		return nil, []Problem{{Message: fmt.Sprintf("is larger than the limit of %d KiB", maxBytes>>10)}}
+// Aliases must have been written out, as installconfig does.
+func Parse(nmstate []byte) (*Network, yamldoc.Problems) {
+	refuse := func(message string) (*Network, yamldoc.Problems) {
+		return nil, yamldoc.Problems{{Severity: finding.Error, Cause: yamldoc.Mistake, Message: message}}
+	}
+	if len(nmstate) > MaxBytes {
+		return refuse("is larger than the limit of " + humanize.IBytes(MaxBytes))
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(nmstate, &document); err != nil {
-		return nil, []Problem{{Message: "is not YAML: " + err.Error()}}
+		return refuse("is not YAML: " + err.Error())
 	}
-	p := &parser{byName: map[string]*link{}}
-	root := value{parser: p}
+	top := &yaml.Node{Kind: yaml.MappingNode}
 	if len(document.Content) > 0 {
-		root = p.valueAt("", document.Content[0])
+		top = document.Content[0]
 	}
-	p.readDocument(root)
-	network := &Network{links: p.links, untranslatedMACs: p.untranslatedMACs}
-	if p.leaveToNmstatectl() {
-		network.forNmstatectl = nmstate
+	if hasAlias(top) {
+		return refuse("has an alias that was not written out")
 	}
-	if slices.ContainsFunc(p.problems, func(problem Problem) bool { return !problem.Warning }) {
-		return nil, p.problems
-	}
-	return network, p.problems
+	root := yamldoc.Root(top)
+	network := Read(root)
+	return network, root.Problems()
 }
 
-type parser struct {
-	links    []*link
-	byName   map[string]*link
-	problems []Problem
-
-	untranslatedMACs []string
+func hasAlias(node *yaml.Node) bool {
+	return node.Kind == yaml.AliasNode || slices.ContainsFunc(node.Content, hasAlias)
 }
 
-func (p *parser) readDocument(root value) {
-	document := root.mapping()
-	document.skip("description")
-	for _, item := range document.get("interfaces").list() {
+// Read is Parse for a document inside another, to which it reports the problems.
+// The result depends on the document alone, and never on which programs this machine has.
+func Read(root field) *Network {
+	before := root.CountErrors()
+	documentSchema().check(root)
+	p := &parser{Network: &Network{document: root.Node}, byName: map[string]*link{}}
+	document := root.Mapping()
+	document.Skip("description")
+	interfaces := document.Get("interfaces")
+	for _, item := range interfaces.List() {
 		p.readLink(item)
 	}
 	p.connectLinks()
-	p.readRoutes(configOf(document.get("routes")))
-	p.readDNS(configOf(document.get("dns-resolver")))
-	document.finish()
-	if len(p.problems) == 0 && len(p.links) == 0 {
-		p.warnf("", "defines no interface, so every NIC uses DHCP; list the NICs under interfaces, or remove networkConfig")
+	p.readRoutes(p.configOf(document.Get("routes")))
+	p.readDNS(p.configOf(document.Get("dns-resolver")))
+	p.finish(document)
+	if root.CountErrors() > before {
+		return nil
 	}
+	if len(p.links) == 0 && len(p.untranslated) == 0 {
+		root.Warnf("defines no interface, so every NIC uses DHCP; list the NICs under interfaces, or remove networkConfig")
+	}
+	return p.Network
+}
+
+// parser holds what is only needed while a Network is being read.
+type parser struct {
+	*Network
+	byName map[string]*link
+	// openVSwitchBridges are not links, as each may share its name with the interface that has its addresses.
+	openVSwitchBridges []string
 }
 
 // configOf returns the wanted half of a section. `nmstatectl show` also prints the observed half.
-func configOf(section value) value {
-	halves := section.mapping()
-	config := halves.get("config")
-	if running := halves.get("running"); running.isSet() && !config.isSet() {
-		running.warnf("only reports a state and sets nothing; put the settings under config")
+func (p *parser) configOf(section field) field {
+	halves := section.Mapping()
+	config := halves.Get("config")
+	if running := halves.Get("running"); running.IsSet() && !config.IsSet() {
+		running.Warnf("only reports a state and sets nothing; put the settings under config")
 	}
-	halves.finish()
 	return config
 }
 
-func (p *parser) errorf(path, format string, args ...any) {
-	p.problems = append(p.problems, Problem{Path: path, Message: fmt.Sprintf(format, args...)})
+// finish leaves to nmstatectl the keys of a mapping that were not read, so that no setting is dropped.
+// Those that nmstate doesn't know are errors already.
+func (p *parser) finish(m *mapping) {
+	for _, entry := range m.Rest() {
+		if entry.IsSet() && !entry.Failed() {
+			p.leaveToNmstatectl(entry.Field)
+		}
+	}
 }
 
-func (p *parser) warnf(path, format string, args ...any) {
-	p.problems = append(p.problems, Problem{Path: path, Warning: true, Message: fmt.Sprintf(format, args...)})
+func (p *parser) leaveToNmstatectl(part field) {
+	p.untranslated = append(p.untranslated, part)
+	p.noteUntranslatedValues(yamldoc.Standalone(part.Node))
 }
 
-func (p *parser) untranslatedf(path, format string, args ...any) {
-	p.problems = append(p.problems, Problem{Path: path, Untranslated: true, Message: fmt.Sprintf(format, args...)})
+func (p *parser) noteUntranslatedValues(node *yaml.Node) {
+	if mac, ok := yamldoc.ParseMAC(strings.TrimSpace(node.Value)); ok {
+		p.untranslatedValues = append(p.untranslatedValues, mac)
+	} else if node.Value != "" {
+		p.untranslatedValues = append(p.untranslatedValues, node.Value)
+	}
+	for _, child := range node.Content {
+		p.noteUntranslatedValues(child)
+	}
 }

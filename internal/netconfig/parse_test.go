@@ -71,8 +71,10 @@ func TestKeyfilesMatchTheGoldenFiles(t *testing.T) {
 }
 
 func TestEverySpellingOfAMACIsTheSameMAC(t *testing.T) {
-	for _, mac := range []string{"52:54:00:12:34:56", `"52:54:00:12:34:56"`, "52-54-00-12-34-56", "5254.0012.3456", "525400123456"} {
-		if got := rendered(t, "interfaces: [{name: a, mac-address: "+mac+"}]"); !strings.Contains(got, "\nmac-address=52:54:00:12:34:56\n") {
+	for _, mac := range []string{"52:54:00:12:34:56", `"52:54:00:12:34:56"`, "52-54-00-12-34-56", "5254.0012.3456",
+		"525400123456"} {
+		if got := rendered(t, "interfaces: [{name: a, mac-address: "+mac+"}]"); !strings.Contains(got,
+			"\nmac-address=52:54:00:12:34:56\n") {
 			t.Errorf("%s gave:\n%s", mac, got)
 		}
 	}
@@ -81,9 +83,10 @@ func TestEverySpellingOfAMACIsTheSameMAC(t *testing.T) {
 func TestStaticAddressesHaveTheirPaths(t *testing.T) {
 	var got []string
 	for _, address := range mustParse(t, fixtures(t)["testdata/static"]).StaticAddresses() {
-		got = append(got, address.Path+" "+address.Prefix.String())
+		got = append(got, address.At.Path+" "+address.Prefix.String())
 	}
-	want := []string{"interfaces[0].ipv4.address[0].ip 192.0.2.21/24", "interfaces[0].ipv6.address[0].ip 2001:db8:1::21/64"}
+	want := []string{"interfaces[0].ipv4.address[0].ip 192.0.2.21/24",
+		"interfaces[0].ipv6.address[0].ip 2001:db8:1::21/64"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -98,18 +101,18 @@ func TestALargeDocumentIsRefused(t *testing.T) {
 
 // FuzzParse checks that whatever is accepted gives keyfiles with only our own sections and keys.
 func FuzzParse(f *testing.F) {
-	f.Setenv("PATH", "")
 	for _, document := range fixtures(f) {
 		f.Add(document)
 	}
 	f.Add(`interfaces: [{name: "a\n[ipv4]", profile-name: "b\n[proxy]\nmethod=auto"}]`)
-	sections := []string{"[connection]", "[ethernet]", "[bond]", "[bond-port]", "[vlan]", "[bridge]", "[bridge-port]", "[ipv4]", "[ipv6]", ""}
+	sections := []string{"[connection]", "[ethernet]", "[bond]", "[bond-port]", "[vlan]", "[bridge]", "[bridge-port]",
+		"[ipv4]", "[ipv6]", ""}
 	f.Fuzz(func(t *testing.T, document string) {
 		network, problems := Parse([]byte(document))
-		if failed := slices.ContainsFunc(problems, func(p Problem) bool { return !p.Warning }); failed != (network == nil) {
+		if failed := problems.HasErrors(); failed != (network == nil) {
 			t.Fatalf("network %v with problems %+v", network, problems)
 		}
-		if network == nil {
+		if network == nil || len(network.Untranslated()) > 0 {
 			return
 		}
 		keyfiles, err := network.Keyfiles()
@@ -122,7 +125,8 @@ func FuzzParse(f *testing.F) {
 			}
 			for line := range strings.SplitSeq(k.Content, "\n") {
 				key, value, _ := strings.Cut(line, "=")
-				if !slices.Contains(sections, line) && (value == "" || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "") {
+				if !slices.Contains(sections, line) &&
+					(value == "" || strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_-") != "") {
 					t.Errorf("bad line %q", line)
 				}
 			}

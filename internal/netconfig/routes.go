@@ -12,29 +12,29 @@ type route struct {
 	metric, table string
 }
 
-func (p *parser) readRoutes(config value) {
-	for _, item := range config.list() {
-		p.readRoute(item.mapping())
+func (p *parser) readRoutes(config field) {
+	for _, item := range config.List() {
+		p.readRoute(item.Mapping())
 	}
 }
 
 func (p *parser) readRoute(m *mapping) {
-	if m.get("state").oneOf("absent") != "" {
+	if m.Get("state").Choice("absent") != "" {
 		return // A new system has no route to remove.
 	}
-	defer m.finish()
-	r := route{destination: readDestination(m.require("destination", "0.0.0.0/0"))}
-	r.metric = asNumber(-1, 1<<31-1)(m.get("metric"))
-	r.table = asCount(m.get("table-id"))
-	hop := m.get("next-hop-address")
-	r.nextHop = hop.address()
-	if m.entries["route-type"] != nil {
-		return // A route that discards packets has no interface, and finish reports it.
+	defer p.finish(m)
+	r := route{destination: readDestination(m.Get("destination").Require("one, such as 0.0.0.0/0"))}
+	r.metric = asNumber(-1, 1<<31-1)(m.Get("metric"))
+	r.table = asCount(m.Get("table-id"))
+	hop := m.Get("next-hop-address")
+	r.nextHop = hop.AnyIP()
+	if m.Has("route-type") {
+		return // A route that discards packets has no interface, and is left to nmstatectl.
 	}
-	device := m.require("next-hop-interface", "eno1").reference()
+	device := readReference(m.Get("next-hop-interface").Require("one, such as eno1"))
 	l := p.byName[device.name]
 	if l == nil && device.name != "" {
-		p.errorf(device.path, "%s is not defined under interfaces; use one of: %s", device.name, p.names())
+		device.at.Errorf("%s is not defined under interfaces; use one of: %s", device.name, p.names())
 	}
 	if l == nil || !r.destination.IsValid() {
 		return
@@ -46,20 +46,21 @@ func (p *parser) readRoute(m *mapping) {
 	stack := l.stack(family)
 	switch {
 	case r.nextHop.Is4() != family.Is4():
-		hop.errorf("%s is not of the same family as the destination %s", r.nextHop, r.destination)
-	case l.controller != nil:
-		p.errorf(device.path, "%s is a port and carries no routes; use %s", l.name, l.controller.name)
+		hop.Errorf("%s is not of the same family as the destination %s", r.nextHop, r.destination)
+	case l.isPort():
+		device.at.Errorf("%s is a port and carries no routes; use %s", l.name, l.controller.name)
 	case stack.method == "" || stack.method == "link-local":
-		p.errorf(device.path, "%s has no %s address, so it can't carry this route; give it one, or name the interface that has one", l.name, familyName(family))
+		device.at.Errorf("%s has no %s address, so it can't carry this route; "+
+			"give it one, or name the interface that has one", l.name, familyName(family))
 	default:
 		checkNextHop(hop, r.nextHop, l)
 		stack.routes = append(stack.routes, r)
 	}
 }
 
-func readDestination(v value) netip.Prefix {
-	text, ok := v.text()
-	if !ok {
+func readDestination(v field) netip.Prefix {
+	text := v.Text()
+	if !v.IsSet() {
 		return netip.Prefix{}
 	}
 	if addr, err := netip.ParseAddr(text); err == nil && !addr.IsUnspecified() {
@@ -67,25 +68,26 @@ func readDestination(v value) netip.Prefix {
 	}
 	prefix, err := netip.ParsePrefix(text)
 	if err != nil {
-		v.errorf("%q is not a network; the default route is 0.0.0.0/0 or ::/0", firstWord(text))
+		v.Invalid("a network; the default route is 0.0.0.0/0 or ::/0")
 	}
 	return prefix.Masked()
 }
 
-func checkNextHop(v value, hop netip.Addr, l *link) {
+func checkNextHop(v field, hop netip.Addr, l *link) {
 	stack := l.stack(hop)
 	if hop.IsUnspecified() || hop.IsLinkLocalUnicast() || stack.isDynamic() || len(stack.addresses) == 0 {
 		return
 	}
 	if slices.ContainsFunc(stack.addresses, func(a StaticAddress) bool { return a.Prefix.Addr() == hop }) {
-		v.errorf("%s is the address of %s itself; give the router's", hop, l.name)
+		v.Errorf("%s is the address of %s itself; give the router's", hop, l.name)
 		return
 	}
 	// A host address has no subnet, and NetworkManager then looks for the router on the link.
 	reaches := func(a StaticAddress) bool { return a.Prefix.Contains(hop) || a.Prefix.IsSingleIP() }
 	isOnLink := func(r route) bool { return r.nextHop.IsUnspecified() && r.destination.Contains(hop) }
 	if !slices.ContainsFunc(stack.addresses, reaches) && !slices.ContainsFunc(stack.routes, isOnLink) {
-		v.warnf("%s is outside %s, the network of %s, so it is probably out of reach; check it, the address and the prefix-length",
+		v.Warnf("%s is outside %s, the network of %s, so it is probably out of reach; "+
+			"check it, the address and the prefix-length",
 			hop, stack.addresses[0].Prefix.Masked(), l.name)
 	}
 }

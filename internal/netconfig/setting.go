@@ -11,13 +11,13 @@ type setting struct{ section, key, value string }
 // translation maps an nmstate key straight to a keyfile's. convert gives "" for a bad value.
 type translation struct {
 	from, to string
-	convert  func(value) string
+	convert  func(field) string
 }
 
-func (m *mapping) translate(section string, table ...translation) []setting {
+func translate(m *mapping, section string, table ...translation) []setting {
 	var settings []setting
 	for _, t := range table {
-		if v := m.get(t.from); v.isSet() {
+		if v := m.Get(t.from); v.IsSet() {
 			if text := t.convert(v); text != "" {
 				settings = append(settings, setting{section, t.to, text})
 			}
@@ -42,9 +42,9 @@ func (l *link) setting(section, key string) (value string) {
 	return value
 }
 
-func asSwitch(on, off string) func(value) string {
-	return func(v value) string {
-		switch state, ok := v.boolean(); {
+func asSwitch(on, off string) func(field) string {
+	return func(v field) string {
+		switch state, ok := v.Switch(); {
 		case !ok:
 			return ""
 		case state:
@@ -55,34 +55,31 @@ func asSwitch(on, off string) func(value) string {
 	}
 }
 
-func asBoolean(v value) string  { return asSwitch("true", "false")(v) }
-func asOpposite(v value) string { return asSwitch("false", "true")(v) }
-func asCount(v value) string    { return asNumber(0, math.MaxInt32)(v) }
+func asBoolean(v field) string  { return asSwitch("true", "false")(v) }
+func asOpposite(v field) string { return asSwitch("false", "true")(v) }
+func asCount(v field) string    { return asNumber(0, math.MaxInt32)(v) }
 
-func asNumber(lowest, highest int) func(value) string {
-	return func(v value) string {
-		if number, ok := v.number(lowest, highest); ok {
+func asNumber(lowest, highest int) func(field) string {
+	return func(v field) string {
+		if number, ok := v.Number(lowest, highest); ok {
 			return strconv.Itoa(number)
 		}
 		return ""
 	}
 }
 
-func asChoice(choices ...string) func(value) string {
-	return func(v value) string { return v.oneOf(choices...) }
+func asChoice(choices ...string) func(field) string {
+	return func(v field) string { return v.Choice(choices...) }
 }
 
 // asEnum takes a kernel option by name or by number. The names are in the kernel's order.
-func asEnum(names ...string) func(value) string {
-	return func(v value) string {
-		if !v.isSet() {
-			return ""
-		}
-		if i, err := strconv.Atoi(v.node.Value); err == nil && i >= 0 && i < len(names) {
+func asEnum(names ...string) func(field) string {
+	return func(v field) string {
+		if i, err := strconv.Atoi(v.Text()); err == nil && i >= 0 && i < len(names) {
 			return names[i]
 		}
-		return v.oneOf(names...)
+		return v.Choice(names...)
 	}
 }
 
-func asHostName(v value) string { return v.word("a DNS name", ".-_") }
+func asHostName(v field) string { return readWord(v, "a DNS name", ".-_") }

@@ -31,13 +31,18 @@ func (p *parser) lookUp(ref reference) *link {
 	if l := p.byName[ref.name]; l != nil || ref.name == "" {
 		return l
 	}
-	if looksVirtual(ref.name) {
-		p.errorf(ref.path, "%s is not defined under interfaces, so nothing creates it; define it, or use one of: %s", ref.name, p.names())
+	if slices.Contains(p.openVSwitchBridges, ref.name) {
 		return nil
 	}
-	p.warnf(ref.path, "%s is not defined under interfaces, so it is taken for a NIC with that name; define it, with its mac-address", ref.name)
-	l := &link{path: ref.path, name: ref.name, kind: ethernet}
-	p.checkName(l, ref.path)
+	if looksVirtual(ref.name) {
+		ref.at.Errorf("%s is not defined under interfaces, so nothing creates it; define it, or use one of: %s",
+			ref.name, p.names())
+		return nil
+	}
+	ref.at.Warnf("%s is not defined under interfaces, so it is taken for a NIC with that name; "+
+		"define it, with its mac-address", ref.name)
+	l := &link{at: ref.at, name: ref.name, kind: ethernet}
+	l.checkName(ref.at)
 	p.links = append(p.links, l)
 	p.byName[l.name] = l
 	return l
@@ -46,7 +51,9 @@ func (p *parser) lookUp(ref reference) *link {
 // looksVirtual reports whether a name is of a kind that Linux never gives to a NIC.
 func looksVirtual(name string) bool {
 	return strings.Contains(name, ".") ||
-		slices.ContainsFunc([]string{"bond", "br", "team", "vlan"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		slices.ContainsFunc([]string{"bond", "br", "team", "vlan"}, func(prefix string) bool {
+			return strings.HasPrefix(name, prefix)
+		})
 }
 
 // names lists the first few links, for a message.
@@ -66,7 +73,7 @@ func (p *parser) attach(port, controller *link, ref reference) {
 	switch {
 	case port == nil:
 	case port.controller != nil:
-		p.errorf(ref.path, "%s is already a port of %s, and can be one only once", port.name, port.controller.name)
+		ref.at.Errorf("%s is already a port of %s, and can be one only once", port.name, port.controller.name)
 	default:
 		port.controller = controller
 		port.add(ref.settings)
@@ -77,9 +84,9 @@ func (p *parser) attach(port, controller *link, ref reference) {
 func (p *parser) joinController(l *link) {
 	ref := l.controllerName
 	switch controller := p.byName[ref.name]; {
-	case ref.name == "", controller == nil && p.hasUntranslated():
+	case ref.name == "", slices.Contains(p.openVSwitchBridges, ref.name):
 	case controller == nil || controller.kind == ethernet || controller.kind == vlan:
-		p.errorf(ref.path, "%s is not a bond or a bridge that is defined under interfaces", ref.name)
+		ref.at.Errorf("%s is not a bond or a bridge that is defined under interfaces", ref.name)
 	case controller != l.controller:
 		p.attach(l, controller, ref)
 	}
@@ -89,7 +96,8 @@ func (p *parser) copyMAC(l *link) {
 	switch donor := p.byName[l.macDonor.name]; {
 	case l.macDonor.name == "":
 	case donor == nil || donor.mac == "":
-		p.errorf(l.macDonor.path, "the MAC of %s isn't known before the host boots; define that interface with its mac-address", l.macDonor.name)
+		l.macDonor.at.Errorf("the MAC of %s isn't known before the host boots; define that interface with its mac-address",
+			l.macDonor.name)
 	default:
 		l.mac = donor.mac
 	}
@@ -97,20 +105,21 @@ func (p *parser) copyMAC(l *link) {
 
 func (p *parser) checkLink(l *link) {
 	const ipv6MinimumMTU = 1280
-	if l.controller != nil && (l.ipv4.hasAddress() || l.ipv6.hasAddress()) {
-		p.errorf(l.path, "%s is a port of %s, so it can't have addresses or DHCP; move them to %[2]s", l.name, l.controller.name)
+	if l.isPort() && (l.ipv4.hasAddress() || l.ipv6.hasAddress()) {
+		l.at.Errorf("%s is a port of %s, so it can't have addresses or DHCP; move them to %[2]s", l.name, l.controller.name)
 	}
 	if l.kind == bond && len(l.ports) == 0 && len(l.portNames) == 0 && l.setting("bond", "mode") != "" {
-		p.errorf(l.path+".link-aggregation", "%s has no ports; list its NICs under port", l.name)
+		l.field("link-aggregation").Errorf("%s has no ports; list its NICs under port", l.name)
 	}
 	if l.base != nil && l.base.mtu != 0 && l.mtu > l.base.mtu {
-		p.errorf(l.path+".mtu", "%d is more than the %d of its base, %s; raise that one too", l.mtu, l.base.mtu, l.base.name)
+		l.field("mtu").Errorf("%d is more than the %d of its base, %s; raise that one too", l.mtu, l.base.mtu, l.base.name)
 	}
 	if l.base != nil && l.base.controller != nil && l.base.controller.kind == bond {
-		p.warnf(l.baseName.path, "%s is a port of %s, so this VLAN bypasses the bond; %[2]s is probably meant", l.base.name, l.base.controller.name)
+		l.baseName.at.Warnf("%s is a port of %s, so this VLAN bypasses the bond; %[2]s is probably meant",
+			l.base.name, l.base.controller.name)
 	}
 	if l.mtu != 0 && l.mtu < ipv6MinimumMTU && l.ipv6.method != "" {
-		p.errorf(l.path+".mtu", "%d is less than the %d that IPv6 needs", l.mtu, ipv6MinimumMTU)
+		l.field("mtu").Errorf("%d is less than the %d that IPv6 needs", l.mtu, ipv6MinimumMTU)
 	}
 }
 
@@ -118,17 +127,18 @@ func (p *parser) checkLink(l *link) {
 func (p *parser) checkRepeats() {
 	claims := map[string]*link{}
 	for _, l := range p.links {
-		var claim, path string
+		var claim string
+		var at field
 		switch {
 		case l.matchedByMAC():
-			claim, path = "the MAC "+l.mac, l.path+".mac-address"
+			claim, at = "the MAC "+l.mac, l.field("mac-address")
 		case l.base != nil && l.setting("vlan", "id") != "":
-			claim, path = "VLAN "+l.setting("vlan", "id")+" on "+l.base.name, l.path+".vlan.id"
+			claim, at = "VLAN "+l.setting("vlan", "id")+" on "+l.base.name, l.field("vlan", "id")
 		default:
 			continue
 		}
 		if first := claims[claim]; first != nil {
-			p.errorf(path, "%s already has %s; each needs its own", first.name, claim)
+			at.Errorf("%s already has %s; each needs its own", first.name, claim)
 		}
 		claims[claim] = l
 	}
@@ -141,7 +151,7 @@ func (p *parser) checkLoops() {
 	search = func(l *link) {
 		if inside, seen := entered[l]; seen || l == nil {
 			if inside {
-				p.errorf(l.path, "%s is built on itself, through its ports or its base-iface", l.name)
+				l.at.Errorf("%s is built on itself, through its ports or its base-iface", l.name)
 			}
 			return
 		}

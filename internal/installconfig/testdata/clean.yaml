@@ -37,6 +37,8 @@ platform:
             address:
             - ip: 192.0.2.10
               prefix-length: 24
+        routes: {config: [{destination: 0.0.0.0/0, next-hop-interface: eno1}]}
+        dns-resolver: {config: {server: [198.51.100.53]}}
     - name: m1
       role: master
       bootMACAddress: 52:54:00:12:34:56

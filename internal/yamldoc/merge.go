@@ -1,4 +1,4 @@
-package installconfig
+package yamldoc
 
 import (
 	"strings"
@@ -6,7 +6,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+// IsNull reports whether the node is null, ~ or nothing.
+func IsNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
@@ -64,4 +65,27 @@ func mergeSources(key, value *yaml.Node) []*yaml.Node {
 		}
 	}
 	return sources
+}
+
+// Standalone copies a node with aliases and merge keys written out, and with no comments.
+func Standalone(n *yaml.Node) *yaml.Node {
+	n = resolve(n)
+	copied := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value, Style: n.Style &^ yaml.FlowStyle}
+	children := n.Content
+	if n.Kind == yaml.MappingNode {
+		children = pairs(n)
+	}
+	for _, child := range children {
+		copied.Content = append(copied.Content, Standalone(child))
+	}
+	return copied
+}
+
+// CountValues counts the keys and values of a node with its aliases written out.
+func CountValues(n *yaml.Node) int {
+	count := 1
+	for _, child := range resolve(n).Content {
+		count += CountValues(child)
+	}
+	return count
 }

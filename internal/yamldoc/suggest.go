@@ -1,16 +1,16 @@
-package installconfig
+package yamldoc
 
 import "strings"
 
 func didYouMean(word string, options []string) string {
-	if meant, _ := nearest(word, options); meant != "" {
+	if meant, _ := Nearest(word, options); meant != "" {
 		return "; did you mean " + meant + "?"
 	}
 	return ""
 }
 
-// nearest returns the option that word is most likely a slip for, or "", and how many edits away it is.
-func nearest(word string, options []string) (meant string, distance int) {
+// Nearest returns the option that word is most likely a slip for, or "", and how many edits away it is.
+func Nearest(word string, options []string) (meant string, distance int) {
 	word = strings.ToLower(word)
 	for _, option := range options {
 		allowed := 1 + len(option)/4
