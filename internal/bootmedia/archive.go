@@ -3,7 +3,6 @@ package bootmedia
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -82,10 +81,8 @@ func keyfilesOf(h host.Host) ([]netconfig.Keyfile, error) {
 		return nil, nil
 	}
 	network, problems := netconfig.Parse(h.NetworkConfig)
-	for _, problem := range problems {
-		if !problem.Warning {
-			return nil, errors.New(problem.Path + ": " + problem.Message)
-		}
+	if err := problems.Err(); err != nil {
+		return nil, err
 	}
 	network.KeepVisible(h.BootMAC)
 	return network.Keyfiles()

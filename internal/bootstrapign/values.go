@@ -1,80 +1,66 @@
 package bootstrapign
 
 import (
-	"encoding/json"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
+	"path"
 	"regexp"
+	"strings"
 )
 
-const downloadScript = "/usr/local/bin/release-image-download.sh"
+const (
+	downloadScript = "/usr/local/bin/release-image-download.sh"
+	staticKeyfile  = "/etc/NetworkManager/system-connections/nmconnection"
+)
 
 var (
 	releaseLine = regexp.MustCompile(`(?m)^\s*(?:export\s+)?RELEASE_IMAGE=["']?([^\s"'$]+)`)
 	macLine     = regexp.MustCompile(`(?m)^Environment=.*\bPROVISIONING_MAC="?([[:xdigit:]:-]+)`)
+	keyfileLine = regexp.MustCompile(`(?m)^(address|addresses|address1|gateway|dns)=([[:xdigit:].:/]+)`)
 )
 
-// config has only the fields that all versions of Ignition share.
-type config struct {
-	Storage struct {
-		Files []struct {
-			Path     string
-			Contents struct{ Source, Compression string }
-		}
-	}
-	Systemd struct {
-		Units []struct{ Contents string }
-	}
-}
-
-func readConfig(path string) (c config, err error) {
-	text, err := Read(path)
-	if err == nil && json.Unmarshal(text, &c) != nil {
-		err = errors.New("it is not an Ignition config")
-	}
-	return c, err
-}
-
 // ReleaseImage returns the reference of the release that the file was made for.
-func ReleaseImage(path string) (string, error) {
-	c, err := readConfig(path)
+func (f *File) ReleaseImage() (string, error) {
+	script, err := f.Text(downloadScript)
 	if err != nil {
 		return "", err
 	}
-	for _, file := range c.Storage.Files {
-		if file.Path != downloadScript {
-			continue
-		}
-		script, err := Decode(file.Contents.Source, file.Contents.Compression)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", downloadScript, err)
-		}
-		if match := releaseLine.FindSubmatch(script); match != nil {
-			return string(match[1]), nil
-		}
+	if match := releaseLine.FindSubmatch(script); match != nil {
+		return string(match[1]), nil
 	}
 	return "", errors.New("it names no release image")
+}
+
+// ReleaseImage is File.ReleaseImage for the file at a path.
+func ReleaseImage(path string) (string, error) {
+	f, err := Open(path)
+	if err != nil {
+		return "", err
+	}
+	return f.ReleaseImage()
 }
 
 // ProvisioningMAC returns the MAC that openshift-install picked for the bootstrap VM's provisioning
 // NIC, or "" if the file names none. The user's copy of install-config.yaml lacks it.
 func ProvisioningMAC(path string) (string, error) {
-	c, err := readConfig(path)
+	f, err := Open(path)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	for _, unit := range c.Systemd.Units {
-		if mac, err := MACInUnit(unit.Contents); mac != "" || err != nil {
-			return mac, err
-		}
+	var units []string
+	for _, unit := range f.config.Systemd.Units {
+		units = append(units, unit.Contents)
 	}
-	return "", nil
+	return MACInUnit(units...)
 }
 
-// MACInUnit is ProvisioningMAC for the text of one unit.
-func MACInUnit(contents string) (string, error) {
-	match := macLine.FindStringSubmatch(contents)
+// MACInUnit is ProvisioningMAC for the texts of the file's units.
+func MACInUnit(units ...string) (string, error) {
+	match := macLine.FindStringSubmatch(strings.Join(units, "\n"))
 	if match == nil {
 		return "", nil
 	}
@@ -83,4 +69,60 @@ func MACInUnit(contents string) (string, error) {
 		return "", fmt.Errorf("read PROVISIONING_MAC in bootstrap.ign: %w", err)
 	}
 	return mac.String(), nil
+}
+
+// StaticNetwork is the VM's external network, where it doesn't use DHCP. What the file doesn't give is not valid.
+type StaticNetwork struct {
+	Address      netip.Prefix
+	Gateway, DNS netip.Addr
+}
+
+// StaticNetwork reads the keyfile that openshift-install makes from the bootstrapExternalStatic fields.
+func (f *File) StaticNetwork() (StaticNetwork, error) {
+	keyfile, err := f.Text(staticKeyfile)
+	var network StaticNetwork
+	for _, line := range keyfileLine.FindAllStringSubmatch(string(keyfile), -1) {
+		switch key, value := line[1], line[2]; key {
+		case "gateway":
+			network.Gateway, _ = netip.ParseAddr(value)
+		case "dns":
+			network.DNS, _ = netip.ParseAddr(value)
+		default:
+			network.Address, _ = netip.ParsePrefix(value)
+		}
+	}
+	return network, err
+}
+
+// Certificate is one of the cluster's, with the name of its file.
+type Certificate struct {
+	*x509.Certificate
+	File string
+}
+
+// Certificates returns those that the bootstrap forms the cluster with. The ones in folders of their own belong to
+// the stock provisioning stack, and are left out.
+func (f *File) Certificates() ([]Certificate, error) {
+	var found []Certificate
+	for _, e := range f.entries("/opt/openshift/tls/*.crt") {
+		text, err := e.text()
+		if err != nil {
+			return nil, err
+		}
+		for _, certificate := range ParseCertificates(text) {
+			found = append(found, Certificate{Certificate: certificate, File: path.Base(e.Path)})
+		}
+	}
+	return found, nil
+}
+
+// ParseCertificates returns the readable certificates of a PEM bundle.
+func ParseCertificates(bundle []byte) []*x509.Certificate {
+	var certificates []*x509.Certificate
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certificates = append(certificates, certificate)
+		}
+	}
+	return certificates
 }

@@ -23,12 +23,15 @@ func write(t *testing.T, text string) string {
 }
 
 func TestTheReleaseInEachEncodingOfItsScript(t *testing.T) {
-	packed := base64.StdEncoding.EncodeToString(depot.Gzip([]byte("#RELEASE_IMAGE=old\r\nexport RELEASE_IMAGE='r.test/a:1'\r\n")))
+	packed := base64.StdEncoding.EncodeToString(depot.Gzip([]byte("#RELEASE_IMAGE=old\r\n" +
+		"export RELEASE_IMAGE='r.test/a:1'\r\n")))
 	for _, contents := range []string{
 		`{"source": "data:,RELEASE_IMAGE%3Dr.test%2Fa%3A1%0A"}`,
 		`{"source": "data:;base64,` + packed + `", "compression": "gzip"}`,
 	} {
-		got, err := ReleaseImage(write(t, fmt.Sprintf(`{"storage": {"files": [{"path": "/etc/motd"}, {"path": %q, "contents": %s}]}}`, downloadScript, contents)))
+		got, err := ReleaseImage(write(t,
+			fmt.Sprintf(`{"storage": {"files": [{"path": "/etc/motd"}, {"path": %q, "contents": %s}]}}`, downloadScript,
+				contents)))
 		if got != "r.test/a:1" {
 			t.Errorf("%s gives %q, %v", contents, got, err)
 		}
@@ -50,7 +53,8 @@ func TestProvisioningMAC(t *testing.T) {
 
 func TestBothValuesAreFoundHoweverTheFileWasSaved(t *testing.T) {
 	const text = `{"systemd": {"units": [{"contents": "Environment=PROVISIONING_MAC=52:54:00:ab:00:01"}]},
-		"storage": {"files": [{"path": "` + downloadScript + `", "contents": {"source": "data:,RELEASE_IMAGE%3Dr.test%2Fa%3A1"}}]}}`
+		"storage": {"files": [{"path": "` + downloadScript + `",
+		"contents": {"source": "data:,RELEASE_IMAGE%3Dr.test%2Fa%3A1"}}]}}`
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	if err != nil {
 		t.Fatal(err)

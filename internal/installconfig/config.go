@@ -13,8 +13,12 @@ type Config struct {
 	ClusterName string
 	BaseDomain  string
 	// Architecture is the control plane's: x86_64 or aarch64.
-	Architecture    string
-	ComputeReplicas int
+	Architecture string
+	// OSImageStream is the OS that the cluster runs, such as rhel-10: the config's, else the one in the hosts'
+	// manifests. It is empty where that is left to the release.
+	OSImageStream string
+	// The pools' sizes are set even where the hosts can't be read.
+	ControlPlaneReplicas, ArbiterReplicas, ComputeReplicas int
 	// Fencing is set for two control-plane nodes that fence each other.
 	Fencing bool
 	FIPS    bool
@@ -28,7 +32,9 @@ type Config struct {
 	Bootstrap               Bootstrap
 
 	// Hosts has the masters, then the arbiters, then the hosts left to the cluster.
-	Hosts          []host.Host
+	Hosts []host.Host
+	// HostMetadata has, by name, the hosts that have a manifest in bootstrap.ign.
+	HostMetadata   map[string]HostMetadata
 	BMCVerifyCA    string
 	NTPServers     []string
 	ClusterOSImage string
@@ -38,6 +44,12 @@ type Config struct {
 	Proxy       Proxy
 	TrustBundle string
 	Mirrors     []Mirror
+}
+
+// HostMetadata is the labels and annotations of a host's manifest, the installer's own among them.
+type HostMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // ProvisioningMode says who runs DHCP on the provisioning network, if there is one.
@@ -90,7 +102,7 @@ type Mirror struct {
 	NeverContactSource bool
 }
 
-// ControlPlane returns the hosts that metalstrap installs.
+// ControlPlane returns the masters and the arbiters.
 func (c *Config) ControlPlane() []host.Host {
 	var hosts []host.Host
 	for _, h := range c.Hosts {

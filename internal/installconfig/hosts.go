@@ -7,11 +7,18 @@ import (
 	"unicode"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
 var uuid = regexp.MustCompile(`^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$`)
+
+// Placeholder is a BMC's user name or password that seems to be left over from a template or an example.
+const Placeholder finding.Cause = "placeholder"
+
+var placeholder = regexp.MustCompile(`^(\$\{.+\}|\$\(.+\)|\$[A-Z][A-Z_]+[0-9]?|\{\{.+\}\}|<.+>|%[A-Z_]+%|` +
+	`(?i:(change|replace|fix)[-_ ]?(me|this)|your[-_ ].+|todo|tbd|redacted|placeholder|x{3,}|\*{3,}|\.{3}))$`)
 
 func hostKeys() []string {
 	return []string{
@@ -111,6 +118,9 @@ func readCredential(f field) string {
 		f.Warnf("begins or ends with a space inside its quotes; remove it unless the BMC needs it")
 	case strings.IndexAny(value, "“‘„") == 0 && f.Node.Style == 0:
 		f.Errorf("begins with a typographic quote, which would count as part of it; use straight quotes")
+	case placeholder.MatchString(value):
+		f.Because(Placeholder).Warnf("looks like a placeholder, which metalstrap doesn't fill in, and a failed login " +
+			"counts towards locking the BMC's account; write the real value")
 	}
 	return value
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
+var osStream = regexp.MustCompile(`^[a-z]+-[0-9]+$`)
+
 var dnsName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
 
 const wantDNSName = "a name of lower-case letters, digits, hyphens and dots that begins and ends with a letter or digit"
@@ -25,11 +27,17 @@ type reader struct {
 	machineNetwork field
 	// claimed has the addresses that one machine alone may hold, and who gives each.
 	claimed map[netip.Addr]field
-	// untranslated are the parts that need nmstatectl, of the hosts that we install.
-	untranslated []field
+	places
 
 	allowMissingBootMAC bool
 	installWorkers      bool
+}
+
+// places are where in the config Directory.Check finds fault. One that is not set needs no check.
+type places struct {
+	withoutMachineAPI, staticIP, bmcVerifyCA field
+	// untranslated are the parts that need nmstatectl, of the hosts that we install.
+	untranslated []field
 }
 
 // Option changes how a config is read.
@@ -78,6 +86,7 @@ func (r *reader) read(document field) {
 	domain := top.Get("baseDomain").Require("the cluster's parent domain")
 	r.BaseDomain = strings.TrimSuffix(domain.Matching(wantDNSName, isDomain), ".")
 	r.readMachineNetworks(top.Get("networking"))
+	r.OSImageStream = top.Get("osImageStream").Matching("an OS stream such as rhel-9 or rhel-10", osStream.MatchString)
 	r.readSite(top)
 	pools := r.readPools(top)
 
@@ -112,8 +121,8 @@ func (r *reader) readMachineNetworks(f field) {
 	}
 }
 
-func (r *reader) machineNetworkOf(ip netip.Addr) netip.Prefix {
-	for _, network := range r.MachineNetworks {
+func (c *Config) machineNetworkOf(ip netip.Addr) netip.Prefix {
+	for _, network := range c.MachineNetworks {
 		if network.Contains(ip) {
 			return network
 		}

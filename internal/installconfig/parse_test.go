@@ -1,8 +1,10 @@
 package installconfig
 
 import (
+	"fmt"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -60,6 +62,25 @@ func TestAWWNIsSpeltAsLinuxDoes(t *testing.T) {
 		if got := mustParse(t, edited(t, "0x5000c500a1b2c3d4", typed)).Hosts[0].Hints.WWN; got != want {
 			t.Errorf("%s was read as %s", typed, got)
 		}
+	}
+}
+
+func TestAPlaceholderIsAWarningThatDoesNotQuoteIt(t *testing.T) {
+	for password, want := range map[string]int{
+		"${BMC_PW}": 1, "$BMC_PW": 1, "change-me": 1, "CHANGEME": 1, "{{ password }}": 1, "<password>": 1, "xxxx": 1,
+		"calvin": 0, "$ecret": 0, "a${b}": 0, "Change-me-2030": 0,
+	} {
+		_, problems := Parse([]byte(edited(t, "canary0", "'"+password+"'")))
+		if len(problems) != want || problems.HasErrors() || strings.Contains(fmt.Sprint(problems), password) {
+			t.Errorf("%s: %v", password, problems)
+		}
+	}
+}
+
+func TestFIPSAndTheOSStreamAreRead(t *testing.T) {
+	if c := mustParse(t, fixture(t, "clean")+"fips: true\nosImageStream: rhel-10\n"); !c.FIPS ||
+		c.OSImageStream != "rhel-10" {
+		t.Errorf("%+v", c)
 	}
 }
 
@@ -158,7 +179,7 @@ func TestNetworkConfigBehindAnAliasStandsAlone(t *testing.T) {
 	}
 }
 
-func TestExamplesHaveNoProblems(t *testing.T) {
+func TestExamplesHaveNoProblemsButTheirPasswords(t *testing.T) {
 	examples, _ := filepath.Glob("../../config/*.yaml")
 	if len(examples) == 0 {
 		t.Fatal("no examples")
@@ -168,8 +189,12 @@ func TestExamplesHaveNoProblems(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if len(d.Problems) > 0 {
-			t.Errorf("%s: %v", example, d.Problems)
+		isPlaceholder := func(p Problem) bool { return p.Cause == Placeholder }
+		if !slices.ContainsFunc(d.Problems, isPlaceholder) {
+			t.Errorf("%s: its passwords pass for real ones", example)
+		}
+		if problems := slices.DeleteFunc(append(d.Problems, d.Check(CheckOptions{})...), isPlaceholder); len(problems) > 0 {
+			t.Errorf("%s: %v", example, problems)
 		}
 	}
 }

@@ -63,7 +63,8 @@ func (r *reader) readPlatform(f field, p pools) {
 	r.readVIPs(s)
 	r.readProvisioning(s)
 	r.readBootstrap(s)
-	r.BMCVerifyCA = readCertificates(s.Get("bmcVerifyCA"))
+	r.bmcVerifyCA = s.Get("bmcVerifyCA")
+	r.BMCVerifyCA = readCertificates(r.bmcVerifyCA)
 	for _, server := range s.Get("additionalNTPServers").List() {
 		r.NTPServers = append(r.NTPServers,
 			server.Require("a server").Matching("an IP address or a domain name", isIPOrDomain))
@@ -134,6 +135,7 @@ func (r *reader) readBootstrapAddress(s section) {
 	ip := s.Get("bootstrapExternalStaticIP")
 	gateway := s.Get("bootstrapExternalStaticGateway")
 	dns := s.Get("bootstrapExternalStaticDNS")
+	r.staticIP = ip
 	b.StaticIP, b.StaticGateway, b.StaticDNS = ip.IP(), gateway.IP(), dns.IP()
 	// With no provisioning network the VM has one NIC, and both fields may give its address.
 	if r.Provisioning.Mode != Disabled || b.StaticIP != r.Provisioning.BootstrapIP {
@@ -142,8 +144,6 @@ func (r *reader) readBootstrapAddress(s section) {
 	switch {
 	case !ip.IsSet() && gateway.Or(dns).IsSet():
 		gateway.Or(dns).Warnf("ignored without bootstrapExternalStaticIP; set that too, or remove this")
-	case b.StaticIP.IsValid() && !gateway.IsSet():
-		ip.Warnf("the bootstrap VM will have no default route; set bootstrapExternalStaticGateway")
 	case b.StaticIP.IsValid() && b.StaticGateway.IsValid() && b.StaticIP.Is4() != b.StaticGateway.Is4():
 		gateway.Errorf("must be of the same IP family as bootstrapExternalStaticIP")
 	}

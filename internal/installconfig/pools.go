@@ -25,6 +25,9 @@ type pools struct {
 
 func (r *reader) readPools(top section) pools {
 	p := pools{lenient: r.dated, machineAPI: hasMachineAPI(top.Get("capabilities"))}
+	if !p.machineAPI {
+		r.withoutMachineAPI = top.Get("capabilities")
+	}
 	controlPlane := openSection(top.Get("controlPlane"), "name", "replicas", "architecture", "fencing")
 	p.masters = readPool(controlPlane, "master", defaultReplicas, "")
 	r.Architecture = p.masters.architecture
@@ -45,6 +48,7 @@ func (r *reader) readPools(top section) pools {
 	}
 
 	p.workers = r.readCompute(top.Get("compute"))
+	r.ControlPlaneReplicas, r.ArbiterReplicas = p.masters.replicas, p.arbiters.replicas
 	r.ComputeReplicas = p.workers.replicas
 	return p
 }
@@ -91,6 +95,7 @@ func (r *reader) readFencing(f field, masters pool) {
 	}
 }
 
+// hasMachineAPI knows that None is the only baseline without it.
 func hasMachineAPI(f field) bool {
 	capabilities := openSection(f, "baselineCapabilitySet", "additionalEnabledCapabilities")
 	return capabilities.Get("baselineCapabilitySet").Text() != "None" ||

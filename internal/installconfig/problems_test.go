@@ -87,7 +87,7 @@ func TestMistakesInAHost(t *testing.T) {
 		{26, "password", "single quotes", change("canary0", "null")},
 		{26, "password", "typographic", change("canary0", "“canary0”")},
 		{26, "password", "line break", change("canary0", "|\n          canary0")},
-		{56, "password", "20 bytes", change("canary2", strings.Repeat("x", 21))},
+		{56, "password", "20 bytes", change("canary2", strings.Repeat("k", 21))},
 		{51, "bootMode", "IPMI cannot", change("name: m2", "name: m2\n      bootMode: UEFISecureBoot")},
 		{51, "bootMode", "UEFI, UEFISecureBoot, legacy", change("name: m2", "name: m2\n      bootMode: BIOS")},
 		{49, "hosts[1].networkConfig.interfaces[0].ipv4.address[0].ip", "also given by platform.baremetal.hosts[0]",

@@ -27,8 +27,27 @@ func (n *Network) HasMAC(nics []host.NIC, mac string) bool {
 	case !n.AssignsMAC(mac):
 		return countMAC(nics, mac) > 0
 	default:
-		return n.reachIsKnown(mac) && countMAC(n.physical(nics), mac) > n.portsGiven(nil, mac)
+		present := n.physical(nics)
+		given := 0
+		for _, l := range n.links {
+			if l.kind == bond && n.isGiven(l, mac) && !l.showsOwnMACs(present) {
+				given += l.countNICs()
+			}
+		}
+		return n.reachIsKnown(mac) && countMAC(present, mac) > given
 	}
+}
+
+// showsOwnMACs reports whether the inventory has the permanent MACs of a bond's ports.
+// The agent reports those where the driver knows them, and the sign is that they all differ.
+func (l *link) showsOwnMACs(present []host.NIC) bool {
+	shown := map[string]bool{}
+	for _, port := range l.ports {
+		if nic, found := port.find(present); found {
+			shown[nic.MAC] = true
+		}
+	}
+	return len(shown) > 1 && len(shown) == len(l.ports)
 }
 
 // isGiven reports whether the link's profile may set this MAC on it.
@@ -74,9 +93,9 @@ func (l *link) countNICs() (count int) {
 	return max(count, 1)
 }
 
-// isInCompleteBond reports whether the link is a port of a bond that has all its ports. The agent reports current
-// MACs, and in most modes a bond puts one MAC on all its ports, so their own can't be seen. But NetworkManager finds
-// a port by its permanent MAC, so a bond that has as many NICs as the document names has each of them.
+// isInCompleteBond reports whether the link is a port of a bond that has all its ports. In most modes a bond puts
+// one MAC on all its ports, which hides their own from an agent that can't read them. But NetworkManager finds a port
+// by its permanent MAC, so a bond that has as many NICs as the document names has each of them.
 func (n *Network) isInCompleteBond(l *link, nics []host.NIC) bool {
 	b := l.controller
 	if b == nil || b.kind != bond {

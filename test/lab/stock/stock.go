@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
 
 // The MACs that the installer picked for the bootstrap VM.
@@ -22,9 +23,17 @@ type Options struct {
 	Version      string // default 3.2.0
 	ReleaseImage string
 	// StaticAddress, with its prefix length, is the VM's on the external network.
-	StaticAddress string
-	// Masters and Workers map a host's name to its boot MAC.
+	StaticAddress, StaticGateway, StaticDNS string
+	// Certificates are made anew unless they are given.
+	Certificates Certificates
+	// InstallConfig is the text that the installer was given. Each of its hosts, which must have roles, gets a manifest.
+	InstallConfig string
+	// Masters and Workers are more hosts. They map a name to a boot MAC.
 	Masters, Workers map[string]string
+	// OSStream labels the hosts, as the installer does from 4.22.
+	OSStream string
+	// EditManifest changes a host's manifest, as a user may before creating the Ignition configs.
+	EditManifest func(host, manifest string) string
 	// Files and Units, by path and by name, are added, or replace the stock ones.
 	Files, Units map[string]string
 }
@@ -37,6 +46,12 @@ func Ignition(o Options) string {
 	maps.Copy(files, StackFiles())
 	maps.Copy(units, StackUnits())
 	maps.Copy(files, hostManifests(o))
+	if o.Certificates == nil {
+		o.Certificates = NewCertificates(time.Now())
+	}
+	for name, text := range o.Certificates {
+		files["/opt/openshift/tls/"+name] = text
+	}
 	maps.Copy(files, o.Files)
 	maps.Copy(units, o.Units)
 
@@ -67,13 +82,16 @@ func inline(text string) object {
 func script(lines string) string { return "#!/bin/sh\n" + lines + "\n" }
 
 func service(name, settings string) string {
-	return fmt.Sprintf("[Service]\nExecStart=/usr/local/bin/%s.sh\n%s\n[Install]\nWantedBy=multi-user.target\n", name, settings)
+	return fmt.Sprintf("[Service]\nExecStart=/usr/local/bin/%s.sh\n%s\n[Install]\nWantedBy=multi-user.target\n",
+		name, settings)
 }
 
 func commonFiles(o Options) map[string]string {
+	const manifests = "/opt/openshift/openshift/"
 	keyfile := "\n"
 	if o.StaticAddress != "" {
-		keyfile = fmt.Sprintf("\n[connection]\ntype=ethernet\n[ethernet]\nmac-address=%s\n\n[ipv4]\nmethod=manual\naddresses=%s\ndns=\n", ExternalMAC, o.StaticAddress)
+		keyfile = fmt.Sprintf("\n[connection]\ntype=ethernet\n[ethernet]\nmac-address=%s\n\n[ipv4]\nmethod=manual\n"+
+			"addresses=%s\ngateway=%s\ndns=%s\n", ExternalMAC, o.StaticAddress, o.StaticGateway, o.StaticDNS)
 	}
 	return map[string]string{
 		"/etc/NetworkManager/system-connections/nmconnection": keyfile,
@@ -83,16 +101,28 @@ func commonFiles(o Options) map[string]string {
 		"/usr/local/bin/report-progress.sh":        script(":"),
 		"/usr/local/bin/installer-gather.sh":       script("for unit in bootkube ironic master-bmh-update; do :; done"),
 
-		"/opt/openshift/tls/ironic/tls.crt":                                         "a certificate\n",
-		"/opt/openshift/openshift/99_baremetal-provisioning-config.yaml":            "apiVersion: metal3.io/v1alpha1\nkind: Provisioning\n",
-		"/opt/openshift/openshift/99_openshift-cluster-api_master-machines-0.yaml":  "apiVersion: machine.openshift.io/v1beta1\nkind: Machine\n",
-		"/opt/openshift/openshift/99_openshift-cluster-api_host-bmc-secrets-0.yaml": "apiVersion: v1\nkind: Secret\n",
+		// From 4.19 the VM pulls the node's image first. These units are files, and nothing enables them here.
+		"/usr/local/bin/node-image-pull.sh": script(": image_for rhel-coreos"),
+		"/etc/systemd/system/node-image-pull.service": "[Service]\nType=notify\n" +
+			"ExecStart=/usr/local/bin/node-image-pull.sh\n" +
+			"TimeoutStartSec=infinity\nRestart=on-failure\n",
+		"/etc/systemd/system/node-image-overlay.target": "[Unit]\nRequires=node-image-pull.service\n",
+
+		"/etc/containers/registries.conf": "\n",
+		"/root/.docker/config.json":       `{"auths":{}}`,
+
+		manifests + "99_baremetal-provisioning-config.yaml": "apiVersion: metal3.io/v1alpha1\nkind: Provisioning\n",
+		manifests + "99_openshift-cluster-api_master-machines-0.yaml": "apiVersion: machine.openshift.io/v1beta1\n" +
+			"kind: Machine\n",
+		manifests + "99_openshift-cluster-api_host-bmc-secrets-0.yaml": "apiVersion: v1\nkind: Secret\n",
 	}
 }
 
 func commonUnits() map[string]string {
 	return map[string]string{
-		"bootkube.service": service("bootkube", ""),
-		"progress.service": "[Unit]\nWants=bootkube.service\nAfter=bootkube.service\n" + service("report-progress", "Restart=on-failure"),
+		"release-image.service": "[Service]\nType=oneshot\nExecStart=/usr/local/bin/release-image-download.sh\n",
+		"bootkube.service":      service("bootkube", ""),
+		"progress.service": "[Unit]\nWants=bootkube.service\nAfter=bootkube.service\n" +
+			service("report-progress", "Restart=on-failure"),
 	}
 }

@@ -18,9 +18,8 @@ import (
 func stockRig(t *testing.T) *rig.Test {
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 1)})
 	r.Must(r.WriteFile("bootstrap.ign", stock.Ignition(stock.Options{
-		ReleaseImage: r.Depot.ReleaseImage,
-		Masters:      map[string]string{"m0": "52:54:00:00:00:01"},
-		Workers:      map[string]string{"w0": "52:54:00:00:00:02"},
+		ReleaseImage:  r.Depot.ReleaseImage,
+		InstallConfig: must.Read(t, r.Dir+"/install-config.yaml"),
 	})))
 	return r
 }
