@@ -55,11 +55,11 @@ func ProvisioningMAC(path string) (string, error) {
 	for _, unit := range f.config.Systemd.Units {
 		units = append(units, unit.Contents)
 	}
-	return MACInUnit(units...)
+	return MACInUnits(units)
 }
 
-// MACInUnit is ProvisioningMAC for the texts of the file's units.
-func MACInUnit(units ...string) (string, error) {
+// MACInUnits is ProvisioningMAC for the texts of the file's units.
+func MACInUnits(units []string) (string, error) {
 	match := macLine.FindStringSubmatch(strings.Join(units, "\n"))
 	if match == nil {
 		return "", nil

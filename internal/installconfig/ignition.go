@@ -56,7 +56,7 @@ func (d *Directory) Ignition(role host.Role) (secret.String, error) {
 		return secret.String{}, fmt.Errorf("%s does not exist; run: openshift-install create ignition-configs --dir %s",
 			file, d.Path)
 	} else if err != nil {
-		return secret.String{}, fmt.Errorf("%s: %w", file, err)
+		return secret.String{}, fmt.Errorf("%s %w", file, err)
 	}
 	return secret.New(string(text)), nil
 }
@@ -84,7 +84,7 @@ func (d *Directory) checkIgnitionFiles() Problems {
 
 func readIgnition(file string) (text []byte, config types.Config, err error) {
 	if text, err = textfile.Read(file, maxBytes); err != nil {
-		return nil, config, err
+		return nil, config, fmt.Errorf("can't be read: %w", err)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		return nil, config, fmt.Errorf("is not JSON at byte %d; %s", syntax.Offset, restore)

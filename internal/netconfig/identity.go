@@ -27,27 +27,8 @@ func (n *Network) HasMAC(nics []host.NIC, mac string) bool {
 	case !n.AssignsMAC(mac):
 		return countMAC(nics, mac) > 0
 	default:
-		present := n.physical(nics)
-		given := 0
-		for _, l := range n.links {
-			if l.kind == bond && n.isGiven(l, mac) && !l.showsOwnMACs(present) {
-				given += l.countNICs()
-			}
-		}
-		return n.reachIsKnown(mac) && countMAC(present, mac) > given
+		return n.reachIsKnown(mac) && countMAC(n.physical(nics), mac) > n.portsGiven(nil, mac)
 	}
-}
-
-// showsOwnMACs reports whether the inventory has the permanent MACs of a bond's ports.
-// The agent reports those where the driver knows them, and the sign is that they all differ.
-func (l *link) showsOwnMACs(present []host.NIC) bool {
-	shown := map[string]bool{}
-	for _, port := range l.ports {
-		if nic, found := port.find(present); found {
-			shown[nic.MAC] = true
-		}
-	}
-	return len(shown) > 1 && len(shown) == len(l.ports)
 }
 
 // isGiven reports whether the link's profile may set this MAC on it.

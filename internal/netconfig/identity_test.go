@@ -24,11 +24,9 @@ func TestPromise1AMACThatWeAssignedIsNoProof(t *testing.T) {
 		right, wrong []host.NIC
 	}{
 		{"a NIC", boot, false, nics("eno1=01"), nics("eno1=09")},
-		{"a bond of named ports", bondOf("eno1, eno2", given), true,
-			nics("eno1=01", "eno2=02", "bond0=01"), nics("eno1=01", "eno2=01", "bond0=01")},
-		{"a bond of named ports, and permanent MACs", bondOf("eno1, eno2", given), true,
-			nics("eno1=02", "eno2=01", "bond0=01"), nics("eno1=08", "eno2=09", "bond0=01")},
-		{"a bond of one named port", bondOf("eno1", given), true, nil, nics("eno1=01", "eno2=09", "bond0=01")},
+		{"a bond of named ports", bondOf("eno1, eno2", given), true, nil, nics("eno1=01", "eno2=01", "bond0=01")},
+		{"the same, with one port not cabled", bondOf("eno1, eno2", given), true,
+			nil, nics("eno1=01", "eno2=09", "bond0=01")},
 		{"a bond that takes the MAC of another port", bondOf("eno1, eno2", ""), false,
 			nics("eno1=01", "eno2=02", "bond0=02"), nics("eno1=08", "eno2=09", "bond0=09")},
 		{"a bond that keeps the boot MAC visible", boot + bondOf("boot, eno2, eno3", ""), true,

@@ -27,7 +27,8 @@ func TestOnlyWhatServeReadsGoesAlongAndPrivately(t *testing.T) {
 			t.Errorf("%s has the mode %v", name, file["mode"])
 		}
 	}
-	want := []string{"serve.env", ".metalstrap/status-authority.pem", ".metalstrap/status-token", "auth/kubeconfig", "install-config.yaml", "master.ign"}
+	want := []string{"serve.env", ".metalstrap/status-authority.pem", ".metalstrap/status-token", "auth/kubeconfig",
+		"bootstrap-summary.json", "install-config.yaml", "master.ign"}
 	if diff := cmp.Diff(want, names); diff != "" {
 		t.Error(diff)
 	}

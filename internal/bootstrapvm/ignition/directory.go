@@ -48,6 +48,9 @@ func (d document) addDirectory(o Options) (hasJournal bool, err error) {
 
 func installFiles(directory *installconfig.Directory) (files map[string][]byte, err error) {
 	files = map[string][]byte{"install-config.yaml": []byte(directory.ConfigText.Reveal())}
+	if files[installconfig.SummaryFile], err = directory.Summary(); err != nil {
+		return nil, err
+	}
 	for _, h := range directory.Config.Hosts {
 		if !h.Install {
 			continue

@@ -114,12 +114,11 @@ func (d document) network() (n Network, err error) {
 }
 
 func (d document) stockMAC() (string, error) {
+	var units []string
 	for _, unit := range d.units() {
-		if mac, err := bootstrapign.MACInUnit(unit.text("contents")); mac != "" || err != nil {
-			return mac, err
-		}
+		units = append(units, unit.text("contents"))
 	}
-	return "", nil
+	return bootstrapign.MACInUnits(units)
 }
 
 func firstGroup(pattern *regexp.Regexp, text []byte) string {

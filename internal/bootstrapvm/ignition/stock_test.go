@@ -34,6 +34,7 @@ func TestTheStockStackGoesAndAllElseStays(t *testing.T) {
 			output.section("storage").remove("files", func(file object) bool { return file.path() == BinaryPath })
 			delete(output.section("storage"), "directories")
 			delete(output.unit(progressUnit), "dropins")
+			delete(output.unit("release-image.service"), "dropins")
 			if diff := cmp.Diff(kept.root, output.root); diff != "" {
 				t.Errorf("but for our own additions:\n%s", diff)
 			}
@@ -61,6 +62,18 @@ func TestItsOwnOutputChangesNothing(t *testing.T) {
 				must.Contain(t, string(second.Config), "50-mine.conf")
 			}
 		}
+	}
+}
+
+func TestTheManifestsLabelsSurviveASecondRun(t *testing.T) {
+	const summary = InstallDir + "/" + installconfig.SummaryFile
+	first, output := build(t, options(t, stockIgnition(stock.Options{OSStream: "rhel-10"})))
+	again := options(t, string(first.Config))
+	if got := again.Directory.Config.HostMetadata["m0"].Labels[installconfig.OSStreamLabel]; got != "rhel-10" {
+		t.Errorf("the master's OS stream is %q", got)
+	}
+	if _, second := build(t, again); second.read(t, summary) != output.read(t, summary) {
+		t.Error("the second run changed the summary")
 	}
 }
 
