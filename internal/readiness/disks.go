@@ -1,6 +1,7 @@
 package readiness
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,31 +18,40 @@ const (
 	OldBootMirror finding.Cause = "old-boot-mirror"
 )
 
+// checkBootLabel offers one command for all such disks, as none is wiped until nothing blocks the host.
 func checkBootLabel(facts Facts) []finding.Finding {
 	if facts.WipeAll || facts.Target.Name == "" {
 		return nil
 	}
-	var findings []finding.Finding
+	var labelled, mirrored, wipeFlags []string
 	for _, disk := range facts.Report.Disks {
 		paths := facts.Report.Paths(disk)
-		if disk.Name != paths[0] || facts.isTarget(disk) || facts.willWipe(disk) {
+		if disk.Name != paths[0] || facts.isTarget(disk) || !disk.HasBootLabel && !disk.HasBootMirror {
 			continue
 		}
-		name := strings.Join(paths, " = ")
-		command := "metalstrap retry " + facts.Host.Name + " --wipe " + facts.Report.Identify(disk)
+		wipeFlags = append(wipeFlags, "--wipe", facts.Report.Identify(disk))
+		description := fmt.Sprintf("%s (%s)", strings.Join(paths, " = "), strings.Join(disk.Holds, ", "))
 		switch {
+		case facts.willWipe(disk):
 		case disk.HasBootLabel:
-			findings = append(findings, block(OldBootLabel,
-				`%s, which holds %s, has a filesystem labelled "boot", and CoreOS won't start from %s beside it. `+
-					"Take that disk out, or clear it alone and lose its data with `%s`",
-				name, strings.Join(disk.Holds, ", "), facts.Target.Name, command))
-		case disk.HasBootMirror:
-			findings = append(findings, warning(OldBootMirror,
-				"%s has half of an old CoreOS's boot mirror, which the firmware may start instead of %s. "+
-					"Clear it and lose its data with `%s`", name, facts.Target.Name, command))
+			labelled = append(labelled, description)
+		default:
+			mirrored = append(mirrored, description)
 		}
 	}
-	return findings
+	command := "metalstrap retry " + facts.Host.Name + " " + strings.Join(wipeFlags, " ")
+	switch {
+	case len(labelled) > 0:
+		return []finding.Finding{block(OldBootLabel,
+			`CoreOS won't start from %s beside another filesystem labelled "boot", and there is one on %s. `+
+				"Take that out, or clear it and lose its data with `%s`",
+			facts.Target.Name, strings.Join(slices.Concat(labelled, mirrored), " and on "), command)}
+	case len(mirrored) > 0:
+		return []finding.Finding{warning(OldBootMirror,
+			"an old CoreOS's boot mirror is on %s, and the firmware may start it instead of %s. "+
+				"Clear it and lose its data with `%s`", strings.Join(mirrored, " and on "), facts.Target.Name, command)}
+	}
+	return nil
 }
 
 // isTarget reports whether the disk is a path to the install disk.

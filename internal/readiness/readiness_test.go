@@ -88,7 +88,14 @@ func TestEachRuleFindsItsFaultAndCanBeSkippedByName(t *testing.T) {
 		spoil func(*facts)
 	}{
 		{readiness.OldBootLabel, "`metalstrap retry m0 --wipe S1`", oldBoot},
-		{readiness.OldBootLabel, "/dev/sdb = /dev/sdc, which", func(f *facts) {
+		{readiness.OldBootLabel, "on /dev/sdc (CoreOS). Take that out, or clear it and lose its data with " +
+			"`metalstrap retry m0 --wipe S1 --wipe /dev/sdc`", func(f *facts) {
+			oldBoot(f)
+			f.Wipe = []string{"/dev/sdb"}
+			third := probe.Disk{Name: "/dev/sdc", HasBootLabel: true, Holds: []string{"CoreOS"}}
+			f.Report.Disks = append(f.Report.Disks, third)
+		}},
+		{readiness.OldBootLabel, "on /dev/sdb = /dev/sdc (Ceph).", func(f *facts) {
 			f.Report.Disks[1].LUN = "one"
 			oldBoot(f)
 			f.Report.Disks = append(f.Report.Disks, probe.Disk{Name: "/dev/sdc", LUN: "one", HasBootLabel: true})
