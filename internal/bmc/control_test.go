@@ -21,8 +21,12 @@ func isOurs(image string) bool { return image == ourImage }
 func (f *fixture) bootAgent(t *testing.T) {
 	t.Helper()
 	must.Succeed(t, f.bmc.PowerOn())
+	settings := ""
+	if f.bmc.Options().Vendor == lab.NVIDIA {
+		settings = "/Settings"
+	}
 	for path, body := range map[string]string{
-		"": `{"Boot": {"BootSourceOverrideTarget": "Cd", "BootSourceOverrideEnabled": "Once",
+		settings: `{"Boot": {"BootSourceOverrideTarget": "Cd", "BootSourceOverrideEnabled": "Once",
 			"BootSourceOverrideMode": "UEFI"}}`,
 		"/SecureBoot": `{"SecureBootEnable": true}`,
 	} {

@@ -38,12 +38,21 @@ func (s *ipmiSession) survey(ctx context.Context) (Survey, error) {
 	if fru, err := s.client.GetFRU(ctx, 0, ""); s.outcome(err) == nil && fru.ProductInfoArea != nil {
 		product := fru.ProductInfoArea
 		survey.System = System{
-			Manufacturer: meaningful(string(product.Manufacturer)),
-			Model:        cmp.Or(meaningful(string(product.Name)), meaningful(string(product.PartModel))),
-			SerialNumber: meaningful(string(product.SerialNumber)),
+			Manufacturer: fruText(product.ManufacturerTypeLength, product.Manufacturer),
+			Model: cmp.Or(
+				fruText(product.NameTypeLength, product.Name),
+				fruText(product.PartModelTypeLength, product.PartModel),
+			),
+			SerialNumber: fruText(product.SerialNumberTypeLength, product.SerialNumber),
 		}
 	}
 	return survey, nil
+}
+
+// fruText decodes a field of the inventory, which may be packed. One that can't be decoded is left empty.
+func fruText(encoding types.TypeLength, field []byte) string {
+	text, _ := encoding.Chars(field)
+	return meaningful(string(text))
 }
 
 // readBoot gives no mode without an override, since IPMI knows only the mode of the boot that it overrides.

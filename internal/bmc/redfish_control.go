@@ -125,9 +125,10 @@ func (r *redfish) restoreOverride(ctx context.Context, found State) error {
 	if err != nil || s.Boot == nil {
 		return err
 	}
+	// NVIDIA takes the override only in the settings object. Lenovo has one too, for other things.
 	if pending := s.Settings.SettingsObject.Path; pending != "" {
 		settings, err := r.readSystem(ctx, pending)
-		if err != nil {
+		if err != nil && !hasStatus(err, http.StatusNotFound) {
 			return err
 		}
 		if settings.Boot != nil && settings.Boot.Target != "" {

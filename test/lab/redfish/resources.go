@@ -67,7 +67,16 @@ func (b *BMC) routes() http.Handler {
 func (b *BMC) serveSystems(t tree) []string {
 	system := b.SystemPath()
 	t.get(system, "ComputerSystem", b.system)
-	t.HandleFunc("PATCH "+system, b.patchSystem)
+	switch settings := system + "/Settings"; b.options.Vendor {
+	case NVIDIA:
+		t.get(settings, "ComputerSystem", func() object { return object{"Boot": b.bootState()} })
+		t.HandleFunc("PATCH "+settings, b.patchSystem)
+	case Lenovo:
+		t.put(settings, "ComputerSystem", object{"Boot": object{"BootOrder": []string{}}})
+		t.HandleFunc("PATCH "+system, b.patchSystem)
+	default:
+		t.HandleFunc("PATCH "+system, b.patchSystem)
+	}
 	t.HandleFunc("POST "+system+"/Actions/ComputerSystem.Reset", b.reset)
 	if !b.options.NoSecureBoot {
 		t.get(system+"/SecureBoot", "SecureBoot", b.secureBootState)
@@ -160,6 +169,9 @@ func (b *BMC) system() object {
 	}
 	if b.options.MediaOnSystem {
 		fields["VirtualMedia"] = link(b.mediaPath())
+	}
+	if b.options.Vendor == NVIDIA || b.options.Vendor == Lenovo {
+		fields["@Redfish.Settings"] = object{"SettingsObject": link(path + "/Settings")}
 	}
 	switch b.options.Vendor {
 	case Dell:

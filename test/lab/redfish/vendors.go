@@ -20,7 +20,8 @@ const (
 	// only while an image is in, and keeps showing an image that was ejected.
 	Supermicro Vendor = "supermicro"
 	// NVIDIA is a GB200's. It lists a GPU board before the server, names the server only on its chassis, and knows
-	// neither the NICs nor the boot mode. Its CPU is an ARM.
+	// neither the NICs nor the boot mode. It takes a boot override only in the system's settings object.
+	// Its CPU is an ARM.
 	NVIDIA Vendor = "nvidia"
 	// AMI is MegaRAC, which many makers use. It takes a boot override only whole and with If-Match, and an image only
 	// with its TransferProtocolType.
