@@ -15,12 +15,33 @@ import (
 
 // catalog is what a stream or a release says about one architecture. The cache stores it as JSON.
 type catalog struct {
+	images
+	// Images are the references of the container images that a release gives, by their names in it.
+	Images map[string]string `json:"images,omitempty"`
+	// Streams are a release's OS streams, by name. ListsStreams is false for one that was cached without them.
+	Streams      map[string]images `json:"streams,omitempty"`
+	ListsStreams bool              `json:"listsStreams,omitempty"`
+	// Major is the first number of a release's version, or 0.
+	Major int `json:"major,omitempty"`
+
+	// name is that of the OS stream whose images these are, once one has been chosen.
+	name       string
+	remembered bool
+}
+
+// images are the two files of one OS stream.
+type images struct {
 	LiveISO   *artifact `json:"liveISO,omitempty"`
 	Bootstrap *artifact `json:"bootstrap,omitempty"`
-	// Images are the references that a release gives, by their names in it.
-	Images map[string]string `json:"images,omitempty"`
+	// OSMajor is the version of RHEL or CentOS, if the stream says.
+	OSMajor string `json:"osMajor,omitempty"`
+	// Unusable says why one of a release's streams has no images, which matters only if it is chosen.
+	Unusable string `json:"unusable,omitempty"`
+}
 
-	remembered bool
+func (i images) withoutCredentials() images {
+	i.LiveISO, i.Bootstrap = i.LiveISO.withoutCredentials(), i.Bootstrap.withoutCredentials()
+	return i
 }
 
 type artifact struct {
@@ -63,7 +84,8 @@ func (f *Fetcher) newStreamOrigin() *origin {
 	}
 	address.User = nil
 	id := imagecache.ID("stream", address.String(), f.sources.architecture())
-	return &origin{entry: imagecache.Entry{ID: id, Name: "stream", Source: imagecache.Redact(address.String())}, read: f.downloadStream}
+	entry := imagecache.Entry{ID: id, Name: "stream", Source: imagecache.Redact(address.String())}
+	return &origin{entry: entry, read: f.downloadStream}
 }
 
 func (f *Fetcher) newReleaseOrigin() *origin {
@@ -123,7 +145,12 @@ func (f *Fetcher) remember(ctx context.Context, entry imagecache.Entry, found *c
 	if entry.ID == "" {
 		return nil
 	}
-	text, err := json.Marshal(catalog{LiveISO: found.LiveISO.withoutCredentials(), Bootstrap: found.Bootstrap.withoutCredentials(), Images: found.Images})
+	stored := *found
+	stored.images, stored.Streams = found.images.withoutCredentials(), map[string]images{}
+	for name, stream := range found.Streams {
+		stored.Streams[name] = stream.withoutCredentials()
+	}
+	text, err := json.Marshal(stored)
 	if err != nil {
 		return err
 	}

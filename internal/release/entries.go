@@ -12,6 +12,9 @@ import (
 // and fails if the cache has never seen the stream or the release.
 func (f *Fetcher) Entries(ctx context.Context) ([]imagecache.Entry, error) {
 	stream, err := f.recall(ctx, f.stream)
+	if err == nil {
+		stream, err = f.chooseStream(stream)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.stream.entry.Source, err)
 	}
@@ -31,7 +34,8 @@ func (f *Fetcher) Entries(ctx context.Context) ([]imagecache.Entry, error) {
 		bootstrap = stream.Bootstrap
 	}
 	shipped, _ := f.shippedISO(stream)
-	ids := map[string]bool{f.stream.entry.ID: true, f.release.entry.ID: true, shipped.Entry.ID: true, f.imageEntry(AgentImageName, agent).ID: true}
+	ids := map[string]bool{f.stream.entry.ID: true, f.release.entry.ID: true, shipped.Entry.ID: true}
+	ids[f.imageEntry(AgentImageName, agent).ID] = true
 	if release, err := f.recall(ctx, f.release); err == nil {
 		ids[f.imageEntry(IronicImageName, release.Images[ironicTag]).ID] = true
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -32,10 +33,14 @@ type Fetcher struct {
 	release    *origin
 	// stream is release, unless a stream was given.
 	stream *origin
+
+	rereadOnce, logStreamOnce sync.Once
 }
 
 // NewFetcher checks the sources, and contacts none. report may be nil, and is called from several goroutines.
-func NewFetcher(cache *imagecache.Cache, sources Sources, log *zap.Logger, report func(imagecache.Progress)) (*Fetcher, error) {
+func NewFetcher(
+	cache *imagecache.Cache, sources Sources, log *zap.Logger, report func(imagecache.Progress),
+) (*Fetcher, error) {
 	if err := sources.Check(); err != nil {
 		return nil, err
 	}

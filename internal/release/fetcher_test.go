@@ -68,7 +68,8 @@ func (s *site) fetcher(sources Sources) *Fetcher {
 func (s *site) wantISO(f *Fetcher, want []byte) imagecache.File {
 	s.t.Helper()
 	file := must[imagecache.File](s.t)(f.LiveISO(s.t.Context()))
-	if got, _ := os.ReadFile(file.Path); !bytes.Equal(got, want) || file.Size != int64(len(want)) || file.SHA256 != depot.Sum(want) {
+	if got, _ := os.ReadFile(file.Path); !bytes.Equal(got, want) || file.Size != int64(len(want)) ||
+		file.SHA256 != depot.Sum(want) {
 		s.t.Fatalf("%+v is not the ISO", file)
 	}
 	return file
@@ -96,7 +97,8 @@ func (s *site) wantAll(sources Sources) {
 	}
 	s.wantISO(f, s.iso)
 	s.wantAgent(f, s.Release[agentTag])
-	if got := must[imagecache.File](s.t)(f.BootstrapImage(s.t.Context())); got.SHA256 != s.Mirror.Bootstrap.UnpackedSHA256 {
+	got := must[imagecache.File](s.t)(f.BootstrapImage(s.t.Context()))
+	if got.SHA256 != s.Mirror.Bootstrap.UnpackedSHA256 {
 		s.t.Fatalf("got the bootstrap image %+v", got)
 	}
 }
@@ -120,7 +122,8 @@ func TestEachKindOfSourceFillsACacheThatThenNeedsNoNetwork(t *testing.T) {
 		},
 		"stream URL": func(s *site) Sources { return Sources{Stream: s.StreamURL, AgentImage: "docker://" + s.AgentImage} },
 		"stream file with a BOM": func(s *site) Sources {
-			return Sources{Stream: writeFile(s.t, "stream.json", append([]byte("\uFEFF"), s.Mirror.Stream...)), ReleaseImage: s.ReleaseImage}
+			return Sources{Stream: writeFile(s.t, "stream.json", append([]byte("\uFEFF"), s.Mirror.Stream...)),
+				ReleaseImage: s.ReleaseImage}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,13 +14,14 @@ import (
 )
 
 // ErrNoBootstrapImage says that the stream has no image for the bootstrap VM.
-var ErrNoBootstrapImage = errors.New("the stream has no qemu image for the bootstrap VM; set platform.baremetal.bootstrapOSImage")
+var ErrNoBootstrapImage = errors.New("the stream has no qemu image for the bootstrap VM; " +
+	"set platform.baremetal.bootstrapOSImage")
 
 var errNoLiveISO = errors.New("the release holds no CoreOS stream; pass --stream")
 
 // LiveISO returns the hosts' image.
 func (f *Fetcher) LiveISO(ctx context.Context) (imagecache.File, error) {
-	found, err := f.resolve(ctx, f.stream, false)
+	found, err := f.resolveStream(ctx, false)
 	if err != nil {
 		return imagecache.File{}, err
 	}
@@ -30,7 +31,8 @@ func (f *Fetcher) LiveISO(ctx context.Context) (imagecache.File, error) {
 			return file, err
 		}
 	}
-	file, err := f.streamFile(ctx, LiveISOName, func(c *catalog) (*artifact, error) { return required(c.LiveISO, errNoLiveISO) })
+	pickISO := func(c *catalog) (*artifact, error) { return required(c.LiveISO, errNoLiveISO) }
+	file, err := f.streamFile(ctx, LiveISOName, pickISO)
 	if err != nil && hasShipped && ctx.Err() == nil && !imagecache.IsLocal(err) {
 		f.log.Warn("taking the live ISO from the release's machine-os-images", zap.NamedError("because", err))
 		streamErr := err
@@ -61,7 +63,9 @@ func (f *Fetcher) bootstrapImage(ctx context.Context) (imagecache.File, error) {
 	if override != nil {
 		return f.fetch(ctx, f.download(BootstrapImageName, override))
 	}
-	return f.streamFile(ctx, BootstrapImageName, func(c *catalog) (*artifact, error) { return required(c.Bootstrap, ErrNoBootstrapImage) })
+	return f.streamFile(ctx, BootstrapImageName, func(c *catalog) (*artifact, error) {
+		return required(c.Bootstrap, ErrNoBootstrapImage)
+	})
 }
 
 func required(a *artifact, missing error) (*artifact, error) {
@@ -82,15 +86,18 @@ func parseOSImage(address string) (*artifact, error) {
 	}
 	sum := strings.ToLower(parsed.Query().Get("sha256"))
 	if !imagecache.ValidSum(sum) {
-		return nil, imagecache.Lasting(errors.New("bootstrapOSImage needs ?sha256= with the 64 hex digits of the unpacked image"))
+		return nil, imagecache.Lasting(errors.New("bootstrapOSImage needs ?sha256= with the 64 hex digits of the " +
+			"unpacked image"))
 	}
 	isSum := func(pair string) bool { return strings.HasPrefix(pair, "sha256=") }
 	parsed.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(parsed.RawQuery, "&"), isSum), "&")
 	return &artifact{URL: parsed.String(), UnpackedSHA256: sum}, nil
 }
 
-func (f *Fetcher) streamFile(ctx context.Context, name string, choose func(*catalog) (*artifact, error)) (imagecache.File, error) {
-	found, err := f.resolve(ctx, f.stream, false)
+func (f *Fetcher) streamFile(
+	ctx context.Context, name string, choose func(*catalog) (*artifact, error),
+) (imagecache.File, error) {
+	found, err := f.resolveStream(ctx, false)
 	if err != nil {
 		return imagecache.File{}, err
 	}
@@ -101,7 +108,7 @@ func (f *Fetcher) streamFile(ctx context.Context, name string, choose func(*cata
 		}
 	}
 	if f.worthRereading(found, chosen) {
-		if found, rereadErr := f.resolve(ctx, f.stream, true); rereadErr == nil {
+		if found, rereadErr := f.resolveStream(ctx, true); rereadErr == nil {
 			chosen, err = choose(found)
 		} else if err == nil && chosen.Redacted {
 			err = rereadErr
@@ -141,7 +148,10 @@ func (f *Fetcher) lookup(ctx context.Context, d imagecache.Download) (imagecache
 func (f *Fetcher) fetch(ctx context.Context, d imagecache.Download) (imagecache.File, error) {
 	d.Log = f.log.With(zap.String("image", d.Entry.Name))
 	d.Report = func(bytes, total int64) {
-		f.report(imagecache.Progress{Name: d.Entry.Name, URL: d.Entry.Source, SHA256: cmp.Or(d.UnpackedSHA256, d.SHA256), Bytes: bytes, TotalBytes: total})
+		f.report(imagecache.Progress{
+			Name: d.Entry.Name, URL: d.Entry.Source, SHA256: cmp.Or(d.UnpackedSHA256, d.SHA256),
+			Bytes: bytes, TotalBytes: total,
+		})
 	}
 	d.Report(0, d.Size)
 	file, err := f.cache.Fetch(ctx, d)

@@ -22,7 +22,8 @@ func TestACacheOfFormat1StaysWarm(t *testing.T) {
 	for _, sources := range []Sources{{ReleaseImage: sampleRelease}, {Stream: sampleStreamURL, AgentImage: sampleAgent}} {
 		f := s.fetcher(sources)
 		s.wantISO(f, []byte("a live ISO\n"))
-		if image := must[imagecache.Container](t)(f.AgentImage(t.Context())); image.Digest != "sha256:df86c7070d02671cf643f820074e1a55b60b8275582833fa63ab60cbadd10eb8" {
+		image := must[imagecache.Container](t)(f.AgentImage(t.Context()))
+		if image.Digest != "sha256:df86c7070d02671cf643f820074e1a55b60b8275582833fa63ab60cbadd10eb8" {
 			t.Errorf("got the agent %+v", image)
 		}
 		disk := must[imagecache.File](t)(f.BootstrapImage(t.Context()))

@@ -14,15 +14,20 @@ import (
 // shippedISO describes the live ISO inside a release's machine-os-images, if it has that image.
 func (f *Fetcher) shippedISO(found *catalog) (imagecache.Download, bool) {
 	reference := found.Images[machineOSTag]
-	return imagecache.Download{
-		Want:  imagecache.Want{Member: "/coreos/coreos-" + f.sources.architecture() + ".iso"},
-		Entry: f.imageEntry(LiveISOName, reference),
-	}, reference != ""
+	member := "/coreos/" + found.isoPrefix() + "-" + f.sources.architecture() + ".iso"
+	entry := f.imageEntry(LiveISOName, reference)
+	if found.isoPrefix() != "coreos" {
+		// One image holds the ISOs of all streams.
+		entry.ID = imagecache.ID(entry.ID, member)
+	}
+	return imagecache.Download{Want: imagecache.Want{Member: member}, Entry: entry}, reference != ""
 }
 
 // extractISO keeps only the ISO of the layer that holds it. The layer's digest vouches for it,
 // so it is used even where the release's stream names another build.
-func (f *Fetcher) extractISO(ctx context.Context, shipped imagecache.Download, inStream *artifact) (file imagecache.File, err error) {
+func (f *Fetcher) extractISO(
+	ctx context.Context, shipped imagecache.Download, inStream *artifact,
+) (file imagecache.File, err error) {
 	err = f.registries.withImage(ctx, shipped.Entry.Source, func(image *remoteImage) error {
 		manifest, err := image.Manifest()
 		if err != nil {
@@ -31,7 +36,8 @@ func (f *Fetcher) extractISO(ctx context.Context, shipped imagecache.Download, i
 		for _, layer := range slices.Backward(manifest.Layers) {
 			d := image.blob(layer)
 			d.Member, d.Entry = shipped.Member, shipped.Entry
-			if file, err = f.fetch(ctx, d); !errors.Is(err, imagecache.ErrNoMember) {
+			file, err = f.fetch(ctx, d)
+			if !errors.Is(err, imagecache.ErrNoMember) {
 				return err
 			}
 		}
@@ -41,7 +47,8 @@ func (f *Fetcher) extractISO(ctx context.Context, shipped imagecache.Download, i
 		return file, fmt.Errorf("%s: %w", machineOSTag, err)
 	}
 	if inStream != nil && inStream.SHA256 != file.SHA256 {
-		f.log.Warn("the release ships another live ISO than its stream names", zap.String("shipped", file.SHA256), zap.String("stream", inStream.SHA256))
+		f.log.Warn("the release ships another live ISO than its stream names", zap.String("shipped", file.SHA256),
+			zap.String("stream", inStream.SHA256))
 	}
 	return file, nil
 }

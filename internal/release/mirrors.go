@@ -47,7 +47,8 @@ func locations(reference name.Reference, mirrors []installconfig.Mirror) ([]name
 		found = append(found, reference)
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%s must never be contacted, and mirrors serve only digests: name the image by its digest, or by its place in the mirror", best)
+		return nil, fmt.Errorf("%s must never be contacted, and mirrors serve only digests: "+
+			"name the image by its digest, or by its place in the mirror", best)
 	}
 	return found, nil
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"go.yaml.in/yaml/v3"
@@ -83,7 +85,9 @@ func readLayer(layer v1.Layer, names []string, files map[string][]byte) error {
 
 func parseRelease(files map[string][]byte, architecture string) (*catalog, error) {
 	var references struct {
-		Spec struct {
+		// A release is named by its version.
+		Metadata struct{ Name string }
+		Spec     struct {
 			Tags []struct {
 				Name string
 				From struct{ Name string }
@@ -91,9 +95,12 @@ func parseRelease(files map[string][]byte, architecture string) (*catalog, error
 		}
 	}
 	if err := json.Unmarshal(files[referencesFile], &references); err != nil {
-		return nil, imagecache.Lasting(fmt.Errorf("not an OpenShift or OKD release, as it has no readable %s", referencesFile))
+		return nil, imagecache.Lasting(fmt.Errorf("not an OpenShift or OKD release, as it has no readable %s",
+			referencesFile))
 	}
-	found := &catalog{Images: map[string]string{}}
+	found := &catalog{Images: map[string]string{}, ListsStreams: true}
+	major, _, _ := strings.Cut(references.Metadata.Name, ".")
+	found.Major, _ = strconv.Atoi(major)
 	for _, tag := range references.Spec.Tags {
 		if !slices.Contains([]string{agentTag, ironicTag, machineOSTag}, tag.Name) {
 			continue
@@ -106,13 +113,34 @@ func parseRelease(files map[string][]byte, architecture string) (*catalog, error
 	if files[bootImagesFile] == nil {
 		return found, nil
 	}
-	var configMap struct{ Data struct{ Stream string } }
-	err := yaml.Unmarshal(files[bootImagesFile], &configMap)
-	if err == nil {
-		err = found.readStream([]byte(configMap.Data.Stream), architecture)
-	}
-	if err != nil {
+	if err := found.readBootImages(files[bootImagesFile], architecture); err != nil {
 		return nil, imagecache.Lasting(fmt.Errorf("its CoreOS stream: %w", err))
 	}
 	return found, nil
+}
+
+// readBootImages reads the ConfigMap coreos-bootimages. From 4.22 it has all OS streams, by name, beside the one.
+func (c *catalog) readBootImages(text []byte, architecture string) error {
+	var configMap struct {
+		Data struct{ Stream, Streams string }
+	}
+	if err := yaml.Unmarshal(text, &configMap); err != nil {
+		return err
+	}
+	if configMap.Data.Streams == "" {
+		return c.readStream([]byte(configMap.Data.Stream), architecture)
+	}
+	var streams map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(configMap.Data.Streams), &streams); err != nil {
+		return err
+	}
+	c.Streams = map[string]images{}
+	for name, text := range streams {
+		var stream images
+		if err := stream.readStream(text, architecture); err != nil {
+			stream = images{Unusable: err.Error()}
+		}
+		c.Streams[name] = stream
+	}
+	return nil
 }

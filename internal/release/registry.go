@@ -64,7 +64,7 @@ func (r *registries) withImage(ctx context.Context, text string, use func(*remot
 	return allFailed(failures...)
 }
 
-// allFailed joins the errors of alternatives. The result is lasting only if each of them is.
+// allFailed joins the errors of alternatives. The result is permanent only if each of them is.
 func allFailed(failures ...error) error {
 	joined := errors.Join(failures...)
 	for _, err := range failures {
@@ -84,19 +84,22 @@ func (r *registries) open(ctx context.Context, reference name.Reference) (*remot
 	image := &remoteImage{repository: repository}
 	guarded := tlsOnly{r.transport, repository.RegistryStr()}
 	err = r.retry(ctx, repository, func() error {
-		session, err := transport.NewWithContext(ctx, repository.Registry, auth, guarded, []string{repository.Scope(transport.PullScope)})
+		session, err := transport.NewWithContext(ctx, repository.Registry, auth, guarded,
+			[]string{repository.Scope(transport.PullScope)})
 		if err != nil {
 			return err
 		}
 		image.client = &http.Client{Transport: session}
-		found, err := remote.Get(reference, remote.WithContext(ctx), remote.WithTransport(session), remote.WithPlatform(r.platform))
+		found, err := remote.Get(reference, remote.WithContext(ctx), remote.WithTransport(session),
+			remote.WithPlatform(r.platform))
 		if err != nil {
 			return err
 		}
 		image.Image, err = found.Image()
 		return err
 	})
-	if refusal, ok := errors.AsType[*transport.Error](err); ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden) {
+	refusal, ok := errors.AsType[*transport.Error](err)
+	if ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden) {
 		if auth == authn.Anonymous {
 			return nil, fmt.Errorf("pullSecret has no entry for %s: %w", repository.RegistryStr(), err)
 		}
@@ -109,7 +112,8 @@ func (r *registries) retry(ctx context.Context, repository name.Repository, atte
 	return imagecache.Retry(ctx, r.log.With(zap.Stringer("repository", repository)), func() (bool, error) {
 		err := imagecache.WithoutURL(attempt())
 		// Replies that ask to try later never get this far. A missing platform has no type of its own.
-		if _, refused := errors.AsType[*transport.Error](err); refused || err != nil && strings.Contains(err.Error(), "no child with platform") {
+		_, refused := errors.AsType[*transport.Error](err)
+		if refused || err != nil && strings.Contains(err.Error(), "no child with platform") {
 			err = imagecache.Lasting(err)
 		}
 		return false, err
@@ -119,8 +123,9 @@ func (r *registries) retry(ctx context.Context, repository name.Repository, atte
 // blob describes the download of a config or a layer. The client puts the scheme right.
 func (i *remoteImage) blob(descriptor v1.Descriptor) imagecache.Download {
 	return imagecache.Download{
-		Want:   imagecache.Want{SHA256: descriptor.Digest.Hex},
-		URL:    fmt.Sprintf("https://%s/v2/%s/blobs/%s", i.repository.RegistryStr(), i.repository.RepositoryStr(), descriptor.Digest),
+		Want: imagecache.Want{SHA256: descriptor.Digest.Hex},
+		URL: fmt.Sprintf("https://%s/v2/%s/blobs/%s",
+			i.repository.RegistryStr(), i.repository.RepositoryStr(), descriptor.Digest),
 		Size:   descriptor.Size,
 		Client: i.client,
 	}

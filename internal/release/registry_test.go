@@ -46,9 +46,10 @@ func TestARegistryWithTokensAndSeparateStorage(t *testing.T) {
 
 	host := registry.Listener.Addr().String()
 	fetcher := func(password string) *Fetcher {
-		return s.fetcher(Sources{ReleaseImage: host + "/lab/release:release", AgentImage: host + "/lab/release:" + agentTag, Config: &installconfig.Config{
-			PullSecret: secret.New(fmt.Sprintf(`{"auths": {%q: {"username": "me", "password": %q}}}`, host, password)),
-		}})
+		return s.fetcher(Sources{ReleaseImage: host + "/lab/release:release", AgentImage: host + "/lab/release:" + agentTag,
+			Config: &installconfig.Config{
+				PullSecret: secret.New(fmt.Sprintf(`{"auths": {%q: {"username": "me", "password": %q}}}`, host, password)),
+			}})
 	}
 	_, err := fetcher("wrong").AgentImage(t.Context())
 	wantError(t, err, host+" refused the credentials in pullSecret")

@@ -55,7 +55,8 @@ func TestNamesMoveOnlyOnRefresh(t *testing.T) {
 
 	iso, agent := depot.Noise(8, 1000), depot.NewImage("x86_64", depot.Files{"new": nil})
 	s.Registry.Put(agentTag, agent)
-	s.Mirror.Put("/stream.json", depot.Stream("x86_64", depot.Artifact{URL: s.Mirror.Put("/new.iso", iso), SHA256: depot.Sum(iso)}, s.Mirror.Bootstrap))
+	s.Mirror.Put("/stream.json", depot.Stream("x86_64",
+		depot.Artifact{URL: s.Mirror.Put("/new.iso", iso), SHA256: depot.Sum(iso)}, s.Mirror.Bootstrap))
 	s.wantAll(sources)
 	for _, sources.Refresh = range []bool{true, false} {
 		s.wantISO(s.fetcher(sources), iso)
@@ -66,7 +67,8 @@ func TestNamesMoveOnlyOnRefresh(t *testing.T) {
 func TestACorrectedStreamIsReadAgain(t *testing.T) {
 	s := newSite(t, depot.Options{})
 	sources := Sources{Stream: s.StreamURL, AgentImage: s.AgentImage}
-	s.Mirror.Put("/stream.json", depot.Stream("x86_64", depot.Artifact{URL: s.Mirror.ISO.URL, SHA256: depot.Sum(nil)}, s.Mirror.Bootstrap))
+	s.Mirror.Put("/stream.json", depot.Stream("x86_64", depot.Artifact{URL: s.Mirror.ISO.URL, SHA256: depot.Sum(nil)},
+		s.Mirror.Bootstrap))
 	_, err := s.fetcher(sources).LiveISO(t.Context())
 	wantError(t, err, "checksum mismatch")
 	s.Mirror.Put("/stream.json", s.Mirror.Stream)
@@ -83,18 +85,21 @@ func TestStreamsThatDifferOnlyInTheirQueryAreKeptApart(t *testing.T) {
 
 func TestTheAgentIsThatOfTheControlPlanesArchitecture(t *testing.T) {
 	s := newSite(t, depot.Options{})
-	images := map[string]depot.Image{"x86_64": s.Release[agentTag], "aarch64": depot.NewImage("aarch64", depot.Files{"arm": nil})}
+	images := map[string]depot.Image{"x86_64": s.Release[agentTag],
+		"aarch64": depot.NewImage("aarch64", depot.Files{"arm": nil})}
 	index := depot.NewIndex(images)
 	s.Registry.Put("multi", index)
 	s.Registry.Put("x86-only", depot.NewIndex(map[string]depot.Image{"x86_64": images["x86_64"]}))
 	fetcher := func(architecture, suffix string) *Fetcher {
-		return s.fetcher(Sources{Stream: s.StreamURL, AgentImage: s.Registry.Host + "/lab/agent" + suffix, Config: &installconfig.Config{Architecture: architecture}})
+		return s.fetcher(Sources{Stream: s.StreamURL,
+			AgentImage: s.Registry.Host + "/lab/agent" + suffix, Config: &installconfig.Config{Architecture: architecture}})
 	}
 	_, err := fetcher("aarch64", ":"+agentTag).AgentImage(t.Context())
 	wantError(t, err, "built for amd64", "aarch64")
 	_, err = fetcher("aarch64", ":x86-only").AgentImage(t.Context())
-	if wantError(t, err, "linux/arm64"); !imagecache.IsLasting(err) {
-		t.Errorf("%v should be lasting", err)
+	wantError(t, err, "linux/arm64")
+	if !imagecache.IsLasting(err) {
+		t.Errorf("%v should be permanent", err)
 	}
 	for _, off := range []bool{false, true} {
 		s.Registry.SetOff(off)
@@ -122,13 +127,15 @@ func TestBootstrapOSImageOverridesOnlyTheVMsImage(t *testing.T) {
 	s := newSite(t, depot.Options{})
 	disk := depot.Noise(9, 1000)
 	config := &installconfig.Config{ClusterOSImage: s.Mirror.URL + "/never"}
-	config.Bootstrap.OSImage = s.Mirror.Put("/own.qcow2.gz", depot.Gzip(disk)) + "?sha256=" + strings.ToUpper(depot.Sum(disk))
+	config.Bootstrap.OSImage = s.Mirror.Put("/own.qcow2.gz", depot.Gzip(disk)) + "?sha256=" +
+		strings.ToUpper(depot.Sum(disk))
 	f := s.fetcher(Sources{ReleaseImage: s.ReleaseImage, Config: config})
 	if got := must[imagecache.File](t)(f.BootstrapImage(t.Context())); got.SHA256 != depot.Sum(disk) || s.Requests() != 1 {
 		t.Errorf("got %+v with %d requests", got, s.Requests())
 	}
 	s.wantISO(f, s.iso)
-	if got := must[*artifact](t)(parseOSImage("http://m/x?b=%2f&sha256=" + depot.Sum(disk) + "&a=1")); got.URL != "http://m/x?b=%2f&a=1" {
+	if got := must[*artifact](t)(parseOSImage("http://m/x?b=%2f&sha256=" + depot.Sum(disk) +
+		"&a=1")); got.URL != "http://m/x?b=%2f&a=1" {
 		t.Errorf("the server would be asked for %s", got.URL)
 	}
 }
@@ -152,10 +159,11 @@ func TestCallsAtOnceReadTheReleaseOnce(t *testing.T) {
 
 func TestWrongImagesAreNamed(t *testing.T) {
 	s := newSite(t, depot.Options{})
-	for reference, want := range map[string]string{s.AgentImage: "not an OpenShift or OKD release", s.ReleaseImage + "-typo": "manifest unknown"} {
+	for reference, want := range map[string]string{s.AgentImage: "not an OpenShift or OKD release",
+		s.ReleaseImage + "-typo": "manifest unknown"} {
 		err := s.fetcher(Sources{ReleaseImage: reference}).Reachable(t.Context())
 		if wantError(t, err, reference, want); !imagecache.IsLasting(err) {
-			t.Errorf("%v should be lasting", err)
+			t.Errorf("%v should be permanent", err)
 		}
 	}
 }

@@ -24,7 +24,7 @@ type Sources struct {
 	ReleaseImage, Stream, AgentImage string
 	// BootstrapIgnition is the path of a bootstrap.ign, whose release is used without ReleaseImage.
 	BootstrapIgnition string
-	// Config gives the architecture, credentials, mirrors, proxy and trust bundle. It may be nil.
+	// Config gives the architecture, OS stream, credentials, mirrors, proxy and trust bundle. It may be nil.
 	Config *installconfig.Config
 
 	// Refresh asks again what tags and streams stand for, though the cache remembers it.
@@ -34,6 +34,12 @@ type Sources struct {
 
 // ErrNoSource says that nothing names the images.
 var ErrNoSource = errors.New("nothing says where the images come from")
+
+// partialSource is ErrNoSource in other words, for flags that name only some of the images.
+type partialSource string
+
+func (p partialSource) Error() string { return string(p) }
+func (partialSource) Unwrap() error   { return ErrNoSource }
 
 // Check says, without the network, what is wrong with the sources or missing from them.
 func (s Sources) Check() error {
@@ -56,7 +62,16 @@ func (s Sources) Release() (string, error) {
 	if s.ReleaseImage != "" {
 		return s.ReleaseImage, nil
 	}
-	const advice = "pass --release-image REF ('openshift-install version' prints it), or both --stream and --agent-image"
+	missing, flags := "", "both --stream and --agent-image"
+	if s.Stream != "" && s.AgentImage == "" {
+		missing, flags = "--stream gives the OS images, but the agent's image is still missing", "--agent-image"
+	} else if s.Stream == "" && s.AgentImage != "" {
+		missing, flags = "--agent-image gives the agent, but the OS images are still missing", "--stream"
+	}
+	advice := "pass --release-image REF ('openshift-install version' prints it), or " + flags
+	if s.BootstrapIgnition == "" && missing != "" {
+		return "", partialSource(missing + ": there is no bootstrap.ign, so " + advice)
+	}
 	if s.BootstrapIgnition == "" {
 		return "", fmt.Errorf("%w: there is no bootstrap.ign, so %s", ErrNoSource, advice)
 	}

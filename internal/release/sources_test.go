@@ -24,11 +24,13 @@ func sampleStream() []byte {
 func TestCheckSaysWhatToPass(t *testing.T) {
 	const agent = "registry.test/agent:1"
 	stream := func(old, replacement string) Sources {
-		return Sources{AgentImage: agent, Stream: writeFile(t, "s.json", []byte(strings.Replace(string(sampleStream()), old, replacement, 1)))}
+		return Sources{AgentImage: agent,
+			Stream: writeFile(t, "s.json", []byte(strings.Replace(string(sampleStream()), old, replacement, 1)))}
 	}
 	for want, sources := range map[string]Sources{
 		"pass --release-image":                   {},
-		"or both --stream and --agent-image":     {Stream: "fcos-next"},
+		"agent's image is still missing":         {Stream: "fcos-next"},
+		"prints it), or --stream":                {AgentImage: agent},
 		"names no release image":                 {BootstrapIgnition: writeFile(t, "bootstrap.ign", []byte("{}"))},
 		"not an Ignition config":                 {BootstrapIgnition: writeFile(t, "bootstrap.ign", []byte("[]"))},
 		`"4.20" is neither REGISTRY/NAME:TAG`:    {ReleaseImage: "4.20"},
@@ -42,7 +44,8 @@ func TestCheckSaysWhatToPass(t *testing.T) {
 		"larger than the limit of 16 MiB":        stream("{", strings.Repeat(" ", documentLimit)),
 	} {
 		err := sources.Check()
-		if wantError(t, err, want); strings.Contains(err.Error(), "hunter2") {
+		wantError(t, err, want)
+		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v holds the password", err)
 		}
 	}
@@ -55,9 +58,11 @@ func TestPublishedStreams(t *testing.T) {
 		{"fcos-stream.json", "x86_64", "live.x86_64.iso", "qemu.x86_64.qcow2.xz"},
 	} {
 		// As PowerShell's > saves it.
-		text := must[[]byte](t)(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(must[[]byte](t)(os.ReadFile("testdata/" + c.file))))
+		text := must[[]byte](t)(unicode.UTF16(unicode.LittleEndian,
+			unicode.UseBOM).NewEncoder().Bytes(must[[]byte](t)(os.ReadFile("testdata/" + c.file))))
 		for _, path := range []string{"testdata/" + c.file, writeFile(t, c.file, text)} {
-			found := must[*catalog](t)(Sources{Stream: path, Config: &installconfig.Config{Architecture: c.architecture}}.readStreamFile())
+			found := must[*catalog](t)(Sources{Stream: path,
+				Config: &installconfig.Config{Architecture: c.architecture}}.readStreamFile())
 			if !strings.HasSuffix(found.LiveISO.URL, c.iso) || !strings.HasSuffix(found.Bootstrap.URL, c.bootstrap) {
 				t.Errorf("%s gives %+v and %+v", path, found.LiveISO, found.Bootstrap)
 			}
@@ -97,9 +102,11 @@ func TestTheMostSpecificCredentialsAreUsed(t *testing.T) {
 		"q.test": {"auth": "aG9zdDpw"}, "q.test/team": {"username": "team", "password": "p"},
 		"https://index.docker.io/v1/": {"auth": "aHViOnA="}, "unused.test": {"auth": "not base64"}}}`)
 	for repository, want := range map[string]string{
-		"q.test/teams/ab": "host", "q.test/team/ab": "team", "docker.io/metal/ab": "hub", "q.test:5000/ab": "", "q.test.other.test/ab": "",
+		"q.test/teams/ab": "host", "q.test/team/ab": "team", "docker.io/metal/ab": "hub", "q.test:5000/ab": "",
+		"q.test.other.test/ab": "",
 	} {
-		auth := must[authn.Authenticator](t)(credentials(pullSecret, must[name.Repository](t)(name.NewRepository(repository))))
+		auth := must[authn.Authenticator](t)(credentials(pullSecret,
+			must[name.Repository](t)(name.NewRepository(repository))))
 		if got := must[*authn.AuthConfig](t)(auth.Authorization()).Username; got != want {
 			t.Errorf("%s is pulled as %q, want %q", repository, got, want)
 		}

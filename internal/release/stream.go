@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -17,7 +18,11 @@ import (
 
 	"github.com/metalstrap/metalstrap/images/streams"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
+	"github.com/metalstrap/metalstrap/internal/textfile"
 )
+
+// documentLimit bounds the text files that are read whole. The largest real one has 1 MB.
+const documentLimit = 16 << 20
 
 // StreamNames returns the names that Sources.Stream may be.
 func StreamNames() []string { return slices.Sorted(maps.Keys(streams.URLs())) }
@@ -27,7 +32,12 @@ func (s Sources) streamURL() string {
 	if strings.Contains(s.Stream, "://") {
 		return s.Stream
 	}
-	return streams.URLs()[s.Stream]
+	address := streams.URLs()[s.Stream]
+	// From 4.22 the installer has a file for each OS stream, and a name stands for that of the default one.
+	if folder, _, several := strings.Cut(address, "/coreos-rhel-"); several && s.config().OSImageStream != "" {
+		return folder + "/coreos-" + s.config().OSImageStream + ".json"
+	}
+	return address
 }
 
 func (s Sources) checkStream() error {
@@ -42,10 +52,11 @@ func (s Sources) checkStream() error {
 }
 
 func (s Sources) readStreamFile() (*catalog, error) {
-	text, err := readTextFile(s.Stream)
+	text, err := textfile.Read(s.Stream, documentLimit)
 	if errors.Is(err, fs.ErrNotExist) {
 		shown := s.Stream[strings.LastIndex(s.Stream, "@")+1:]
-		return nil, fmt.Errorf("--stream: %q is no file, no URL, and none of the names %s", shown, strings.Join(StreamNames(), ", "))
+		return nil, fmt.Errorf("--stream: %q is no file, no URL, and none of the names %s",
+			shown, strings.Join(StreamNames(), ", "))
 	}
 	found := &catalog{}
 	if err == nil {
@@ -97,22 +108,24 @@ func (f *Fetcher) get(ctx context.Context, address string, header http.Header) (
 }
 
 // readStream takes the two images of one architecture from a stream file.
-func (c *catalog) readStream(text []byte, architecture string) (err error) {
+func (i *images) readStream(text []byte, architecture string) (err error) {
 	var parsed stream.Stream
 	if err := json.Unmarshal(text, &parsed); err != nil {
 		return imagecache.Lasting(fmt.Errorf("not CoreOS stream metadata, which is JSON: %w", err))
 	}
 	if _, found := parsed.Architectures[architecture]; !found {
-		return imagecache.Lasting(fmt.Errorf("it has no images for %s, only for %q", architecture, slices.Sorted(maps.Keys(parsed.Architectures))))
+		return imagecache.Lasting(fmt.Errorf("it has no images for %s, only for %q",
+			architecture, slices.Sorted(maps.Keys(parsed.Architectures))))
 	}
 	platforms := parsed.Architectures[architecture].Artifacts
-	if c.LiveISO, err = pick(platforms["metal"], "iso"); err != nil {
+	i.OSMajor = osMajorOf(platforms["metal"].Release)
+	if i.LiveISO, err = pick(platforms["metal"], "iso"); err != nil {
 		return imagecache.Lasting(fmt.Errorf("the live ISO: %w", err))
 	}
-	if c.LiveISO == nil {
+	if i.LiveISO == nil {
 		return imagecache.Lasting(fmt.Errorf("it has no live ISO (artifacts.metal.formats.iso.disk) for %s", architecture))
 	}
-	if c.Bootstrap, err = pick(platforms["qemu"], "qcow2.gz", "qcow2.xz", "qcow2"); err != nil {
+	if i.Bootstrap, err = pick(platforms["qemu"], "qcow2.gz", "qcow2.xz", "qcow2"); err != nil {
 		return imagecache.Lasting(fmt.Errorf("the qemu image: %w", err))
 	}
 	return nil
@@ -124,7 +137,11 @@ func pick(platform stream.PlatformArtifacts, formats ...string) (*artifact, erro
 		if disk == nil {
 			continue
 		}
-		a := &artifact{URL: disk.Location, SHA256: strings.ToLower(disk.Sha256), UnpackedSHA256: strings.ToLower(disk.UncompressedSha256)}
+		a := &artifact{
+			URL:            disk.Location,
+			SHA256:         strings.ToLower(disk.Sha256),
+			UnpackedSHA256: strings.ToLower(disk.UncompressedSha256),
+		}
 		if !imagecache.ValidSum(a.SHA256) || a.UnpackedSHA256 != "" && !imagecache.ValidSum(a.UnpackedSHA256) {
 			return nil, errors.New("its sha256 is missing or not 64 hex digits, so it can't be verified")
 		}
@@ -132,6 +149,15 @@ func pick(platform stream.PlatformArtifacts, formats ...string) (*artifact, erro
 		return a, err
 	}
 	return nil, nil
+}
+
+// readText reads a download, which won't be any smaller at the next try.
+func readText(from io.Reader) ([]byte, error) {
+	text, err := textfile.Decode(from, documentLimit)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return nil, imagecache.Lasting(err)
+	}
+	return text, err
 }
 
 func parseURL(address string) (*url.URL, error) {

@@ -11,7 +11,7 @@ import (
 
 // Reachable reports whether the live ISO and the agent image are cached or can be had. It downloads neither.
 func (f *Fetcher) Reachable(ctx context.Context) error {
-	found, err := f.resolve(ctx, f.stream, false)
+	found, err := f.resolveStream(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (f *Fetcher) streamISOReachable(ctx context.Context, found *catalog) error 
 			return nil
 		}
 	}
-	found, err := f.resolve(ctx, f.stream, f.worthRereading(found, found.LiveISO))
+	found, err := f.resolveStream(ctx, f.worthRereading(found, found.LiveISO))
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 func TestReachableThroughAViewChangesNothing(t *testing.T) {
 	s := newSite(t, depot.Options{})
 	dir := filepath.Join(s.cacheDir, "absent")
-	f := must[*Fetcher](t)(NewFetcher(must[*imagecache.Cache](t)(imagecache.View(dir)), Sources{Stream: s.StreamURL, ReleaseImage: s.ReleaseImage}, zap.NewNop(), nil))
+	f := must[*Fetcher](t)(NewFetcher(must[*imagecache.Cache](t)(imagecache.View(dir)),
+		Sources{Stream: s.StreamURL, ReleaseImage: s.ReleaseImage}, zap.NewNop(), nil))
 	if err := f.Reachable(t.Context()); err != nil || s.Mirror.Bytes() > 1 {
 		t.Errorf("%v, after %d bytes", err, s.Mirror.Bytes())
 	}

@@ -48,7 +48,8 @@ func NewTransport(sources Sources) (http.RoundTripper, error) {
 	return imagecache.Watch(routeNamer{plain}, cmp.Or(sources.StallTimeout, DefaultStallTimeout)), nil
 }
 
-// proxySettings are the config's, else the environment's. As in the cluster, the machine networks bypass the config's proxy.
+// proxySettings are the config's, else the environment's. As in the cluster, the machine networks bypass the
+// config's proxy.
 func proxySettings(config *installconfig.Config) *httpproxy.Config {
 	if config.Proxy.HTTP.IsEmpty() && config.Proxy.HTTPS.IsEmpty() {
 		return httpproxy.FromEnvironment()
@@ -57,7 +58,11 @@ func proxySettings(config *installconfig.Config) *httpproxy.Config {
 	for _, network := range config.MachineNetworks {
 		direct = append(direct, network.String())
 	}
-	return &httpproxy.Config{HTTPProxy: config.Proxy.HTTP.Reveal(), HTTPSProxy: config.Proxy.HTTPS.Reveal(), NoProxy: strings.Join(direct, ",")}
+	return &httpproxy.Config{
+		HTTPProxy:  config.Proxy.HTTP.Reveal(),
+		HTTPSProxy: config.Proxy.HTTPS.Reveal(),
+		NoProxy:    strings.Join(direct, ","),
+	}
 }
 
 // routeNamer says in an error that a proxy was in the way, which is often the surprise.

@@ -35,7 +35,10 @@ func startTLS(t *testing.T, name string, content []byte) (address, bundle string
 	key := must[*ecdsa.PrivateKey](t)(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
 	der := must[[]byte](t)(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(content) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_,
+			_ = w.Write(content)
+	}))
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
 	server.Config.ErrorLog = zap.NewStdLog(zap.NewNop())
 	server.StartTLS()
@@ -87,7 +90,8 @@ func TestWhatBypassesTheProxy(t *testing.T) {
 		Proxy:           installconfig.Proxy{HTTPS: secret.New("http://proxy.test"), NoProxy: ".site.test,198.51.100.0/24"},
 		MachineNetworks: []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")},
 	}).ProxyFunc()
-	for host, direct := range map[string]bool{"quay.test": false, "mirror.site.test:8443": true, "198.51.100.7": true, "192.0.2.7": true} {
+	for host, direct := range map[string]bool{"quay.test": false, "mirror.site.test:8443": true, "198.51.100.7": true,
+		"192.0.2.7": true} {
 		if proxy, err := proxyFor(&url.URL{Scheme: "https", Host: host}); err != nil || (proxy == nil) != direct {
 			t.Errorf("%s goes by %v: %v", host, proxy, err)
 		}
@@ -133,7 +137,8 @@ func TestCredentialsInURLsAreUsedButNeverKeptOrShown(t *testing.T) {
 	private := func(path string) string {
 		return strings.Replace(guarded.URL, "//", "//me:hunter2@", 1) + path + "?token=hunter2"
 	}
-	s.Mirror.Put("/stream.json", depot.Stream("x86_64", depot.Artifact{URL: private("/live.iso"), SHA256: s.Mirror.ISO.SHA256}, s.Mirror.Bootstrap))
+	s.Mirror.Put("/stream.json", depot.Stream("x86_64",
+		depot.Artifact{URL: private("/live.iso"), SHA256: s.Mirror.ISO.SHA256}, s.Mirror.Bootstrap))
 
 	core, logged := observer.New(zap.DebugLevel)
 	var reports sync.Map
@@ -141,7 +146,8 @@ func TestCredentialsInURLsAreUsedButNeverKeptOrShown(t *testing.T) {
 	defer cache.Close()
 	fetcher := func() *Fetcher {
 		sources := Sources{Stream: private("/stream.json"), AgentImage: s.AgentImage}
-		return must[*Fetcher](t)(NewFetcher(cache, sources, zap.New(core), func(p imagecache.Progress) { reports.Store(p, nil) }))
+		return must[*Fetcher](t)(NewFetcher(cache, sources, zap.New(core),
+			func(p imagecache.Progress) { reports.Store(p, nil) }))
 	}
 	s.Mirror.Inject(depot.Fault{DropAfter: 1000})
 	_ = os.Remove(s.wantISO(fetcher(), s.iso).Path)
