@@ -202,6 +202,7 @@ func TestAnEditedManifestIsNeverDroppedInSilence(t *testing.T) {
 			`error host-manifest-disagrees: rootDeviceHints is {wwn: "0x5000c500a1b2ffff"} there`},
 		{"a disk that the config lacks", edit("m2", "  online:", hints), "error host-manifest-disagrees: not set in"},
 		{"the same disk in capitals", edit("m0", "0x5000c500a1b2c3d4", "5000C500A1B2C3D4"), ""},
+		{"the same disk in decimal", edit("m0", "0x5000c500a1b2c3d4", "5764824129537754068"), ""},
 		{"another BMC", edit("m2", "100.3", "100.30"), "error host-manifest-disagrees: bmc.address"},
 		{"another name", edit("m2", "name: m2\n", "name: m9\n"), "error host-manifest-disagrees: name is m9"},
 		{"another host", edit("m2", "name: m2\n", "name: m9\n", "00:03", "00:09"),

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -21,7 +22,8 @@ const (
 // checkSize runs before the parser, whose memory grows with the entries and not with the bytes.
 func checkSize(text []byte) *Problem {
 	if len(text) > maxBytes {
-		return refusal(1, fmt.Sprintf("the file is larger than the limit of %d MiB; is it the right file?", maxBytes>>20))
+		return refusal(1, fmt.Sprintf("the file is larger than the limit of %s; is it the right file?",
+			humanize.IBytes(maxBytes)))
 	}
 	entries := max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r")))
 	for _, opener := range []string{",", "[", "{", "- ", "? ", "\u0085", "\u2028", "\u2029"} {
@@ -51,8 +53,8 @@ func checkExpansion(root *yaml.Node) *Problem {
 		}
 		if values > maxExpandedValues || size > maxExpandedBytes {
 			return refusal(line, fmt.Sprintf("with its aliases written out, "+
-				"the file passes the limit of %d values or %d MiB; use fewer aliases inside anchors",
-				maxExpandedValues, maxExpandedBytes>>20))
+				"the file passes the limit of %d values or %s; use fewer aliases inside anchors",
+				maxExpandedValues, humanize.IBytes(maxExpandedBytes)))
 		}
 		for _, child := range n.Content {
 			if problem := walk(child, depth+1, aliasLine); problem != nil {

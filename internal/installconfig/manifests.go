@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -127,7 +129,11 @@ func checkKept(m bootstrapign.HostManifest, h host.Host) Problems {
 type setting struct{ key, value string }
 
 func describeDifference(written, configured setting) string {
-	return fmt.Sprintf("%s is %s there, and %s in the config", written.key, written.value,
+	value := written.value
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		value = strconv.Quote(value)
+	}
+	return fmt.Sprintf("%s is %s there, and %s in the config", written.key, value,
 		cmp.Or(configured.value, "not set"))
 }
 
@@ -156,8 +162,14 @@ func settingsOfManifest(m bootstrapign.HostManifest, replaced bool) []setting {
 	for key, wwn := range map[string]*string{
 		"wwn": &hints.WWN, "wwnWithExtension": &hints.WWNWithExtension, "wwnVendorExtension": &hints.WWNVendorExtension,
 	} {
-		if written := m.Spec.RootDeviceHints[key]; !replaced && !strings.EqualFold(written, *wwn) {
+		written := m.Spec.RootDeviceHints[key]
+		number, err := strconv.ParseUint(written, 10, 64)
+		switch {
+		case !replaced && !strings.EqualFold(written, *wwn):
 			*wwn = written
+		case err == nil && len(written) > len("5000c500a1b2c3d4"):
+			// The installer takes a WWN without quotes for a number, and writes it in decimal.
+			*wwn = fmt.Sprintf("0x%016x", number)
 		}
 	}
 	mac, _ := yamldoc.ParseMAC(m.Spec.BootMACAddress)
