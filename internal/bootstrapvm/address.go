@@ -25,7 +25,8 @@ type Condition struct {
 
 // Inspect asks libvirt.
 func (vm *VM) Inspect(ctx context.Context) (Condition, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, fmt.Errorf("libvirt at %s doesn't answer", Redacted(vm.LibvirtURI)))
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute,
+		fmt.Errorf("libvirt at %s doesn't answer", Redacted(vm.LibvirtURI)))
 	defer cancel()
 	return ask(ctx, vm.LibvirtURI, func(h hypervisor) (Condition, error) {
 		domain, state, err := h.lookup(vm.Machine)
@@ -37,7 +38,9 @@ func (vm *VM) Inspect(ctx context.Context) (Condition, error) {
 		}
 		var seen []libvirt.DomainInterface
 		for _, source := range []libvirt.DomainInterfaceAddressesSource{
-			libvirt.DomainInterfaceAddressesSrcAgent, libvirt.DomainInterfaceAddressesSrcLease, libvirt.DomainInterfaceAddressesSrcArp,
+			libvirt.DomainInterfaceAddressesSrcAgent,
+			libvirt.DomainInterfaceAddressesSrcLease,
+			libvirt.DomainInterfaceAddressesSrcArp,
 		} {
 			// Each source fails while it has nothing to say.
 			interfaces, _ := h.DomainInterfaceAddresses(domain, uint32(source), 0)
@@ -65,7 +68,7 @@ func (vm *VM) ownAddresses(interfaces []libvirt.DomainInterface) (own []netip.Ad
 	return own
 }
 
-// Endpoint finds the VM's daemon. While the VM has no address, the error wraps status.ErrAway.
+// Endpoint finds the VM's daemon. While the VM has no address, the error wraps status.ErrUnreachable.
 func (vm *VM) Endpoint(ctx context.Context) (status.Endpoint, error) {
 	if vm.StaticIP.IsValid() {
 		return EndpointAt(vm.StaticIP, vm.folder), nil
@@ -76,13 +79,15 @@ func (vm *VM) Endpoint(ctx context.Context) (status.Endpoint, error) {
 	condition, err := vm.Inspect(ctx)
 	switch {
 	case err != nil:
-		return status.Endpoint{}, fmt.Errorf("%w, as the VM's address can't be looked up: %w", status.ErrAway, err)
+		return status.Endpoint{}, fmt.Errorf("%w, as the VM's address can't be looked up: %w", status.ErrUnreachable, err)
 	case condition.State != Running:
-		return status.Endpoint{}, fmt.Errorf("%w, as the VM %s is %s", status.ErrAway, vm.Machine.Name, condition.State)
+		return status.Endpoint{}, fmt.Errorf("%w, as the VM %s is %s",
+			status.ErrUnreachable, vm.Machine.Name, condition.State)
 	case len(condition.Addresses) == 0:
 		return status.Endpoint{}, fmt.Errorf("%w, as libvirt knows no address of the VM %s yet. "+
-			"It needs DHCP on the bridge %s and a guest agent, or bootstrapExternalStaticIP; --remote takes an address that you know",
-			status.ErrAway, vm.Machine.Name, vm.Machine.NICs[0].Bridge)
+			"It needs DHCP on the bridge %s and a guest agent, or bootstrapExternalStaticIP; "+
+			"--remote takes an address that you know",
+			status.ErrUnreachable, vm.Machine.Name, vm.Machine.NICs[0].Bridge)
 	}
 	if i := slices.IndexFunc(condition.Addresses, func(address netip.Addr) bool { return accepts(ctx, address) }); i >= 0 {
 		vm.answeredAt = condition.Addresses[i]
@@ -93,10 +98,14 @@ func (vm *VM) Endpoint(ctx context.Context) (status.Endpoint, error) {
 
 // EndpointAt is the daemon of a VM with a known address, whose Ignition was made with the folder's credentials.
 func EndpointAt(address netip.Addr, folder journal.Folder) status.Endpoint {
-	return status.Endpoint{Address: netip.AddrPortFrom(address, ignition.StatusPort).String(), Remote: true, CredentialsDir: string(folder)}
+	return status.Endpoint{Address: statusAddress(address), Remote: true, CredentialsDir: string(folder)}
+}
+
+func statusAddress(address netip.Addr) string {
+	return netip.AddrPortFrom(address, ignition.StatusPort).String()
 }
 
 func accepts(ctx context.Context, address netip.Addr) bool {
-	conn, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", netip.AddrPortFrom(address, ignition.StatusPort).String())
+	conn, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", statusAddress(address))
 	return err == nil && conn.Close() == nil
 }

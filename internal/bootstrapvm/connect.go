@@ -87,7 +87,8 @@ func connect(uri string) (hypervisor, error) {
 func connectAdvice(problem string) string {
 	switch has := func(part string) bool { return strings.Contains(problem, part) }; {
 	case has("knownhosts") || has("known_hosts"):
-		return ". Add all of the host's keys to ~/.ssh/known_hosts ('ssh-keyscan HOST' prints them), once you have checked them"
+		return ". Add all of the host's keys to ~/.ssh/known_hosts ('ssh-keyscan HOST' prints them), " +
+			"once you have checked them"
 	case has("unable to authenticate"):
 		return ". Load a key into ssh-agent, or name one with ?keyfile= in libvirtURI; ~/.ssh/config is not read"
 	case has("permission denied") || has("authentication"):

@@ -11,7 +11,8 @@ import (
 	"github.com/digitalocean/go-libvirt"
 )
 
-// Console copies all that the VM has written to its serial port. With follow, it goes on until the VM stops or ctx ends.
+// Console copies all that the VM has written to its serial port.
+// With follow, it goes on until the VM stops or ctx ends.
 func (vm *VM) Console(ctx context.Context, out io.Writer, follow bool) error {
 	err := tell(ctx, vm.LibvirtURI, func(h hypervisor) error {
 		log, err := h.consoleLog(vm.Machine)
@@ -48,7 +49,9 @@ func (h hypervisor) consoleLog(m Machine) (log libvirt.StorageVol, err error) {
 }
 
 // copyConsole copies what is new since offset, and returns where the next copy begins.
-func (vm *VM) copyConsole(ctx context.Context, h hypervisor, log libvirt.StorageVol, offset uint64, out io.Writer) (uint64, error) {
+func (vm *VM) copyConsole(
+	ctx context.Context, h hypervisor, log libvirt.StorageVol, offset uint64, out io.Writer,
+) (uint64, error) {
 	_, size, _, err := h.StorageVolGetInfo(log)
 	if err != nil {
 		return offset, fmt.Errorf("read the VM's console: %w", err)
@@ -59,7 +62,8 @@ func (vm *VM) copyConsole(ctx context.Context, h hypervisor, log libvirt.Storage
 	if size == offset {
 		return offset, nil
 	}
-	text, err := backoff.Retry(ctx, func() ([]byte, error) { return download(ctx, vm.LibvirtURI, log, offset, size-offset) }, backoff.WithMaxTries(3))
+	read := func() ([]byte, error) { return download(ctx, vm.LibvirtURI, log, offset, size-offset) }
+	text, err := backoff.Retry(ctx, read, backoff.WithMaxTries(3))
 	if err != nil {
 		return offset, fmt.Errorf("read the VM's console: %w", err)
 	}

@@ -23,24 +23,24 @@ type Creation struct {
 }
 
 // Run makes the VM and starts it. One that may have run before is started as it is, since it has the
-// journal, and then made is false. Any other remains of an earlier run are replaced.
-func (c Creation) Run(ctx context.Context) (made bool, err error) {
+// journal, and Prepare is not called. Any other remains of an earlier run are replaced.
+func (c Creation) Run(ctx context.Context) error {
 	held, err := c.Journal.Folder.LockVM()
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer held.Close()
 	former, err := Open(c.Journal.Folder)
 	if errors.Is(err, ErrNoVM) {
-		return true, c.makeAnew(ctx, nil)
+		return c.makeAnew(ctx, nil)
 	} else if err != nil {
-		return false, err
+		return err
 	}
 	kept, err := ask(ctx, former.LibvirtURI, func(h hypervisor) (bool, error) { return c.keep(h, former) })
 	if kept || err != nil {
-		return false, err
+		return err
 	}
-	return true, c.makeAnew(ctx, former)
+	return c.makeAnew(ctx, former)
 }
 
 // keep starts the former VM, unless it is to be replaced.
@@ -53,16 +53,19 @@ func (c Creation) keep(h hypervisor, former *VM) (kept bool, err error) {
 	case !state.active() && !former.HoldsJournal(), state == Undefined && c.Journal.Reinstall:
 		return false, nil
 	case m.Name != c.VM.Machine.Name:
-		return false, refuse("this install directory has the VM %s, of an earlier cluster: remove it with 'metalstrap vm destroy' first", m.Name)
+		return false, refuse("this install directory has the VM %s, of an earlier cluster: "+
+			"remove it with 'metalstrap vm destroy' first", m.Name)
 	case c.Journal.Reinstall && !former.Reinstalls:
-		return false, refuse("the VM %s exists. Leave out --reinstall to go on with it, or remove it with 'metalstrap vm destroy' first", m.Name)
+		return false, refuse("the VM %s exists. Leave out --reinstall to resume with it, "+
+			"or remove it with 'metalstrap vm destroy' first", m.Name)
 	}
 	if !state.active() {
 		if name, err := h.missingVolume(m); err != nil {
 			return false, err
 		} else if name != "" {
 			return false, refuse("the VM %s has lost its volume %s, and it alone knew which hosts are installed. "+
-				"Run 'metalstrap vm destroy --force'; then 'metalstrap vm create --reinstall' installs EVERY control-plane host again", m.Name, name)
+				"Run 'metalstrap vm destroy --force'; then 'metalstrap vm create --reinstall' "+
+				"installs EVERY control-plane host again", m.Name, name)
 		}
 	}
 	if state != Running {
@@ -81,7 +84,8 @@ func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 	if former != nil {
 		replaced = former.Machine
 	}
-	if err := tell(ctx, vm.LibvirtURI, func(h hypervisor) error { return h.survey(vm.Machine, replaced, c.Say) }); err != nil {
+	survey := func(h hypervisor) error { return h.survey(vm.Machine, replaced, c.Say) }
+	if err := tell(ctx, vm.LibvirtURI, survey); err != nil {
 		return err
 	}
 	// The open journal keeps a serve out of the state folder, until the mark does.
@@ -92,7 +96,8 @@ func (c Creation) makeAnew(ctx context.Context, former *VM) error {
 	defer local.Close()
 	if former != nil {
 		c.Say("removing what an earlier run left")
-		if err := tell(ctx, former.LibvirtURI, func(h hypervisor) error { return h.remove(replaced, c.Say) }); err != nil {
+		remove := func(h hypervisor) error { return h.remove(replaced, c.Say) }
+		if err := tell(ctx, former.LibvirtURI, remove); err != nil {
 			return err
 		}
 	}
@@ -129,7 +134,7 @@ type starter interface {
 }
 
 // firstStart takes the mark off again if the VM is known never to have run. It is undefined
-// first: started by hand, it would install hosts that the state folder knows nothing of.
+// first: started with virsh, it would install hosts that the state folder knows nothing of.
 func (vm *VM) firstStart(h starter, local *journal.Journal) error {
 	heldBy := func(name string) error { return local.Update(func(state *journal.State) { state.HeldBy = name }) }
 	if err := heldBy(vm.Machine.Name); err != nil {
@@ -139,7 +144,8 @@ func (vm *VM) firstStart(h starter, local *journal.Journal) error {
 	if err == nil {
 		return nil
 	}
-	if state, stateErr := h.state(vm.Machine); stateErr == nil && !state.active() && h.undefine(vm.Machine) == nil {
+	state, stateErr := h.state(vm.Machine)
+	if stateErr == nil && !state.active() && h.undefine(vm.Machine) == nil {
 		return errors.Join(err, heldBy(""))
 	}
 	return err

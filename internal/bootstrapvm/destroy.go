@@ -21,8 +21,8 @@ type Destruction struct {
 	Say    func(string)
 }
 
-// testament is what the daemon leaves.
-type testament struct {
+// lastState is what is saved of the daemon.
+type lastState struct {
 	status  status.Status
 	journal journal.State
 }
@@ -56,15 +56,15 @@ func (d Destruction) Run(ctx context.Context) (string, error) {
 	return vm.Machine.Name, os.Remove(vm.recordPath())
 }
 
-// retire stops the VM, and brings its journal home.
+// retire stops the VM, and saves its journal in the state folder.
 func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
 	if err := d.Folder.MarkHeldBy(vm.Machine.Name); err != nil {
 		return err
 	}
 	// The connection is made first, so that the VM stops at once after it has answered.
 	return tell(ctx, vm.LibvirtURI, func(h hypervisor) error {
-		left, askErr := d.testament(ctx, vm, state)
-		if err := cmp.Or(context.Cause(ctx), d.objection(left, askErr)); err != nil {
+		left, askErr := d.fetchLastState(ctx, vm, state)
+		if err := cmp.Or(context.Cause(ctx), d.checkRemovable(left, askErr)); err != nil {
 			return err
 		}
 		if askErr == nil {
@@ -76,12 +76,13 @@ func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
 	})
 }
 
-// stopAndSave saves first a journal after which no host is installed. Any other replaces the mark
-// only once the VM has stopped, so that an interruption leaves none that the VM has gone beyond.
-func (d Destruction) stopAndSave(h hypervisor, vm *VM, left testament) error {
+// stopAndSave stops the VM before it saves the journal, as a VM that ran on could install a host that the saved
+// journal doesn't know of. Once Ironic has stopped that can't happen, and the journal is saved first.
+func (d Destruction) stopAndSave(h hypervisor, vm *VM, left lastState) error {
 	if !left.journal.LetGo {
 		if err := h.stop(vm.Machine); err != nil {
-			return fmt.Errorf("%w. If it has stopped, start it with 'metalstrap vm create' before you try again, or its journal is lost", err)
+			return fmt.Errorf("%w. If it has stopped, start it with 'metalstrap vm create' before you try again, "+
+				"or its journal is lost", err)
 		}
 	}
 	if err := d.Folder.Import(left.journal); err != nil {
@@ -91,22 +92,23 @@ func (d Destruction) stopAndSave(h hypervisor, vm *VM, left testament) error {
 	return errors.Join(left.status.SaveLast(d.Folder), h.stop(vm.Machine))
 }
 
-func (d Destruction) objection(left testament, askErr error) error {
+func (d Destruction) checkRemovable(left lastState, askErr error) error {
 	switch {
 	case d.Force:
 		return nil
 	case askErr != nil:
 		return fmt.Errorf("the VM's journal, which alone says which hosts are installed, can't be saved: %w.\n"+
 			"'metalstrap vm create' starts a VM that has stopped, and 'metalstrap vm log' shows its console. "+
-			"--force removes it all the same, and then only --reinstall can go on", askErr)
+			"--force removes it all the same, and then only --reinstall leads to a cluster", askErr)
 	case left.status.Phase != status.Done:
 		return fmt.Errorf("the hand-off is not finished: the daemon is %s. Wait with 'metalstrap status --wait'. "+
-			"--force saves the journal and removes the VM now, and a later 'vm create' goes on from there", left.status.Phase)
+			"--force saves the journal and removes the VM now. A new 'vm create' then resumes if no master is installed yet, "+
+			"and otherwise needs --reinstall", left.status.Phase)
 	}
 	return nil
 }
 
-func (d Destruction) testament(ctx context.Context, vm *VM, state State) (left testament, err error) {
+func (d Destruction) fetchLastState(ctx context.Context, vm *VM, state State) (left lastState, err error) {
 	if state != Running {
 		return left, fmt.Errorf("the VM is %s", state)
 	}

@@ -91,7 +91,8 @@ func (h hypervisor) stop(m Machine) error {
 func (h hypervisor) undefine(m Machine) error {
 	domain, state, err := h.lookup(m)
 	if err == nil && state != Undefined {
-		err = h.DomainUndefineFlags(domain, libvirt.DomainUndefineNvram|libvirt.DomainUndefineManagedSave|libvirt.DomainUndefineSnapshotsMetadata)
+		err = h.DomainUndefineFlags(domain,
+			libvirt.DomainUndefineNvram|libvirt.DomainUndefineManagedSave|libvirt.DomainUndefineSnapshotsMetadata)
 	}
 	if err != nil {
 		return fmt.Errorf("undefine the VM: %w", err)
@@ -109,7 +110,8 @@ func (h hypervisor) remove(m Machine, say func(string)) error {
 		if strangers, err := h.removePool(p); err != nil {
 			problems = append(problems, fmt.Errorf("remove the pool %s: %w", p.name, err))
 		} else if len(strangers) > 0 {
-			say(fmt.Sprintf("warning: the pool %s stays, as it holds what isn't ours: %s", p.name, strings.Join(strangers, ", ")))
+			say(fmt.Sprintf("warning: the pool %s stays, as it holds what isn't ours: %s",
+				p.name, strings.Join(strangers, ", ")))
 		}
 	}
 	return errors.Join(problems...)

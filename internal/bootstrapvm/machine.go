@@ -50,7 +50,8 @@ func (m Machine) disks() pool { return m.pool(m.Name, m.PoolDir) }
 func (m Machine) console() pool { return m.pool(m.Name+"-console", consoleDir) }
 
 func (m Machine) pool(name, parent string) pool {
-	return pool{name: name, uuid: uuid.NewSHA1(m.UUID, []byte(name)), path: path.Join(parent, name+"-"+m.UUID.String()[:8])}
+	folder := path.Join(parent, name+"-"+m.UUID.String()[:8])
+	return pool{name: name, uuid: uuid.NewSHA1(m.UUID, []byte(name)), path: folder}
 }
 
 func (m Machine) domainType() string {
@@ -63,12 +64,13 @@ func (m Machine) domainType() string {
 func (m Machine) xml() (string, error) {
 	domain := libvirtxml.Domain{
 		Type: m.domainType(), Name: m.Name, UUID: m.UUID.String(),
-		Description: "Made by 'metalstrap vm create'. It knows which hosts are installed: remove it with 'metalstrap vm destroy'.",
-		Memory:      &libvirtxml.DomainMemory{Value: m.MemoryMiB, Unit: "MiB"},
-		VCPU:        &libvirtxml.DomainVCPU{Value: m.CPUs},
-		CPU:         &libvirtxml.DomainCPU{Mode: "host-passthrough"},
-		OS:          &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: m.Architecture, Machine: "q35"}},
-		Features:    &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}},
+		Description: "Made by 'metalstrap vm create'. It knows which hosts are installed: " +
+			"remove it with 'metalstrap vm destroy'.",
+		Memory:   &libvirtxml.DomainMemory{Value: m.MemoryMiB, Unit: "MiB"},
+		VCPU:     &libvirtxml.DomainVCPU{Value: m.CPUs},
+		CPU:      &libvirtxml.DomainCPU{Mode: "host-passthrough"},
+		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: m.Architecture, Machine: "q35"}},
+		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}},
 		SysInfo: []libvirtxml.DomainSysInfo{{FWCfg: &libvirtxml.DomainSysInfoFWCfg{
 			Entry: []libvirtxml.DomainSysInfoEntry{{Name: "opt/com.coreos/config", File: m.disks().file(ignitionVolume)}},
 		}}},
@@ -97,10 +99,13 @@ func (m Machine) devices() *libvirtxml.DomainDeviceList {
 		// The guest agent tells the address that DHCP gave.
 		Channels: []libvirtxml.DomainChannel{{
 			Source: &libvirtxml.DomainChardevSource{UNIX: &libvirtxml.DomainChardevSourceUNIX{}},
-			Target: &libvirtxml.DomainChannelTarget{VirtIO: &libvirtxml.DomainChannelTargetVirtIO{Name: "org.qemu.guest_agent.0"}},
+			Target: &libvirtxml.DomainChannelTarget{
+				VirtIO: &libvirtxml.DomainChannelTargetVirtIO{Name: "org.qemu.guest_agent.0"},
+			},
 		}},
 		RNGs: []libvirtxml.DomainRNG{{
-			Model: "virtio", Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}},
+			Model:   "virtio",
+			Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}},
 		}},
 	}
 	for _, nic := range m.NICs {

@@ -33,7 +33,8 @@ func TestXML(t *testing.T) {
 	arm.Architecture, arm.Emulated = "aarch64", true
 	arm.NICs = []NIC{{Bridge: `a"b<c`, MAC: m.NICs[0].MAC}}
 	for name, render := range map[string]func() (string, error){
-		"domain-x86_64.xml": m.xml, "domain-aarch64-emulated.xml": arm.xml, "pool.xml": m.disks().xml, "pool-console.xml": m.console().xml,
+		"domain-x86_64.xml": m.xml, "domain-aarch64-emulated.xml": arm.xml,
+		"pool.xml": m.disks().xml, "pool-console.xml": m.console().xml,
 	} {
 		got, err := render()
 		if err == nil && *update {
@@ -62,7 +63,9 @@ func TestOnlyTheVMsOwnAddressesAreUsed(t *testing.T) {
 		nic("52:54:00:AA:00:01", "192.0.2.5", "fe80::1", "192.0.2.77", "2001:db8::77", "junk"),
 		nic("52:54:00:aa:00:01", "192.0.2.77", "192.0.2.6"),
 	})
-	want := []netip.Addr{netip.MustParseAddr("192.0.2.77"), netip.MustParseAddr("2001:db8::77"), netip.MustParseAddr("198.51.100.2")}
+	want := []netip.Addr{
+		netip.MustParseAddr("192.0.2.77"), netip.MustParseAddr("2001:db8::77"), netip.MustParseAddr("198.51.100.2"),
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}

@@ -27,7 +27,9 @@ func (p pool) file(volume string) string { return path.Join(p.path, volume) }
 func (p pool) xml() (string, error) {
 	return (&libvirtxml.StoragePool{
 		Type: "dir", Name: p.name, UUID: p.uuid.String(),
-		Target: &libvirtxml.StoragePoolTarget{Path: p.path, Permissions: &libvirtxml.StoragePoolTargetPermissions{Mode: "0711"}},
+		Target: &libvirtxml.StoragePoolTarget{
+			Path: p.path, Permissions: &libvirtxml.StoragePoolTargetPermissions{Mode: "0711"},
+		},
 	}).Marshal()
 }
 
@@ -77,7 +79,8 @@ func (h hypervisor) removePool(p pool) (strangers []string, err error) {
 	found, err := h.openPool(p)
 	if err != nil {
 		// A folder that can't be made holds nothing.
-		if active, activeErr := h.StoragePoolIsActive(found); activeErr == nil && active == 0 && h.StoragePoolBuild(found, 0) != nil {
+		active, activeErr := h.StoragePoolIsActive(found)
+		if activeErr == nil && active == 0 && h.StoragePoolBuild(found, 0) != nil {
 			return nil, h.StoragePoolUndefine(found)
 		}
 		return nil, err
@@ -102,7 +105,7 @@ func (h hypervisor) emptyPool(found libvirt.StoragePool) (strangers []string, er
 	for _, volume := range volumes {
 		if !isOurVolume(volume.Name) {
 			strangers = append(strangers, volume.Name)
-		} else if err := whenIdle(func() error { return h.StorageVolDelete(volume, libvirt.StorageVolDeleteNormal) }); err != nil {
+		} else if err := h.deleteVolume(volume); err != nil {
 			return nil, fmt.Errorf("delete the volume %s: %w", volume.Name, err)
 		}
 	}
@@ -114,7 +117,12 @@ func (h hypervisor) emptyPool(found libvirt.StoragePool) (strangers []string, er
 var rotatedConsole = regexp.MustCompile(`^` + regexp.QuoteMeta(consoleVolume) + `\.\d{1,2}$`)
 
 func isOurVolume(name string) bool {
-	return slices.Contains([]string{imageVolume, rootVolume, ignitionVolume, payloadVolume, consoleVolume}, name) || rotatedConsole.MatchString(name)
+	ours := []string{imageVolume, rootVolume, ignitionVolume, payloadVolume, consoleVolume}
+	return slices.Contains(ours, name) || rotatedConsole.MatchString(name)
+}
+
+func (h hypervisor) deleteVolume(volume libvirt.StorageVol) error {
+	return whenIdle(func() error { return h.StorageVolDelete(volume, libvirt.StorageVolDeleteNormal) })
 }
 
 // whenIdle rides out the work that libvirt does by itself on a pool after each upload.

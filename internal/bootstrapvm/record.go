@@ -22,8 +22,14 @@ const recordFormat = 1
 // ErrNoVM says that no VM has been made from an install directory.
 var ErrNoVM = errors.New("this install directory has no bootstrap VM")
 
+// ErrManaged says that a VM has an install directory's hosts.
+var ErrManaged = errors.New("a host has one manager at a time")
+
 // Refusal is an error that only a change to the command or the config ends.
 type Refusal struct{ error }
+
+// Unwrap returns the reason.
+func (r Refusal) Unwrap() error { return r.error }
 
 func refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
 
@@ -53,10 +59,14 @@ func Open(folder journal.Folder) (*VM, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(text, vm); vm.Format > recordFormat {
-		return nil, fmt.Errorf("%s has format %d, and this metalstrap reads up to %d: use the newer one that wrote it", vm.recordPath(), vm.Format, recordFormat)
-	} else if err != nil || vm.Format < 1 || vm.Machine.Name == "" {
-		return nil, fmt.Errorf("%s is damaged: restore it from a copy, or remove the VM and its pools with virsh, and then the file", vm.recordPath())
+	err = json.Unmarshal(text, vm)
+	if vm.Format > recordFormat {
+		return nil, fmt.Errorf("%s has format %d, and this metalstrap reads up to %d: use the newer one that wrote it",
+			vm.recordPath(), vm.Format, recordFormat)
+	}
+	if err != nil || vm.Format < 1 || vm.Machine.Name == "" {
+		return nil, fmt.Errorf("%s is damaged: restore it from a copy, or remove the VM and its pools with virsh, "+
+			"and then the file", vm.recordPath())
 	}
 	return vm, nil
 }
@@ -69,8 +79,8 @@ func CheckNoVM(folder journal.Folder) error {
 	} else if err != nil {
 		return err
 	}
-	return refuse("the bootstrap VM %s manages these hosts, and a host has one manager at a time: "+
-		"follow it with 'metalstrap status', or remove it with 'metalstrap vm destroy' first", vm.Machine.Name)
+	return refuse("the bootstrap VM %s manages these hosts, and %w: "+
+		"follow it with 'metalstrap status', or remove it with 'metalstrap vm destroy' first", vm.Machine.Name, ErrManaged)
 }
 
 // HoldsJournal reports whether the VM may know more of the hosts than the state folder does.

@@ -26,7 +26,8 @@ func (h hypervisor) checkGuestType(m Machine) error {
 		return fmt.Errorf("ask libvirt what it can run: %w", err)
 	}
 	for _, guest := range capabilities.Guests {
-		if guest.Arch.Name == m.Architecture && slices.ContainsFunc(guest.Arch.Domains, func(d libvirtxml.CapsGuestDomain) bool { return d.Type == m.domainType() }) {
+		suits := func(d libvirtxml.CapsGuestDomain) bool { return d.Type == m.domainType() }
+		if guest.Arch.Name == m.Architecture && slices.ContainsFunc(guest.Arch.Domains, suits) {
 			return nil
 		}
 	}
@@ -34,22 +35,26 @@ func (h hypervisor) checkGuestType(m Machine) error {
 	case m.Emulated:
 		return refuse("the libvirt host has no emulator for %s: install QEMU for it", m.Architecture)
 	case cpu != nil && cpu.Arch != m.Architecture:
-		return refuse("the control plane is %s, and so is its VM, but the libvirt host is %s: name another in libvirtURI", m.Architecture, cpu.Arch)
+		return refuse("the control plane is %s, and so is its VM, but the libvirt host is %s: "+
+			"name another in libvirtURI", m.Architecture, cpu.Arch)
 	default:
-		return refuse("the libvirt host has no KVM: install QEMU, and turn on virtualization in its firmware. --emulate does without, many times slower")
+		return refuse("the libvirt host has no KVM: install QEMU, and turn on virtualization in its firmware. " +
+			"--emulate does without, many times slower")
 	}
 }
 
 func (h hypervisor) checkBridges(m Machine, say func(string)) error {
 	known, err := h.interfaceNames()
 	if err != nil {
-		say(fmt.Sprintf("warning: the bridges can't be checked before the VM starts, as libvirt lists no interfaces (is virtinterfaced running?): %v", err))
+		say(fmt.Sprintf("warning: the bridges can't be checked before the VM starts, "+
+			"as libvirt lists no interfaces (is virtinterfaced running?): %v", err))
 		return nil
 	}
 	var problems []error
 	for i, nic := range m.NICs {
 		if !slices.Contains(known, nic.Bridge) {
-			problems = append(problems, refuse("the libvirt host has no bridge %q: create it, or correct platform.baremetal.%s. Its interfaces are: %s",
+			problems = append(problems, refuse("the libvirt host has no bridge %q: "+
+				"create it, or correct platform.baremetal.%s. Its interfaces are: %s",
 				nic.Bridge, []string{"externalBridge", "provisioningBridge"}[i], strings.Join(known, ", ")))
 		}
 	}
@@ -77,8 +82,10 @@ func (h hypervisor) interfaceNames() (names []string, err error) {
 
 func (h hypervisor) checkNames(m, former Machine) error {
 	taken := func(kind, name string) error {
-		return refuse("libvirt has a %s %s that was not made from this install directory. Two managers must never share the hosts: "+
-			"remove it with what made it (openshift-install, or metalstrap in another copy of the directory), or with virsh", kind, name)
+		return refuse("libvirt has a %s %s that was not made from this install directory. "+
+			"Two managers must never share the hosts: "+
+			"remove it with what made it (openshift-install, or metalstrap in another copy of the directory), "+
+			"or with virsh", kind, name)
 	}
 	switch domain, err := h.DomainLookupByName(m.Name); {
 	case err == nil && uuid.UUID(domain.UUID) != former.UUID:

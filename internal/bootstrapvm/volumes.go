@@ -44,7 +44,8 @@ func (h hypervisor) fill(m Machine, contents Contents) error {
 	if err := h.checkRoom(disks, m.PoolDir, contents.Image.Size+contents.Payload.image.Size()); err != nil {
 		return err
 	}
-	if err := h.upload(disks, ignitionVolume, int64(len(contents.Ignition)), bytes.NewReader(contents.Ignition)); err != nil {
+	config := bytes.NewReader(contents.Ignition)
+	if err := h.upload(disks, ignitionVolume, config.Size(), config); err != nil {
 		return err
 	}
 	if err := h.upload(disks, payloadVolume, contents.Payload.image.Size(), contents.Payload.image); err != nil {
@@ -54,7 +55,9 @@ func (h hypervisor) fill(m Machine, contents Contents) error {
 		return err
 	}
 	root := volume(rootVolume, "qcow2", max(rootSize, imageSize))
-	root.BackingStore = &libvirtxml.StorageVolumeBackingStore{Path: m.disks().file(imageVolume), Format: root.Target.Format}
+	root.BackingStore = &libvirtxml.StorageVolumeBackingStore{
+		Path: m.disks().file(imageVolume), Format: root.Target.Format,
+	}
 	_, err = h.createVolume(disks, root)
 	return err
 }
@@ -62,7 +65,8 @@ func (h hypervisor) fill(m Machine, contents Contents) error {
 func virtualSize(image io.ReaderAt) (int64, error) {
 	header := make([]byte, 32)
 	if _, err := image.ReadAt(header, 0); err != nil || string(header[:4]) != "QFI\xfb" {
-		return 0, refuse("the bootstrap VM's image is not a qcow2: bootstrapOSImage takes CoreOS's qemu image, not the hosts' ISO or raw image")
+		return 0, refuse("the bootstrap VM's image is not a qcow2: " +
+			"bootstrapOSImage takes CoreOS's qemu image, not the hosts' ISO or raw image")
 	}
 	return int64(binary.BigEndian.Uint64(header[24:])), nil
 }
@@ -89,7 +93,9 @@ func volume(name, format string, size int64) libvirtxml.StorageVolume {
 	}
 }
 
-func (h hypervisor) createVolume(in libvirt.StoragePool, wanted libvirtxml.StorageVolume) (created libvirt.StorageVol, err error) {
+func (h hypervisor) createVolume(
+	in libvirt.StoragePool, wanted libvirtxml.StorageVolume,
+) (created libvirt.StorageVol, err error) {
 	text, err := wanted.Marshal()
 	if err == nil {
 		created, err = h.StorageVolCreateXML(in, text, 0)

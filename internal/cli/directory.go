@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/metalstrap/metalstrap/internal/installconfig"
-	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
 // directoryFlags name the install directory.
@@ -23,23 +21,5 @@ func (f *directoryFlags) register(flags *pflag.FlagSet) {
 
 // load prints the config's warnings, and fails with all of its errors.
 func (f *directoryFlags) load(cmd *cobra.Command) (*installconfig.Directory, error) {
-	directory, err := installconfig.Load(f.dir, f.configPath)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	for _, problem := range directory.Problems {
-		if problem.Severity == installconfig.Warning {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", problem)
-		}
-	}
-	if err := directory.Problems.Err(); err != nil {
-		return nil, badInput(fmt.Errorf("%s is not valid:\n%w", directory.ConfigPath, err))
-	}
-	return directory, nil
-}
-
-func localJournal(directory *installconfig.Directory, reinstall bool) journal.Options {
-	return journal.Options{
-		Folder: journal.Local(directory.Path), Directory: directory, Service: journal.ServiceFolder, Reinstall: reinstall,
-	}
+	return usecase.Load(f.dir, f.configPath, sayer(cmd))
 }

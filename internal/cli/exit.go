@@ -2,9 +2,10 @@ package cli
 
 import (
 	"errors"
-	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
 const (
@@ -12,47 +13,37 @@ const (
 	exitBadInput = 2
 )
 
-type exitError struct {
-	error
-	code int
-}
-
-func (e exitError) Unwrap() error { return e.error }
-
 // badInput marks err as the user's to correct, which exits with 2.
-func badInput(err error) error { return exitError{err, exitBadInput} }
+func badInput(err error) error { return usecase.InputError{Err: err} }
 
-// markWorkFailures makes an unmarked error from a command's work exit with 1,
-// so that all errors left unmarked are cobra's complaints about usage.
-func markWorkFailures(cmd *cobra.Command) {
+// workError is an error that a command's work returned. Any other is one of cobra's complaints about usage.
+type workError struct{ error }
+
+func (e workError) Unwrap() error { return e.error }
+
+func markWorkErrors(cmd *cobra.Command) {
 	if work := cmd.RunE; work != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			err := work(cmd, args)
-			if _, marked := errors.AsType[exitError](err); err == nil || marked {
-				return err
+			if err := work(cmd, args); err != nil {
+				return workError{err}
 			}
-			return exitError{err, exitFailed}
+			return nil
 		}
 	}
 	for _, sub := range cmd.Commands() {
-		markWorkFailures(sub)
+		markWorkErrors(sub)
 	}
 }
 
 func exitCode(err error) int {
-	if err == nil {
+	_, ofWork := errors.AsType[workError](err)
+	_, ofInput := errors.AsType[usecase.InputError](err)
+	switch {
+	case err == nil:
 		return 0
+	case ofWork && !ofInput:
+		return exitFailed
+	default:
+		return exitBadInput
 	}
-	if marked, ok := errors.AsType[exitError](err); ok {
-		return marked.code
-	}
-	return exitBadInput
-}
-
-// badInputUnlessMachine leaves as failed work what may pass with no change to the input: a full disk, a held lock.
-func badInputUnlessMachine(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EWOULDBLOCK) {
-		return err
-	}
-	return badInput(err)
 }

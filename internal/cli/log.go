@@ -20,8 +20,8 @@ func newServeLogger(out io.Writer, file string, level zapcore.Level) *zap.Logger
 		EncodeName:     func(name string, out zapcore.PrimitiveArrayEncoder) { out.AppendString(name + ":") },
 	}
 	toFile := zapcore.NewCore(zapcore.NewConsoleEncoder(format), printableLog(logfile.New(file)), level)
-	if isJournal(out) {
-		format.TimeKey, format.EncodeLevel, out = "", encodePriority, journalWriter{out}
+	if isSystemLog(out) {
+		format.TimeKey, format.EncodeLevel, out = "", encodePriority, systemLogWriter{out}
 	}
 	return zap.New(zapcore.NewTee(toFile, zapcore.NewCore(zapcore.NewConsoleEncoder(format), printableLog(out), level)))
 }

@@ -15,7 +15,7 @@ const manualEnd = `.SH FILES
 The install directory of metalstrap.service. Its flags are variables in serve.env there.
 .TP
 .I /var/lib/metalstrap
-The service's journal, logs and hand-off records.
+The service's install journal, logs and hand-off records.
 .TP
 .I /var/cache/metalstrap
 The service's images.
@@ -31,8 +31,10 @@ func newManualCommand() *cobra.Command {
 		Run: func(cmd *cobra.Command, _ []string) {
 			out, root := cmd.OutOrStdout(), cmd.Root()
 			version, _ := buildVersion()
-			fmt.Fprintf(out, ".TH METALSTRAP 1 \"\" \"metalstrap %s\"\n.nh\n.ad l\n.SH NAME\nmetalstrap \\- %s\n", roff(version), roff(root.Short))
-			fmt.Fprintf(out, ".SH SYNOPSIS\n.B metalstrap\n.I command\n[flags]\n.SH DESCRIPTION\n%s\n.SH COMMANDS\n", roff(root.Long))
+			fmt.Fprintf(out, ".TH METALSTRAP 1 \"\" \"metalstrap %s\"\n.nh\n.ad l\n.SH NAME\nmetalstrap \\- %s\n",
+				roff(version), roff(root.Short))
+			fmt.Fprintf(out, ".SH SYNOPSIS\n.B metalstrap\n.I command\n[flags]\n.SH DESCRIPTION\n%s\n.SH COMMANDS\n",
+				roff(root.Long))
 			writeManualOfCommands(out, root)
 			fmt.Fprint(out, manualEnd)
 		},

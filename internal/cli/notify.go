@@ -11,7 +11,6 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"go.uber.org/zap"
 
-	"github.com/metalstrap/metalstrap/internal/clock"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
@@ -22,7 +21,8 @@ type supervised interface {
 	Status() status.Status
 }
 
-// notifySystemd reports readiness, then the status and signs of life until ctx ends. Outside a service it does nothing.
+// notifySystemd reports readiness, then the status and signs of life until ctx ends.
+// Outside a service it does nothing.
 func notifySystemd(ctx context.Context, daemon supervised, log *zap.Logger) {
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		return
@@ -34,7 +34,11 @@ func notifySystemd(ctx context.Context, daemon supervised, log *zap.Logger) {
 	// If systemd can't be reached, it ends the service itself, and says why.
 	send := func(lines ...string) { _, _ = systemd.SdNotify(false, strings.Join(lines, "\n")) }
 	send(systemd.SdNotifyReady)
-	for wasHealthy := true; ctx.Err() == nil; _ = clock.Sleep(ctx, interval) {
+	defer send(systemd.SdNotifyStopping)
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	wasHealthy := true
+	for {
 		err := daemon.Healthy()
 		if err == nil {
 			send(systemd.SdNotifyWatchdog, "STATUS="+statusLine(daemon.Status()))
@@ -43,8 +47,12 @@ func notifySystemd(ctx context.Context, daemon supervised, log *zap.Logger) {
 			send("STATUS=" + shortLine(err.Error()))
 		}
 		wasHealthy = err == nil
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
 	}
-	send(systemd.SdNotifyStopping)
 }
 
 // crashBySignal keeps a panic, or the watchdog's SIGABRT, from exiting with 2, which the unit takes for bad input.

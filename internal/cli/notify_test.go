@@ -43,7 +43,9 @@ func TestTheWatchdogIsFedOnlyWhileTheWorkLoopTurns(t *testing.T) {
 	go notifySystemd(ctx, &sticksOnce{}, zap.NewNop())
 
 	_ = socket.SetDeadline(time.Now().Add(time.Minute))
-	for _, want := range []string{"READY=1", "WATCHDOG=1\nSTATUS=x,", "STATUS=the work loop of m0 is stuck", "WATCHDOG=1\nSTATUS=xxxxx,"} {
+	for _, want := range []string{
+		"READY=1", "WATCHDOG=1\nSTATUS=x,", "STATUS=the work loop of m0 is stuck", "WATCHDOG=1\nSTATUS=xxxxx,",
+	} {
 		message := make([]byte, 4096)
 		length, _, err := socket.ReadFrom(message)
 		if err != nil || !strings.HasPrefix(string(message[:length]), want) {
@@ -58,7 +60,8 @@ func TestTheStatusLineIsOneShortLine(t *testing.T) {
 		{Name: "m1", WaitingFor: "the agent"},
 		{Name: "m2", Phase: host.PhaseBlocked, Error: "the BMC said\nMAINPID=1"},
 	}}
-	if got, want := statusLine(current), "provisioning, 1 of 3 hosts installed; m2 is blocked: the BMC said MAINPID=1; m1 waits for the agent"; got != want {
+	const want = "provisioning, 1 of 3 hosts installed; m2 is blocked: the BMC said MAINPID=1; m1 waits for the agent"
+	if got := statusLine(current); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	current.Error = strings.Repeat("é", 5000)

@@ -1,133 +1,77 @@
 package cli
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"time"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-	"go.uber.org/zap"
 
-	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/finding"
-	"github.com/metalstrap/metalstrap/internal/imagecache"
-	"github.com/metalstrap/metalstrap/internal/installconfig"
-	"github.com/metalstrap/metalstrap/internal/ironic"
-	"github.com/metalstrap/metalstrap/internal/preflight"
-	"github.com/metalstrap/metalstrap/internal/release"
+	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
-type preflightFlags struct {
-	serve  serveFlags
-	asJSON bool
-}
-
-// register borrows each of serve's flags that changes what is checked, so that the two can't drift apart.
-func (f *preflightFlags) register(flags *pflag.FlagSet) {
-	flags.SortFlags = false
-	all := pflag.NewFlagSet("serve", pflag.ContinueOnError)
-	f.serve.register(all)
-	for _, name := range []string{
-		"dir", "install-config", "release-image", "stream", "agent-image", "cache-dir", "stall-timeout", "state-dir", "skip-check",
-		"advertise-address", "media-address", "virtual-media-https", "media-port", "media-tls-port", "ironic-port",
-		"ironic-url", "ironic-credentials", "ironic-ca",
-	} {
-		flags.AddFlag(all.Lookup(name))
-	}
-	flags.BoolVar(&f.asJSON, "json", false, "print the findings as JSON")
-}
-
 func newPreflightCommand() *cobra.Command {
-	var flags preflightFlags
+	var flags serveFlags
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "preflight",
 		Short: "Check the BMCs, the mirror and this machine, and change nothing",
-		Long: `Log in to every BMC at once and read it, then check the images, ports, disk space and Ironic.
-No server is powered or changed, and each password is tried once. It takes 15 s at most.
+		Long: `Log in to every BMC at once and read it. Check the images, ports, disk space, Ironic and the journal,
+and ask the kubeconfig's cluster whether it runs on these hosts. Then show what serve would do.
+No server is powered or changed, and each password is tried once. A silent BMC costs 15 s at most.
 
 Its flags are those of serve that change what is checked: give both the same values.
 Exits with 1 if a control-plane host or the site has an error. A worker's problem is a warning.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			findings, err := flags.run(cmd)
-			if err != nil {
-				return err
+			report, failure := runPreflight(cmd, &flags)
+			if asJSON {
+				return errors.Join(writeIndentedJSON(cmd.OutOrStdout(), report), failure)
 			}
-			return reportFindings(cmd.OutOrStdout(), findings, flags.asJSON)
+			return errors.Join(writePreflight(cmd.OutOrStdout(), report), failure)
 		},
 	}
-	flags.register(cmd.Flags())
+	flags.borrow(cmd.Flags(),
+		"dir", "install-config", "kubeconfig", "state-dir",
+		"release-image", "stream", "agent-image", "cache-dir", "stall-timeout",
+		"take-over", "wipe-all-disks", "reinstall", "forget", "skip-check",
+		"advertise-address", "media-address", "virtual-media-https", "media-port", "media-tls-port", "ironic-port",
+		"ironic-url", "ironic-credentials", "ironic-ca")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings and the plan as JSON")
 	return cmd
 }
 
-func (f *preflightFlags) run(cmd *cobra.Command) ([]finding.Finding, error) {
-	o, err := f.serve.checked()
+func runPreflight(cmd *cobra.Command, flags *serveFlags) (usecase.PreflightReport, error) {
+	request, err := flags.request(cmd)
 	if err != nil {
-		return nil, badInput(err)
+		return usecase.RefusedPreflight(err), err
 	}
-	d, err := f.serve.directory.load(cmd)
-	if err != nil {
-		return nil, err
-	}
-	if err := d.Check(installconfig.CheckOptions{Now: time.Now()}).Err(); err != nil {
-		return nil, badInput(err)
-	}
-	site, err := f.site(o, d)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	findings := preflight.Checker{Config: d.Config, Skip: o.SkipChecks}.All(cmd.Context(), site).Findings
-	if cmd.Context().Err() != nil {
-		return nil, errors.New("interrupted before the checks ended")
-	}
-	return findings, nil
+	return usecase.Preflight(cmd.Context(), request)
 }
 
-func (f *preflightFlags) site(o daemon.Options, d *installconfig.Directory) (preflight.Site, error) {
-	sources := f.serve.images.sources(d)
-	cacheDir, cacheErr := f.serve.images.cacheDir()
-	state, stateErr := stateDir(f.serve.stateDir, d.Path)
-	transport, transportErr := release.NewTransport(sources)
-	ports := &preflight.Ports{Advertise: o.Advertise, MediaAddress: o.MediaAddress, Ironic: o.IronicPort, Media: []uint16{o.MediaPort}}
-	if o.MediaHTTPS {
-		ports.Media = append(ports.Media, o.MediaTLSPort)
+// writePreflight prints nothing if no host was checked, as the error says it all then.
+func writePreflight(w io.Writer, report usecase.PreflightReport) error {
+	if len(report.Hosts) == 0 {
+		return nil
 	}
-	site := preflight.Site{
-		Images:          func(ctx context.Context) error { return imagesReachable(ctx, cacheDir, sources) },
-		IronicImage:     func(ctx context.Context) error { return ironicImageAvailable(ctx, cacheDir, sources) },
-		Transport:       transport,
-		CacheDir:        cacheDir,
-		StateDir:        string(state),
-		Ports:           ports,
-		StartsIronic:    o.SiteIronic == nil,
-		MayRunElsewhere: d.BootstrapIgnition != "",
-	}
-	if o.SiteIronic != nil {
-		site.RunningIronic = ironic.NewClient(*o.SiteIronic, d.InfraID).Ready
-	}
-	return site, errors.Join(cacheErr, stateErr, transportErr)
-}
-
-func imagesReachable(ctx context.Context, cacheDir string, sources release.Sources) error {
-	return withFetcher(cacheDir, sources, func(fetcher *release.Fetcher) error { return fetcher.Reachable(ctx) })
-}
-
-func ironicImageAvailable(ctx context.Context, cacheDir string, sources release.Sources) error {
-	return withFetcher(cacheDir, sources, func(fetcher *release.Fetcher) error {
-		return ironic.CheckImage(ctx, fetcher)
-	})
-}
-
-func withFetcher(cacheDir string, sources release.Sources, use func(*release.Fetcher) error) error {
-	cache, err := imagecache.View(cacheDir)
-	if err != nil {
+	if err := writeFindings(w, report.Findings); err != nil || !report.Passed {
 		return err
 	}
-	defer cache.Close()
-	fetcher, err := release.NewFetcher(cache, sources, zap.NewNop(), nil)
-	if err != nil {
-		return err
+	fmt.Fprintln(w)
+	return writePlan(w, report.Hosts)
+}
+
+func writeFindings(w io.Writer, findings []finding.Finding) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RESULT\tHOST\tCHECK\tDETAIL")
+	for _, f := range findings {
+		message := strings.ReplaceAll(status.Printable(f.Message), "\n", "; ")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", f.Severity, cmp.Or(f.Host, "-"), f.Check, message)
 	}
-	return use(fetcher)
+	return table.Flush()
 }

@@ -25,7 +25,8 @@ func TestPreflightAgainstTheLab(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if writes, logins := server.BMC.Writes(), server.BMC.Logins(); len(writes) > 0 || logins.OpenSessions > 0 || logins.Refused != 2 {
+		writes, logins := server.BMC.Writes(), server.BMC.Logins()
+		if len(writes) > 0 || logins.OpenSessions > 0 || logins.Refused != 2 {
 			t.Errorf("writes %v, logins %+v", writes, logins)
 		}
 		server.Close()

@@ -3,78 +3,102 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/metalstrap/metalstrap/internal/provision"
 	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
 type retryCommand struct {
-	endpointFlags
-	installed, reinstall bool
+	targetFlags
+	request                      status.RetryRequest
+	installed, reinstall, asJSON bool
 }
 
 func newRetryCommand() *cobra.Command {
 	var c retryCommand
 	cmd := &cobra.Command{
-		Use:   "retry HOST",
-		Short: "Send the corrected config, and try one host again",
-		Long: `Send the install directory's config to the daemon, which checks and stores it, and starts HOST
-again with its entry there. No other host is touched, and a finished one is refused.
+		Use:   "retry HOST... | --all",
+		Short: "Send the corrected config, and try hosts again",
+		Long: `Send the install directory's whole config to the daemon, which checks and stores it, and starts
+each HOST again with its entry there. A finished host is refused.
 
 Where the daemon can't tell whether an install finished, it asks you to look at the host's
 console, and to pass --installed or --reinstall.`,
-		Example: `  metalstrap retry m1 --dir c`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name one host, as in 'metalstrap retry m1'; 'metalstrap status' lists them")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
+		Example: `  metalstrap retry m1 --dir c
+  metalstrap retry m0 m2 --take-over --dir c
+  metalstrap retry --all --dir c`,
+		ValidArgsFunction: completeHosts,
+		RunE:              c.run,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.BoolVar(&c.request.All, "all", false, "every unfinished host that is not being installed")
+	flags.BoolVar(&c.request.TakeOver, "take-over", false,
+		"restart and overwrite their servers although they are powered on")
 	flags.BoolVar(&c.installed, "installed", false, "the host runs the installed system: count it as finished")
 	flags.BoolVar(&c.reinstall, "reinstall", false, "the host is not installed: overwrite its disk")
+	flags.BoolVar(&c.asJSON, "json", false, "print the hosts that are tried again as JSON")
+	setVariableRule(flags, refuseVariable, "installed", "reinstall")
+	// METALSTRAP_TAKE_OVER is serve's, and names hosts.
+	setVariableRule(flags, ignoreVariable, "all", "take-over")
 	c.register(flags)
 	return cmd
 }
 
-func (c *retryCommand) run(cmd *cobra.Command, name string) error {
-	ruling, result := provision.NoRuling, "is being tried again. Follow it with 'metalstrap status --watch'."
+func (c *retryCommand) run(cmd *cobra.Command, hosts []string) error {
+	if err := c.check(hosts); err != nil {
+		return badInput(err)
+	}
+	request := c.request
+	request.Hosts = hosts
 	switch {
-	case c.installed && c.reinstall:
-		return badInput(errors.New("pass either --installed or --reinstall, not both"))
 	case c.installed:
-		ruling, result = provision.Installed, "now counts as installed."
+		request.Ruling = "installed"
 	case c.reinstall:
-		ruling = provision.Reinstall
+		request.Ruling = "reinstall"
 	}
-	directory, err := c.directory.load(cmd)
+	reply, err := usecase.Retry(cmd.Context(), c.target(), request, sayer(cmd))
 	if err != nil {
 		return err
 	}
-	endpoint, err := c.endpoint(cmd.Context())
-	if err != nil {
-		return err
+	if c.asJSON {
+		return writeIndentedJSON(cmd.OutOrStdout(), status.RetryReply{Hosts: append([]string{}, reply.Hosts...)})
 	}
-	// The config holds every password, so it goes only to what answers like a daemon.
-	if _, err := endpoint.Status(cmd.Context()); err != nil {
-		return err
-	}
-	_, err = endpoint.Retry(cmd.Context(), status.RetryRequest{Hosts: []string{name}, InstallConfig: directory.ConfigText.Reveal(), Ruling: string(ruling)})
-	if err != nil {
-		return badInputUnlessAway(err)
-	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), name, result)
+	_, err = io.WriteString(cmd.OutOrStdout(), status.Printable(c.describe(reply.Hosts)))
 	return err
 }
 
-func badInputUnlessAway(err error) error {
-	if errors.Is(err, status.ErrAway) {
-		return err
+func (c *retryCommand) check(hosts []string) error {
+	switch {
+	case len(hosts) == 0 && !c.request.All:
+		return errors.New("name one host or more, as in 'metalstrap retry m1', or pass --all; 'metalstrap status' lists them")
+	case len(hosts) > 0 && c.request.All:
+		return errors.New("name hosts or pass --all, not both")
+	case c.installed && c.reinstall:
+		return errors.New("pass either --installed or --reinstall, not both")
+	case c.request.All && (c.installed || c.reinstall):
+		return errors.New("--installed and --reinstall don't go with --all: look at each host's console, and name it")
+	default:
+		return nil
 	}
-	return badInput(err)
+}
+
+func (c *retryCommand) describe(hosts []string) string {
+	if len(hosts) == 0 {
+		return "The daemon has the config. No host needed to be tried again.\n"
+	}
+	result := "is being tried again"
+	if c.installed {
+		result = "now counts as installed"
+	}
+	var text strings.Builder
+	for _, name := range hosts {
+		fmt.Fprintf(&text, "%s %s.\n", name, result)
+	}
+	fmt.Fprintf(&text, "Follow the install with: %s\n", c.target().Invocation().Command("status", "--watch"))
+	return text.String()
 }

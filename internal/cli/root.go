@@ -19,9 +19,11 @@ func Main() int {
 	defer stop()
 
 	root := newRootCommand()
-	markWorkFailures(root)
-	err := root.ExecuteContext(ctx)
+	markWorkErrors(root)
+	addCompletions(root)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil {
+		printFailureAsJSON(cmd, err)
 		printFailure(status.Printable(err.Error()))
 	}
 	return exitCode(err)
@@ -33,21 +35,36 @@ func newRootCommand() *cobra.Command {
 		Short: "Install the control plane of a bare-metal OpenShift cluster",
 		Long: `metalstrap takes powered-off servers to an installed OpenShift or OKD control plane.
 
-Every flag has a variable: --state-dir is METALSTRAP_STATE_DIR.
+Every flag has a variable: --state-dir is METALSTRAP_STATE_DIR. The exceptions are those that act once:
+--reinstall, --forget, --installed, and retry's --all and --take-over.
 Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 		Example: `  metalstrap validate  --dir c
   metalstrap preflight --dir c
   metalstrap vm create --dir c
   metalstrap status    --dir c --wait`,
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := applyEnvironment(cmd.Flags())
+			trackJSONOutput(cmd)
+			return err
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newValidateCommand(), newPreflightCommand(), newImagesCommand(), newIgnitionCommand(), newVMCommand(), newServeCommand(),
-		newStatusCommand(), newRetryCommand(), newGatherCommand(), newVersionCommand(), newManualCommand())
+		newValidateCommand(),
+		newPreflightCommand(),
+		newImagesCommand(),
+		newIgnitionCommand(),
+		newVMCommand(),
+		newServeCommand(),
+		newStatusCommand(),
+		newRetryCommand(),
+		newGatherCommand(),
+		newVersionCommand(),
+		newManualCommand(),
+	)
 	return root
 }

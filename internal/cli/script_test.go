@@ -56,7 +56,8 @@ func withoutSockets() {
 	runtime.LockOSThread()
 	must(unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}))
 	must(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
 		panic(errno)
 	}
 	must(syscall.Exec(path, os.Args[1:], os.Environ()))

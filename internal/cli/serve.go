@@ -1,10 +1,19 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/internal/support"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
 func newServeCommand() *cobra.Command {
@@ -15,27 +24,55 @@ func newServeCommand() *cobra.Command {
 		Long: `Fetch and serve the images, install each control-plane host through Ironic, and hand the
 hosts' records to the cluster. Only the disk that 'metalstrap validate' lists is written.
 
-It can be stopped at any moment. Run it again to go on: a finished host is never touched.`,
+A server that is powered on is left alone without --take-over. A cluster that is running, or that
+a journal in any state folder knows of, is not overwritten without --reinstall.
+
+It can be stopped at any moment. Run it again to resume: a finished host is never touched.`,
 		Example: `  metalstrap serve --dir c
   metalstrap serve --dir c --stream stream.json --agent-image registry.example.com/ironic-agent:4.20`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			crashBySignal()
-			options, err := flags.options(cmd)
-			if err != nil {
-				return badInput(err)
-			}
-			if options.InstallJournal, err = journal.Open(flags.journal); err != nil {
-				return badInputUnlessMachine(err)
-			}
-			defer options.InstallJournal.Close()
-			d, err := daemon.Open(options)
-			if err != nil {
-				return badInputUnlessMachine(err)
-			}
-			return d.Run(cmd.Context(), func() { go notifySystemd(cmd.Context(), d, options.Log) })
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd, &flags) },
 	}
 	flags.register(cmd.Flags())
 	return cmd
+}
+
+func serve(cmd *cobra.Command, flags *serveFlags) error {
+	crashBySignal()
+	request, err := flags.request(cmd)
+	if err != nil {
+		return err
+	}
+	if request.Reinstall && isService() {
+		invocation := status.Invocation{Dir: request.Directory.Path, Sudo: true}
+		once := invocation.Command("serve", "--reinstall", "--state-dir", string(request.Folder))
+		return badInput(errors.New("--reinstall in a service would wipe the hosts again at every restart. " +
+			"Stop the service, and run this once: " + once))
+	}
+	level, _ := flags.level()
+	request.Log = newServeLogger(cmd.ErrOrStderr(), request.Folder.Path(journal.DaemonLog), level)
+	return usecase.Serve(cmd.Context(), usecase.ServeOptions{
+		Request:   request,
+		Run:       support.Run{Version: versionText(), Flags: givenFlags(cmd.Flags())},
+		Listening: func(d *daemon.Daemon) { go notifySystemd(cmd.Context(), d, request.Log) },
+	})
+}
+
+func isService() bool { return os.Getenv("NOTIFY_SOCKET")+os.Getenv("STATE_DIRECTORY") != "" }
+
+// givenFlags returns the values of the flags that the command line or a variable has set, by name.
+func givenFlags(flags *pflag.FlagSet) map[string]string {
+	given := map[string]string{}
+	flags.Visit(func(flag *pflag.Flag) {
+		given[flag.Name] = flag.Value.String()
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			given[flag.Name] = strings.Join(list.GetSlice(), ",")
+		}
+	})
+	return given
+}
+
+func versionText() string {
+	version, commit := buildVersion()
+	return fmt.Sprintf("metalstrap %s, commit %s", version, commit)
 }

@@ -6,19 +6,24 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/spf13/cobra"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/preflight"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
-// checked returns the options that the flags alone decide, and every fault in them.
-// preflight, ignition and vm create call it too, and so refuse what serve would.
-func (f *serveFlags) checked() (o daemon.Options, err error) {
-	o = f.given
+// checked returns the part of the request that the flags alone decide, and every fault in them.
+// The commands that borrow serve's flags call it too, and so refuse what serve would.
+func (f *serveFlags) checked(cmd *cobra.Command) (usecase.Request, error) {
+	o := f.given
+	o.Say = sayer(cmd)
+	var folderErr, ironicErr error
+	o.Folder, folderErr = usecase.StateFolder(f.stateDir, f.directory.dir)
+	o.SiteIronic, ironicErr = f.ironic.endpoint()
 	_, levelErr := f.level()
-	o.SiteIronic, err = f.ironic.endpoint()
-	err = errors.Join(levelErr, err, f.readAddresses(&o), f.readMACs(&o), checkListeners(o), checkLimits(o), preflight.CheckSkips(o.SkipChecks))
+	err := errors.Join(levelErr, folderErr, ironicErr, f.readAddresses(&o), readMACs(&o),
+		checkListeners(o), checkLimits(o), preflight.CheckSkips(o.SkipChecks))
 	return o, err
 }
 
@@ -30,11 +35,12 @@ func (f *serveFlags) level() (zapcore.Level, error) {
 	return level, err
 }
 
-func (f *serveFlags) readAddresses(o *daemon.Options) (err error) {
+func (f *serveFlags) readAddresses(o *usecase.Request) (err error) {
 	read := func(flag string, ip net.IP) netip.Addr {
 		address, _ := netip.AddrFromSlice(ip)
 		if ip != nil && !ip.IsGlobalUnicast() && !ip.IsLoopback() {
-			err = errors.Join(err, fmt.Errorf("--%s: a server can't connect to %s; give one of this machine's own addresses", flag, ip))
+			err = errors.Join(err, fmt.Errorf("--%s: a server can't connect to %s; "+
+				"give one of this machine's own addresses", flag, ip))
 		}
 		return address.Unmap()
 	}
@@ -46,7 +52,7 @@ func (f *serveFlags) readAddresses(o *daemon.Options) (err error) {
 }
 
 // readMACs spells them as the journal and the config do.
-func (f *serveFlags) readMACs(o *daemon.Options) (err error) {
+func readMACs(o *usecase.Request) (err error) {
 	read := func(flag, text string) string {
 		mac, parseErr := net.ParseMAC(text)
 		if parseErr != nil {
@@ -55,20 +61,21 @@ func (f *serveFlags) readMACs(o *daemon.Options) (err error) {
 		return mac.String()
 	}
 	var forget []string
-	for _, text := range f.journal.Forget {
+	for _, text := range o.Forget {
 		forget = append(forget, read("forget", text))
 	}
-	f.journal.Forget = forget
+	o.Forget = forget
 	if o.ProvisioningMAC != "" {
 		o.ProvisioningMAC = read("provisioning-mac", o.ProvisioningMAC)
 	}
 	return err
 }
 
-func checkListeners(o daemon.Options) error {
+func checkListeners(o usecase.Request) error {
 	check := func(flag, address string) error {
 		if _, _, err := net.SplitHostPort(address); err != nil {
-			return fmt.Errorf("--%s: %q is not an address and a port, such as %s", flag, address, localStatusAddress)
+			return fmt.Errorf("--%s: %q is not an address and a port, such as %s",
+				flag, address, usecase.LocalStatusAddress)
 		}
 		return nil
 	}
@@ -79,7 +86,7 @@ func checkListeners(o daemon.Options) error {
 	return err
 }
 
-func checkLimits(o daemon.Options) error {
+func checkLimits(o usecase.Request) error {
 	return errors.Join(
 		aboveZero("attempts", o.Policy.Attempts),
 		aboveZero("bmc-timeout", o.Policy.BMCTimeout),

@@ -9,12 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
 type statusCommand struct {
-	endpointFlags
-	asJSON, watch, wait bool
-	timeout             time.Duration
+	targetFlags
+	asJSON, all, watch, wait bool
+	timeout                  time.Duration
 }
 
 func newStatusCommand() *cobra.Command {
@@ -25,7 +26,8 @@ func newStatusCommand() *cobra.Command {
 		Long: `Ask the daemon how far each host has come, what it is waiting for, and what has probably gone wrong.
 
 --watch and --wait redraw the table in a terminal, and print each change in a pipe. They ride out
-a daemon that isn't up yet, or restarts.`,
+a daemon that isn't up yet, or restarts. A daemon or a last status of another cluster is never
+taken for this directory's.`,
 		Example: `  metalstrap status --dir c
   metalstrap status --dir c --wait --timeout 90m
   metalstrap status --json | jq '.hosts[].timeline'`,
@@ -35,9 +37,11 @@ a daemon that isn't up yet, or restarts.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&c.watch, "watch", false, "go on showing the status until interrupted")
-	flags.BoolVar(&c.wait, "wait", false, "watch, then exit with 0 when done, or with 1 when nothing can go on without you")
+	flags.BoolVar(&c.wait, "wait", false,
+		"watch, then exit with 0 when done, or with 1 when nothing can go on without you")
 	flags.DurationVar(&c.timeout, "timeout", 0, "how long --wait or --watch may last (default no limit)")
 	flags.BoolVar(&c.asJSON, "json", false, "print JSON; with --watch, one line for each change")
+	flags.BoolVar(&c.all, "all", false, "list every host, however many there are")
 	c.register(flags)
 	return cmd
 }
@@ -47,37 +51,23 @@ func (c *statusCommand) run(cmd *cobra.Command) error {
 		return badInput(errors.New("--timeout can't be below 0"))
 	}
 	ctx, view := cmd.Context(), c.newView(cmd)
-	if c.watch || c.wait {
-		return c.follow(ctx, view)
+	if c.timeout > 0 && (c.wait || c.watch) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("--timeout %s has passed", c.timeout))
+		defer cancel()
 	}
-	current, err := c.ask(ctx)
-	if errors.Is(err, status.ErrAway) && c.vm != nil {
-		return fmt.Errorf("%w. A new VM takes some minutes to boot: wait with --wait, or look with 'metalstrap vm status' and 'metalstrap vm log'", err)
-	} else if errors.Is(err, status.ErrAway) {
-		if last, found := c.lastStatus(); found {
-			return errors.Join(view.finish(last), fmt.Errorf("%w. It ended at %s, with the status above", err, last.Now.Local().Format(time.DateTime)))
-		}
-		return fmt.Errorf("%w. Start one with 'metalstrap serve', or name it with --status-listen or --remote", err)
-	} else if err != nil {
+	var last status.Status
+	var err error
+	switch {
+	case c.wait:
+		last, err = usecase.Wait(ctx, c.target(), view)
+	case c.watch:
+		err = usecase.Watch(ctx, c.target(), view)
+	default:
+		last, err = usecase.Status(ctx, c.target())
+	}
+	if last.Phase == "" {
 		return err
 	}
-	return view.finish(current)
-}
-
-func (c *statusCommand) ask(ctx context.Context) (status.Status, error) {
-	endpoint, err := c.endpoint(ctx)
-	if err != nil {
-		return status.Status{}, err
-	}
-	return endpoint.Status(ctx)
-}
-
-// lastStatus is that with which a daemon on this machine ended.
-func (c *statusCommand) lastStatus() (status.Status, bool) {
-	state, err := c.stateDir()
-	if err != nil || c.remote != "" {
-		return status.Status{}, false
-	}
-	last, err := status.ReadLast(state)
-	return last, err == nil
+	return errors.Join(view.finish(last), err)
 }

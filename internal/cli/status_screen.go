@@ -18,26 +18,33 @@ const (
 
 // statusScreen redraws the table in place, in a terminal.
 type statusScreen struct {
-	terminal *os.File
-	color    bool
-	// table is the latest, which stays up while the daemon is away.
+	terminal   *os.File
+	color, all bool
+	// table is the latest, which stays up while the daemon is unreachable.
 	table string
 	// drawn counts the lines that the next drawing replaces.
 	drawn int
 }
 
-func (v *statusScreen) update(current status.Status) error {
+func (v *statusScreen) Update(current status.Status) error {
 	v.table = v.render(current)
 	return v.draw(v.table)
 }
 
-func (v *statusScreen) away(reason error) { _ = v.draw(awayMessage(reason) + "\n" + v.table) }
+// Unreachable puts each sentence of the advice on a line of its own, as long lines are cut off.
+func (v *statusScreen) Unreachable(reason error, advice string) {
+	text := waitingMessage(reason) + "\n"
+	if advice != "" {
+		text += strings.NewReplacer(". ", ".\n", ": ", ":\n").Replace(status.Printable(advice)) + "\n"
+	}
+	_ = v.draw(text + v.table)
+}
 
 func (v *statusScreen) finish(current status.Status) error { return v.replace(v.render(current)) }
 
 func (v *statusScreen) render(current status.Status) string {
 	columns, _ := v.size()
-	return status.Table{Columns: min(columns, status.TableColumns), Color: v.color}.Render(current)
+	return status.Table{Columns: min(columns, status.TableColumns), Color: v.color, All: v.all}.Render(current)
 }
 
 // draw shows only what fits, as lines that have scrolled off can't be replaced.
@@ -57,7 +64,8 @@ func (v *statusScreen) replace(text string) error {
 
 // size allows for a serial console, which reports none.
 func (v *statusScreen) size() (columns, rows int) {
-	if columns, rows, _ = term.GetSize(int(v.terminal.Fd())); columns == 0 || rows == 0 {
+	columns, rows, _ = term.GetSize(int(v.terminal.Fd()))
+	if columns == 0 || rows == 0 {
 		return 80, 24
 	}
 	return columns, rows

@@ -48,9 +48,10 @@ func TestWatchRedrawsWhatFitsTheTerminal(t *testing.T) {
 	t.Setenv("TERM", "xterm")
 	for noColor, wantColor := range map[string]bool{"": true, "1": false} {
 		t.Setenv("NO_COLOR", noColor)
-		shown := onTerminal(t, func(view statusView) { _, _ = view.update(current), view.finish(current) })
+		shown := onTerminal(t, func(view statusView) { _, _ = view.Update(current), view.finish(current) })
 		live, final, redrawn := strings.Cut(shown, "\x1b[9A\x1b[J")
-		if !redrawn || strings.Count(live, "\n") != 9 || !strings.Contains(live, "--wait") || !strings.Contains(final, "m19") {
+		if !redrawn || strings.Count(live, "\n") != 9 || !strings.Contains(live, "--wait") ||
+			!strings.Contains(final, "m19") {
 			t.Errorf("the terminal got %q", shown)
 		}
 		if strings.Contains(shown, "\x1b[32m") != wantColor || strings.Contains(shown, "\x1b[0m") != wantColor {
@@ -62,7 +63,8 @@ func TestWatchRedrawsWhatFitsTheTerminal(t *testing.T) {
 func TestLogEntriesCannotBeForgedOrSteerATerminal(t *testing.T) {
 	var out strings.Builder
 	file := filepath.Join(t.TempDir(), "log")
-	newServeLogger(&out, file, zap.InfoLevel).Named("m\x1b0").Info("said \x1b[2J\n2027-01-01 INFO done", zap.String("model", "\u009b1m"))
+	newServeLogger(&out, file, zap.InfoLevel).Named("m\x1b0").
+		Info("said \x1b[2J\n2027-01-01 INFO done", zap.String("model", "\u009b1m"))
 	const want = ` INFO m\u001b0: said \u001b[2J` + "\n" + `    2027-01-01 INFO done {"model": "\u009b1m"}` + "\n"
 	if kept, _ := os.ReadFile(file); !strings.HasSuffix(out.String(), want) || string(kept) != out.String() {
 		t.Errorf("the log has %q, and its file %q", out.String(), kept)

@@ -9,25 +9,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
 // statusView is one way to show a status that changes.
 type statusView interface {
-	update(status.Status) error
-	// away says why there is no status for now.
-	away(error)
+	usecase.Observer
 	// finish shows a status in full, for good.
 	finish(status.Status) error
 }
 
 func (c *statusCommand) newView(cmd *cobra.Command) statusView {
 	out := cmd.OutOrStdout()
-	stream := &statusStream{out: out, messages: cmd.ErrOrStderr()}
+	stream := &statusStream{out: out, messages: cmd.ErrOrStderr(), all: c.all}
 	if c.asJSON {
 		return &statusJSON{statusStream: stream, everyChange: c.watch}
 	}
 	if terminal := terminalOf(out); terminal != nil && os.Getenv("TERM") != "dumb" {
-		return &statusScreen{terminal: terminal, color: os.Getenv("NO_COLOR") == ""}
+		return &statusScreen{terminal: terminal, color: os.Getenv("NO_COLOR") == "", all: c.all}
 	}
 	return stream
 }
@@ -36,25 +35,29 @@ func (c *statusCommand) newView(cmd *cobra.Command) statusView {
 type statusStream struct {
 	out, messages io.Writer
 	changes       status.Changes
-	wasAway       bool
-	begun         bool
+	all, begun    bool
+	// saidWaiting and advised say what was printed since the daemon last answered.
+	saidWaiting, advised bool
 }
 
-func (v *statusStream) update(current status.Status) error {
-	v.wasAway, v.begun = false, true
+func (v *statusStream) Update(current status.Status) error {
+	v.saidWaiting, v.advised, v.begun = false, false, true
 	_, err := io.WriteString(v.out, v.changes.News(current))
 	return err
 }
 
-func (v *statusStream) away(reason error) {
-	if !v.wasAway {
-		fmt.Fprintln(v.messages, awayMessage(reason))
+func (v *statusStream) Unreachable(reason error, advice string) {
+	if !v.saidWaiting {
+		fmt.Fprintln(v.messages, waitingMessage(reason))
 	}
-	v.wasAway = true
+	if advice != "" && !v.advised {
+		fmt.Fprintln(v.messages, status.Printable(advice))
+	}
+	v.saidWaiting, v.advised = true, advice != ""
 }
 
 func (v *statusStream) finish(current status.Status) error {
-	text := status.Table{Columns: status.TableColumns}.Render(current)
+	text := status.Table{Columns: status.TableColumns, All: v.all}.Render(current)
 	if v.begun {
 		text = v.changes.News(current) + "\n" + text
 	}
@@ -62,7 +65,7 @@ func (v *statusStream) finish(current status.Status) error {
 	return err
 }
 
-func awayMessage(reason error) string { return "Waiting: " + status.Printable(reason.Error()) }
+func waitingMessage(reason error) string { return "Waiting: " + status.Printable(reason.Error()) }
 
 // statusJSON prints the last status, or a line for every change.
 type statusJSON struct {
@@ -70,8 +73,8 @@ type statusJSON struct {
 	everyChange bool
 }
 
-func (v *statusJSON) update(current status.Status) error {
-	v.wasAway = false
+func (v *statusJSON) Update(current status.Status) error {
+	v.saidWaiting, v.advised = false, false
 	if !v.everyChange || v.changes.News(current) == "" {
 		return nil
 	}

@@ -5,90 +5,48 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/metalstrap/metalstrap/internal/host"
-	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
-type validation struct {
-	Valid    bool                   `json:"valid"`
-	Problems installconfig.Problems `json:"problems"`
-	Hosts    []plannedHost          `json:"hosts"`
-}
-
-type plannedHost struct {
-	Name    string    `json:"name"`
-	Role    host.Role `json:"role"`
-	BootMAC string    `json:"bootMACAddress"`
-	Machine string    `json:"machine"`
-	// Disk is what will be overwritten, and empty for a host that is left alone.
-	Disk string `json:"disk,omitempty"`
-}
-
 func newValidateCommand() *cobra.Command {
-	var directory directoryFlags
+	var flags serveFlags
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "validate",
 		Short: "Check the config offline, and show which disks will be overwritten",
 		Long: `Report every mistake in install-config.yaml at once, each with its line and its fix.
-Then show which hosts will be installed, on which disk, and which are left alone.
+Then show what serve would do, given the journal: which hosts will be installed, on which disk,
+and which are left alone. Give it the flags that you will give serve.
+
 Nothing is sent over the network. Exits with 2 if there is an error.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, failure := validate(directory)
-			write := result.writeText
+			request, err := flags.checked(cmd)
+			if err != nil {
+				return badInput(err)
+			}
+			request.Sources.ReleaseImage = flags.images.releaseImage
+			result, failure := usecase.Validate(flags.directory.dir, flags.directory.configPath, request)
 			if asJSON {
-				write = func(w io.Writer) error { return writeIndentedJSON(w, result) }
+				return errors.Join(writeIndentedJSON(cmd.OutOrStdout(), result), failure)
 			}
-			if err := write(cmd.OutOrStdout()); err != nil {
-				return err
-			}
-			return failure
+			return errors.Join(writeValidation(cmd.OutOrStdout(), result), failure)
 		},
 	}
-	directory.register(cmd.Flags())
+	flags.borrow(cmd.Flags(), "dir", "install-config", "state-dir", "release-image",
+		"wipe-all-disks", "reinstall", "forget")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the problems and the plan as JSON")
 	return cmd
 }
 
-func validate(flags directoryFlags) (validation, error) {
-	result := validation{Problems: installconfig.Problems{}, Hosts: []plannedHost{}}
-	d, err := installconfig.Load(flags.dir, flags.configPath)
-	if err != nil {
-		result.Problems = append(result.Problems, installconfig.Problem{Severity: installconfig.Error, Message: err.Error()})
-		return result, badInput(errors.New("no config to check"))
-	}
-	result.Problems = append(append(result.Problems, d.Problems...), d.Check(installconfig.CheckOptions{Now: time.Now()})...)
-	for _, h := range d.Config.Hosts {
-		result.Hosts = append(result.Hosts, plannedHost{h.Name, h.Role, h.BootMAC, h.MachineName(d.InfraID), plannedDisk(h)})
-	}
-	if result.Valid = !result.Problems.HasErrors(); !result.Valid {
-		return result, badInput(fmt.Errorf("%s is not valid", d.ConfigPath))
-	}
-	return result, nil
-}
-
-func plannedDisk(h host.Host) string {
-	switch {
-	case !h.IsControlPlane():
-		return ""
-	case h.DiskHints().IsEmpty():
-		return "its only disk (with several, the host is blocked)"
-	case h.Hints == nil:
-		return fmt.Sprintf("%s (from hardwareProfile %s)", h.DiskHints(), h.HardwareProfile)
-	default:
-		return h.DiskHints().String()
-	}
-}
-
-// writeText leaves out the plan of an invalid config, since correcting it may change the plan.
-func (v validation) writeText(w io.Writer) error {
+// writeValidation leaves out the plan of an invalid config, since correcting it may change the plan.
+func writeValidation(w io.Writer, v usecase.Validation) error {
 	for _, problem := range v.Problems {
-		fmt.Fprintf(w, "%s: %s\n", problem.Severity, problem)
+		fmt.Fprintf(w, "%s: %s\n", problem.Severity, status.Printable(problem.String()))
 	}
 	if !v.Valid {
 		return nil
@@ -96,17 +54,42 @@ func (v validation) writeText(w io.Writer) error {
 	if len(v.Problems) > 0 {
 		fmt.Fprintln(w)
 	}
+	if err := writePlan(w, v.Hosts); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "\nThe config is valid: %s.\n", summarizePlan(v.Hosts))
+	return err
+}
+
+func writePlan(w io.Writer, hosts []usecase.PlannedHost) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "HOST\tROLE\tBOOT MAC\tPLAN")
-	installed := 0
-	for _, h := range v.Hosts {
-		plan := "left alone"
-		if h.Disk != "" {
-			plan = "overwrite " + h.Disk
-			installed++
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", h.Name, h.Role, h.BootMAC, plan)
+	for _, h := range hosts {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", h.Name, h.Role, h.BootMAC, status.Printable(h.Plan()))
 	}
-	fmt.Fprintf(table, "\nThe config is valid: %d to install, %d left to the cluster.\n", installed, len(v.Hosts)-installed)
 	return table.Flush()
+}
+
+func summarizePlan(hosts []usecase.PlannedHost) string {
+	var toInstall, installed, uncertain, left int
+	for _, h := range hosts {
+		switch {
+		case h.Disk != "":
+			toInstall++
+		case h.Installed:
+			installed++
+		case h.Uncertain:
+			uncertain++
+		default:
+			left++
+		}
+	}
+	summary := fmt.Sprintf("%d to install", toInstall)
+	if installed > 0 {
+		summary += fmt.Sprintf(", %d installed already", installed)
+	}
+	if uncertain > 0 {
+		summary += fmt.Sprintf(", %d that may be installed", uncertain)
+	}
+	return summary + fmt.Sprintf(", %d left to the cluster", left)
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"slices"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
@@ -122,7 +124,8 @@ func (c copies) resume() (State, error) {
 	}
 	switch {
 	case errors.Is(source.err, fs.ErrNotExist):
-		return State{}, fmt.Errorf("the journal %s is missing from a state folder that had one: restore it from a copy, or %s",
+		return State{}, fmt.Errorf("the journal %s is missing from a state folder that had one: "+
+			"restore it from a copy, or %s",
 			source.path(), orReinstall)
 	case source.err != nil:
 		return State{}, source.err
@@ -204,7 +207,8 @@ func (c copies) mayHaveInstalled(state State) bool {
 
 // ofAnotherCluster suggests another folder only where that would help.
 func (c copies) ofAnotherCluster(s stored) error {
-	problem := fmt.Sprintf("the journal %s is that of another cluster, %s, and this is %s", s.path(), s.state.Cluster, c.cluster)
+	problem := fmt.Sprintf("the journal %s is that of another cluster, %s, and this is %s",
+		s.path(), s.state.Cluster, c.cluster)
 	if c.mayHaveInstalled(s.state) {
 		return fmt.Errorf("%s. That cluster was installed on servers that this config lists: "+
 			"to overwrite it, %s", problem, orReinstall)
@@ -219,6 +223,7 @@ func outOfDate(s stored) error {
 }
 
 func resumeFrom(other stored) string {
-	return fmt.Sprintf("resume it with 'metalstrap serve --state-dir %q', or copy its %s into this run's state folder, or %s",
-		other.folder, FileName, orReinstall)
+	return fmt.Sprintf("resume it with `metalstrap serve --state-dir %s`, "+
+		"or copy its %s into this run's state folder, or %s",
+		shellescape.Quote(string(other.folder)), FileName, orReinstall)
 }

@@ -1,11 +1,15 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Folder is the path of a state folder.
@@ -56,8 +60,8 @@ const (
 	LastStatusFile = "last-status.json"
 	// PreflightFile is what the last run of the BMC checks found, for the support bundle.
 	PreflightFile = "preflight.json"
-	// ServeFlagsFile lists the flags of the last run of serve, for the support bundle.
-	ServeFlagsFile = "serve-flags.txt"
+	// ServeFile has the version and the flags of the last run of serve, for the support bundle.
+	ServeFile = "serve.json"
 	// VMRecordFile says which bootstrap VM was made from the install directory.
 	VMRecordFile = "vm.json"
 
@@ -99,6 +103,12 @@ type busyError string
 func (b busyError) Error() string { return string(b) }
 func (busyError) Unwrap() error   { return syscall.EWOULDBLOCK }
 
+// IsBusy reports whether an error says that another process is using a state folder.
+func IsBusy(err error) bool {
+	_, busy := errors.AsType[busyError](err)
+	return busy
+}
+
 func (f Folder) busy() busyError {
 	return busyError("another metalstrap is using the state folder " + string(f))
 }
@@ -116,7 +126,10 @@ func (f Folder) lock(name string, busy busyError) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	// A process that only looks whether the folder is in use holds the lock for a moment, so it is tried a few times.
+	take := func() (bool, error) { return true, syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
+	pauses := backoff.WithBackOff(backoff.NewConstantBackOff(50 * time.Millisecond))
+	if _, err := backoff.Retry(context.Background(), take, pauses, backoff.WithMaxTries(5)); err != nil {
 		_ = file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, busy
@@ -141,6 +154,9 @@ func (f Folder) hadJournal() bool {
 	info, err := os.Stat(f.Path(lockFile))
 	return err == nil && info.Size() > 0
 }
+
+// RemoveLastStatus drops the status with which a daemon ended, as a new run is about to begin.
+func (f Folder) RemoveLastStatus() error { return removeIfPresent(f.Path(LastStatusFile)) }
 
 // sync makes the folder's new and renamed files outlast a loss of power.
 func (f Folder) sync() error {

@@ -36,7 +36,8 @@ type layout struct {
 }
 
 func (l *layout) header() []byte {
-	return fmt.Appendf(nil, "{\"format\": %d, \"count\": %8d, \"sha256\": \"%x\",\n", formatVersion, l.count, l.sum.Sum(nil))
+	return fmt.Appendf(nil, "{\"format\": %d, \"count\": %8d, \"sha256\": \"%x\",\n",
+		formatVersion, l.count, l.sum.Sum(nil))
 }
 
 // add returns the text that replaces the trailer to add the entries.

@@ -156,7 +156,7 @@ func (j *Journal) prepareCommit() error {
 			return err
 		}
 	}
-	return removeIfPresent(folder.Path(LastStatusFile))
+	return folder.RemoveLastStatus()
 }
 
 func removeIfPresent(path string) error {

@@ -51,7 +51,7 @@ func TestAJournalInAnotherFolderIsFound(t *testing.T) {
 	options := listing(t, bootMAC(0))
 	elsewhere := in(options, filepath.Join(t.TempDir(), "my state"))
 	run(t, elsewhere, entry(0, host.Deployed))
-	_ = expectRefusal(t, options, string(elsewhere.Folder))
+	_ = expectRefusal(t, options, "--state-dir '"+string(elsewhere.Folder)+"'")
 
 	copied := listing(t, secondMAC(0))
 	must.Write(t, filepath.Join(copied.Directory.Path, PointerFile),
@@ -136,7 +136,8 @@ func TestReinstallTakesEffectAtCommitAndKeepsEveryBackup(t *testing.T) {
 	if diff := cmp.Diff(want, resumed.Replaced); diff != "" || !resumed.GuardWaived {
 		t.Errorf("the guard is waived: %v; %s", resumed.GuardWaived, diff)
 	}
-	if !want.Has("redfish://bmc-0") || !want.Has("redfish://alias", bootMAC(0)) || want.Has("redfish://bmc-1", bootMAC(1)) {
+	if !want.Has("redfish://bmc-0") || !want.Has("redfish://alias", bootMAC(0)) ||
+		want.Has("redfish://bmc-1", bootMAC(1)) {
 		t.Error("only the server that was booted is ours")
 	}
 }

@@ -19,8 +19,20 @@ type pointer struct {
 	InstallID string  `json:"installID"`
 }
 
-// LastUsed returns the state folder that was last used with an install directory, or nothing.
-func LastUsed(installDir string) Folder { return readPointer(installDir).Folder }
+// Latest returns the folder's journal, and reports whether that is the latest word on an install directory's hosts:
+// no process has the folder, no VM holds the journal, and no install in another folder has replaced it.
+func (f Folder) Latest(installDir string) (State, bool) {
+	state, err := f.Read()
+	if err != nil || state.HeldBy != "" || f.inUse() {
+		return state, false
+	}
+	last := readPointer(installDir).Folder
+	if last == "" || last.is(f) {
+		return state, true
+	}
+	later, _ := last.Read()
+	return state, !later.Replaced.hasInstall(state.InstallID)
+}
 
 func readPointer(installDir string) (p pointer) {
 	text, err := os.ReadFile(filepath.Join(installDir, PointerFile))

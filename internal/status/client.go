@@ -20,8 +20,8 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
-// ErrAway means that no daemon answered. One may yet.
-var ErrAway = errors.New("no daemon answers")
+// ErrUnreachable means that no daemon answered. One may yet.
+var ErrUnreachable = errors.New("no daemon answers")
 
 // Endpoint says where a daemon is.
 type Endpoint struct {
@@ -29,7 +29,7 @@ type Endpoint struct {
 	Address string
 	// Remote means the HTTPS port, on which every request needs the token.
 	Remote bool
-	// CredentialsDir holds the token and the authority. They are only read, and only when needed.
+	// CredentialsDir holds the token and the CA. They are only read, and only when needed.
 	CredentialsDir string
 }
 
@@ -88,7 +88,8 @@ func (e Endpoint) call(ctx context.Context, method, path string, body []byte, wi
 	if withToken {
 		token, err := secret.Read(filepath.Join(e.CredentialsDir, journal.StatusTokenFile))
 		if err != nil {
-			return nil, fmt.Errorf("read the daemon's token: %w; pass the daemon's --dir or --state-dir, as a user who may read it", err)
+			return nil, fmt.Errorf("read the daemon's token: %w; "+
+				"pass the daemon's --dir or --state-dir, as a user who may read it", err)
 		}
 		request.Header.Set("Authorization", "Bearer "+token.Reveal())
 	}
@@ -106,21 +107,22 @@ func (e Endpoint) call(ctx context.Context, method, path string, body []byte, wi
 	if err != nil {
 		return nil, e.explain(err)
 	}
-	return content, e.judge(reply, content)
+	return content, e.checkReply(reply, content)
 }
 
 // transport has no proxy: the site's would see the config, and can't reach the daemon anyway.
 func (e Endpoint) transport() (*http.Transport, error) {
-	transport := &http.Transport{DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext, DisableKeepAlives: true}
+	dialer := &net.Dialer{Timeout: 5 * time.Second}
+	transport := &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}
 	if !e.Remote {
 		return transport, nil
 	}
-	authority, err := os.ReadFile(filepath.Join(e.CredentialsDir, journal.StatusCAFile))
+	ca, err := os.ReadFile(filepath.Join(e.CredentialsDir, journal.StatusCAFile))
 	if err != nil {
-		return nil, fmt.Errorf("read the daemon's authority: %w", err)
+		return nil, fmt.Errorf("read the daemon's CA: %w", err)
 	}
 	transport.TLSClientConfig = &tls.Config{ServerName: "localhost", RootCAs: x509.NewCertPool()}
-	transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(authority)
+	transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(ca)
 	return transport, nil
 }
 
@@ -135,15 +137,17 @@ func (e Endpoint) explain(err error) error {
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
 		err = failed.Err
 	}
-	return fmt.Errorf("%w at %s (%w)", ErrAway, e, err)
+	return fmt.Errorf("%w at %s (%w)", ErrUnreachable, e, err)
 }
 
-func (e Endpoint) judge(reply *http.Response, content []byte) error {
-	switch text := strings.TrimSpace(string(content[:min(len(content), 64<<10)])); reply.StatusCode {
+func (e Endpoint) checkReply(reply *http.Response, content []byte) error {
+	text := strings.TrimSpace(string(content[:min(len(content), 64<<10)]))
+	switch reply.StatusCode {
 	case http.StatusOK, http.StatusNoContent:
 		return nil
 	case http.StatusUnauthorized:
-		return fmt.Errorf("the daemon refuses the token in %s; pass that daemon's --dir or --state-dir", filepath.Join(e.CredentialsDir, journal.StatusTokenFile))
+		return fmt.Errorf("the daemon refuses the token in %s; pass that daemon's --dir or --state-dir",
+			filepath.Join(e.CredentialsDir, journal.StatusTokenFile))
 	case http.StatusUnprocessableEntity:
 		return fmt.Errorf("the daemon refuses: %s", text)
 	default:

@@ -64,7 +64,7 @@ func NewHandler(daemon Daemon, token secret.String) http.Handler {
 	mux.Handle("GET /journal", RequireToken(token, journalHandler(daemon)))
 	mux.Handle("GET /metrics", metricsHandler(daemon))
 	addPage(mux)
-	return withBrowserRules(http.MaxBytesHandler(mux, largestRequest))
+	return refuseForeignNames(withBrowserRules(http.MaxBytesHandler(mux, largestRequest)))
 }
 
 func probe(check func() error) http.Handler {

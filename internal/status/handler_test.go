@@ -62,7 +62,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 }
 
 func TestClientFollowsNoRedirect(t *testing.T) {
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the config went elsewhere") }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the config went elsewhere")
+	}))
 	defer elsewhere.Close()
 	impostor := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	defer impostor.Close()

@@ -24,5 +24,6 @@ func ReadLast(folder journal.Folder) (last Status, err error) {
 	if err == nil {
 		err = json.Unmarshal(text, &last)
 	}
+	last.Ended = true
 	return last, err
 }

@@ -23,7 +23,7 @@ func (s Status) Next() []Step {
 	}
 	if s.Ended {
 		advice := "The daemon has ended. Fix what is wrong, and start it again with the flags that it had"
-		return []Step{{advice, s.command("serve")}}
+		return []Step{{advice, s.Command("serve")}}
 	}
 	if steps := s.retries(s.Hosts); len(steps) > 0 {
 		return steps
@@ -34,7 +34,7 @@ func (s Status) Next() []Step {
 	} else if steps := s.gatherIfStuck(); len(steps) > 0 {
 		return steps
 	}
-	return []Step{{advice, s.command("status", "--wait")}}
+	return []Step{{advice, s.Command("status", "--wait")}}
 }
 
 // afterInstall leads from the hand-off to a running cluster.
@@ -61,7 +61,7 @@ func (s Status) gatherIfStuck() []Step {
 	if !slices.ContainsFunc(s.Hosts, Host.mayBeStuck) {
 		return nil
 	}
-	return []Step{{"Look at the stuck host's console. To collect the logs for someone else", s.command("gather")}}
+	return []Step{{"Look at the stuck host's console. To collect the logs for someone else", s.Command("gather")}}
 }
 
 // retries returns the commands that get these hosts going again. Hosts that need a plain retry share one.
@@ -76,7 +76,7 @@ func (s Status) retries(hosts []Host) []Step {
 		case h.isBlocked() && len(h.Remedies) > 0:
 			for _, remedy := range h.Remedies {
 				words := slices.Concat([]string{"retry", h.Name}, remedy.Flags)
-				steps = append(steps, Step{h.Name + ": " + remedy.When, s.command(words...)})
+				steps = append(steps, Step{h.Name + ": " + remedy.When, s.Command(words...)})
 			}
 		case h.isBlocked():
 			blocked = append(blocked, h.Name)
@@ -86,11 +86,11 @@ func (s Status) retries(hosts []Host) []Step {
 	}
 	if len(stuck) > 0 {
 		advice := fmt.Sprintf("If you have fixed the cause, try %s again now", nameOrCount(stuck))
-		steps = append(steps, Step{advice, s.command(slices.Insert(stuck, 0, "retry")...)})
+		steps = append(steps, Step{advice, s.Command(slices.Insert(stuck, 0, "retry")...)})
 	}
 	if len(blocked) > 0 {
 		advice := fmt.Sprintf("Fix the cause, then try %s again", nameOrCount(blocked))
-		steps = append(steps, Step{advice, s.command(slices.Insert(blocked, 0, "retry")...)})
+		steps = append(steps, Step{advice, s.Command(slices.Insert(blocked, 0, "retry")...)})
 	}
 	return steps
 }
@@ -102,8 +102,8 @@ func nameOrCount(names []string) string {
 	return fmt.Sprintf("these %d hosts", len(names))
 }
 
-// command is a metalstrap command that reaches this daemon.
-func (i Invocation) command(words ...string) string {
+// Command is a metalstrap command that reaches this daemon.
+func (i Invocation) Command(words ...string) string {
 	program := []string{"metalstrap"}
 	if i.Sudo {
 		program = []string{"sudo", "metalstrap"}

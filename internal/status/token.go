@@ -27,6 +27,7 @@ func RequireToken(token secret.String, next http.Handler) http.Handler {
 			challenge = `Basic realm="metalstrap: any user name, and the token as the password"`
 		}
 		w.Header().Set("WWW-Authenticate", challenge)
-		http.Error(w, "the token is missing or wrong; it is in "+journal.StatusTokenFile+" in the state folder", http.StatusUnauthorized)
+		http.Error(w, "the token is missing or wrong; it is in "+journal.StatusTokenFile+" in the state folder",
+			http.StatusUnauthorized)
 	})
 }

@@ -2,12 +2,16 @@
 package support
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/metalstrap/metalstrap/internal/bundle"
 	"github.com/metalstrap/metalstrap/internal/journal"
@@ -24,6 +28,8 @@ type Evidence struct {
 	Config secret.String
 	// Status is that of the running daemon. Without it, the last status in the folder is used.
 	Status *status.Status
+	// Version is that of the program that writes the bundle. By default it is that of the last run of serve.
+	Version string
 }
 
 func (e Evidence) status() (status.Status, error) {
@@ -41,7 +47,8 @@ func (e Evidence) status() (status.Status, error) {
 func (e Evidence) WriteBundle(out io.Writer) error {
 	current, noStatus := e.status()
 	b := bundle.New(out)
-	for _, file := range []string{e.Folder.Path(journal.KeyFile), filepath.Join(e.CredentialsDir, journal.StatusTokenFile)} {
+	token := filepath.Join(e.CredentialsDir, journal.StatusTokenFile)
+	for _, file := range []string{e.Folder.Path(journal.KeyFile), token} {
 		stored, _ := secret.Read(file)
 		b.Hide(stored)
 	}
@@ -59,11 +66,50 @@ func (e Evidence) WriteBundle(out io.Writer) error {
 	}
 	state, err := e.Folder.Read()
 	addJSON(journal.FileName, state, err)
-	if build, ok := debug.ReadBuildInfo(); ok {
-		b.AddText("build.txt", build.String())
-	}
-	e.addLogs(b)
+	run, err := load[Run](e.Folder, journal.ServeFile)
+	addJSON(journal.ServeFile, run, err)
+	checked, err := load[preflightRecord](e.Folder, journal.PreflightFile)
+	addJSON(journal.PreflightFile, checked, err)
+
+	addMachine(b, cmp.Or(e.Version, run.Version))
+	b.AddText("hosts.txt", describeHosts(state))
+	e.addLogs(b, state)
 	return b.Close()
+}
+
+func addMachine(b *bundle.Bundle, version string) {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		b.AddText("build.txt", version+"\n\n"+build.String())
+	}
+	network, err := describeNetwork()
+	if err != nil {
+		network += "The list is not whole: " + err.Error() + "\n"
+	}
+	b.AddText("network.txt", network)
+}
+
+// describeHosts gives the names by which Ironic's log knows each host.
+func describeHosts(state journal.State) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "HOST\tROLE\tBOOT MAC\tID\tNODE IN IRONIC\tBMC")
+	for _, e := range state.Entries() {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", e.Name, e.Role, e.BootMAC, e.ID, cmp.Or(e.InventoryOf, "-"), e.BMC)
+	}
+	_ = table.Flush()
+	return text.String()
+}
+
+// withHostName puts the host's name before that of an agent's archive, which Ironic makes of the node's UUID and name.
+func withHostName(archive string, state journal.State) string {
+	for _, entry := range state.Entries() {
+		for _, mark := range []string{entry.InventoryOf, strings.ReplaceAll(string(entry.ID), ":", "")} {
+			if mark != "" && strings.Contains(archive, mark) {
+				return entry.Name + "_" + archive
+			}
+		}
+	}
+	return archive
 }
 
 func (e Evidence) addConfigs(b *bundle.Bundle) {
@@ -77,7 +123,7 @@ func (e Evidence) addConfigs(b *bundle.Bundle) {
 	}
 }
 
-func (e Evidence) addLogs(b *bundle.Bundle) {
+func (e Evidence) addLogs(b *bundle.Bundle, state journal.State) {
 	for _, log := range []string{journal.DaemonLog, journal.IronicLog, journal.DnsmasqLog} {
 		for _, name := range []string{logfile.Older(log), log} {
 			b.AddLog("logs/"+name, e.Folder.Path(name))
@@ -88,6 +134,7 @@ func (e Evidence) addLogs(b *bundle.Bundle) {
 		b.LeaveOut("logs/agents", err)
 	}
 	for _, archive := range archives {
-		b.AddArchive("logs/agents/"+archive.Name(), filepath.Join(e.Folder.Path(journal.AgentLogsDir), archive.Name()))
+		file := filepath.Join(e.Folder.Path(journal.AgentLogsDir), archive.Name())
+		b.AddArchive("logs/agents/"+withHostName(archive.Name(), state), file)
 	}
 }

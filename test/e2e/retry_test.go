@@ -27,7 +27,8 @@ func TestRetryCorrectsOneHostAtATime(t *testing.T) {
 	waited := expectCommand(t, r, 1, "status --wait", "every unfinished host is blocked: m0, m1, m2, m3", "m1 is blocked:", "rootDeviceHints: {")
 	table := waited.Stdout[strings.LastIndex(waited.Stdout, "lab.test: provisioning, 0 of 4"):]
 	for line := range strings.SplitSeq(table, "\n") {
-		if len(line) > 100 {
+		// A command is never broken, so that it can be pasted.
+		if len(line) > 100 && !strings.HasPrefix(strings.TrimSpace(line), "metalstrap ") {
 			t.Errorf("this line has %d columns: %s", len(line), line)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// isJournal reports whether out leads to systemd's journal, which keeps the time and the level itself.
-func isJournal(out io.Writer) bool {
+// isSystemLog reports whether out leads to the system log, which keeps the time and the level itself.
+func isSystemLog(out io.Writer) bool {
 	connected, _ := journal.StderrIsJournalStream()
 	return connected && out == os.Stderr
 }
@@ -29,10 +29,10 @@ func encodePriority(level zapcore.Level, out zapcore.PrimitiveArrayEncoder) {
 	out.AppendString(fmt.Sprintf("<%d>", priority))
 }
 
-// journalWriter gives each line of an entry the priority of the first, as the journal reads them apart.
-type journalWriter struct{ out io.Writer }
+// systemLogWriter gives each line of an entry the priority of the first, as the system log reads them apart.
+type systemLogWriter struct{ out io.Writer }
 
-func (w journalWriter) Write(entry []byte) (int, error) {
+func (w systemLogWriter) Write(entry []byte) (int, error) {
 	priority, text, _ := strings.Cut(string(entry), " ")
 	var lines strings.Builder
 	for line := range strings.Lines(text) {
@@ -44,8 +44,8 @@ func (w journalWriter) Write(entry []byte) (int, error) {
 
 // printFailure prints the error that ends the program.
 func printFailure(text string) {
-	if isJournal(os.Stderr) {
-		fmt.Fprintf(journalWriter{os.Stderr}, "<%d> %s\n", journal.PriErr, text)
+	if isSystemLog(os.Stderr) {
+		fmt.Fprintf(systemLogWriter{os.Stderr}, "<%d> %s\n", journal.PriErr, text)
 	} else {
 		fmt.Fprintln(os.Stderr, "metalstrap:", text)
 	}
