@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
-	"github.com/metalstrap/metalstrap/internal/bootmedia"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
 	"github.com/metalstrap/metalstrap/test/lab/must"
@@ -45,7 +44,7 @@ func TestTheFullISOKeepsItsRootOffTheCD(t *testing.T) {
 	if got, want := strings.Join(boot.Arguments, " "), coreos.DefaultArguments+" coreos.liveiso.fromram"; got != want {
 		t.Errorf("arguments are %q, want %q", got, want)
 	}
-	rootfs, err := coreos.OpenFile(bytes.NewReader(f.get(f.Paths(h).ISO)), "images/pxeboot/rootfs.img")
+	rootfs, err := coreos.OpenFile(bytes.NewReader(f.get(f.Paths(attemptOf(h)).ISO)), "images/pxeboot/rootfs.img")
 	must.Succeed(t, err)
 	must.Succeed(t, boot.CheckRootfs(rootfs))
 }
@@ -55,11 +54,11 @@ func TestAHostWithItsRootOnTheCDSaysSoAndStartsNoAgent(t *testing.T) {
 	h := newHost(0, bmc.VirtualMedia)
 	units := applied(t, f.boot(h))
 	must.Contain(t, units["ironic-agent.service"], "\nAssertPathIsMountPoint=!/run/media/iso\n")
-	f.sightings()
+	f.events()
 	f.wantStatus(http.StatusNoContent, http.MethodPost, regexp.MustCompile(`http://\S+`).FindString(units["root-on-cd.service"]))
-	want := []host.Sighting{{BootMAC: h.BootMAC, Milestone: host.ImageRead, Detail: bootmedia.RootOnCD}}
-	if got := f.sightings(); !slices.Equal(got, want) {
-		t.Errorf("sightings are %+v", got)
+	want := []reported{{attemptOf(h), host.RootIsOnCD{}}}
+	if got := f.events(); !slices.Equal(got, want) {
+		t.Errorf("the events are %+v", got)
 	}
 }
 
@@ -84,15 +83,15 @@ func TestEveryOtherMACGoesOnToItsNextBootDevice(t *testing.T) {
 	f := newFixture(t, coreos.Options{}, false)
 	f.add(newHost(0, bmc.VirtualMedia))
 	f.add(newHost(1, bmc.PXE))
-	f.Remove(newHost(1, bmc.PXE).BootMAC)
+	f.Remove(newHost(1, bmc.PXE).ID)
 	for _, mac := range []string{"52-54-00-ab-00-00", "52-54-00-ab-00-01", "52-54-00-ab-00-02", "junk%0Ashell"} {
 		script := string(f.get("/ipxe/" + mac))
 		if !strings.HasSuffix(script, "\nexit 1\n") || strings.Contains(script, "/hosts/") || strings.Contains(script, "shell") {
 			t.Errorf("%s gets:\n%s", mac, script)
 		}
 	}
-	if seen := f.sightings(); len(seen) > 0 {
-		t.Errorf("sightings are %+v", seen)
+	if seen := f.events(); len(seen) > 0 {
+		t.Errorf("the events are %+v", seen)
 	}
 }
 

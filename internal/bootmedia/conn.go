@@ -6,17 +6,16 @@ import (
 	"net"
 	"os"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/metalstrap/metalstrap/internal/liveiso"
 )
 
-// tunedListener accepts connections that can send a view straight from the page cache.
-type tunedListener struct{ net.Listener }
+// sendfileListener accepts connections that can send a view straight from the page cache.
+type sendfileListener struct{ net.Listener }
 
-func (l tunedListener) Accept() (net.Conn, error) {
+func (l sendfileListener) Accept() (net.Conn, error) {
 	accepted, err := l.Listener.Accept()
 	tcp, isTCP := accepted.(*net.TCPConn)
 	if !isTCP {
@@ -26,19 +25,17 @@ func (l tunedListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return tcp, nil
 	}
-	c := &conn{TCPConn: tcp, socket: socket}
 	// The kernel drops a peer that takes nothing for this long, so no write needs a deadline.
-	c.setOption(unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(patience.Milliseconds()))
-	return c, nil
+	_ = socket.Control(func(fd uintptr) {
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(idleTimeout.Milliseconds()))
+	})
+	return &conn{TCPConn: tcp, socket: socket}, nil
 }
 
 // conn adds to net.TCPConn a sendfile that takes an offset, so that all downloads share one open file.
 type conn struct {
 	*net.TCPConn
 	socket syscall.RawConn
-	// bodyFollows is set while a header is written.
-	bodyFollows bool
-	enlarged    bool
 }
 
 // ReadFrom is how net/http hands over a body.
@@ -73,7 +70,6 @@ func (c *conn) sendFile(body *transfer, file *os.File, piece liveiso.Piece) erro
 	if err != nil {
 		return err
 	}
-	start := time.Now()
 	for offset, end := piece.Offset, piece.Offset+piece.Size; offset < end; {
 		sent, err := c.sendOnce(source, offset, end-offset)
 		if err == nil && sent == 0 {
@@ -87,7 +83,6 @@ func (c *conn) sendFile(body *transfer, file *os.File, piece liveiso.Piece) erro
 		}
 		offset += sent
 		body.advance(sent)
-		c.noteSent(offset-piece.Offset, start)
 	}
 	return nil
 }

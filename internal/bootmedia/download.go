@@ -24,6 +24,8 @@ type download struct {
 	// milestone is what reading it shows of a host, and sending the byte at bootMark counts as a boot.
 	milestone host.Milestone
 	bootMark  int64
+	// copiedWhole is set where a request for the whole is someone taking a copy, and no boot.
+	copiedWhole bool
 }
 
 // newDownload takes, in identity, all that the bytes depend on.
@@ -54,7 +56,10 @@ func (d download) bootsAt(offset int64) download {
 func (s *Server) send(w http.ResponseWriter, r *http.Request, content download, media *hostMedia) {
 	body := &transfer{view: content.view()}
 	if media != nil {
-		body.meter = newMeter(s.options.Observe, media.bootMAC, content)
+		if ranges := r.Header.Get("Range"); content.copiedWhole && (ranges == "" || ranges == "bytes=0-") {
+			content.bootMark = -1
+		}
+		body.meter = newMeter(func(event host.Reached) { s.options.Report(media.attempt, event) }, content)
 		defer body.meter.finish()
 	}
 	// No BMC asks for several ranges at once, and each could restart the unpacking of a kernel.
@@ -63,9 +68,10 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, content download, 
 	}
 	w.Header().Set("Content-Type", content.contentType)
 	w.Header().Set("Etag", content.etag)
-	http.ServeContent(corked(w, r), r, "", content.modified, body)
+	http.ServeContent(w, r, "", content.modified, body)
 	if body.failure != nil {
-		s.options.Log.Error("cannot read an image from the cache", zap.String("client", r.RemoteAddr), zap.Error(body.failure))
+		s.options.Log.Error("cannot read an image from the cache",
+			zap.String("client", r.RemoteAddr), zap.Error(body.failure))
 	}
 }
 

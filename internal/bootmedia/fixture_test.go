@@ -45,9 +45,14 @@ type fixture struct {
 	site  bootmedia.Site
 
 	mu   sync.Mutex
-	seen []host.Sighting
+	seen []reported
 	// busy counts the requests whose handlers have not returned.
 	busy sync.WaitGroup
+}
+
+type reported struct {
+	attempt host.Attempt
+	event   host.Event
 }
 
 func newFixture(t *testing.T, shape coreos.Options, fullISO bool) *fixture {
@@ -60,11 +65,12 @@ func newFixture(t *testing.T, shape coreos.Options, fullISO bool) *fixture {
 func unpublished(t *testing.T, shape coreos.Options, fullISO bool) *fixture {
 	t.Helper()
 	f := &fixture{t: t}
-	f.Server = bootmedia.NewServer(bootmedia.Options{Key: secret.New("key"), FullISO: fullISO, Observe: func(seen host.Sighting) {
+	report := func(attempt host.Attempt, event host.Event) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.seen = append(f.seen, seen)
-	}})
+		f.seen = append(f.seen, reported{attempt, event})
+	}
+	f.Server = bootmedia.NewServer(bootmedia.Options{Key: secret.New("key"), FullISO: fullISO, Report: report})
 	path := filepath.Join(t.TempDir(), "live.iso")
 	must.Succeed(t, coreos.BuildISO(path, shape))
 	f.iso = describe(t, path)
@@ -116,15 +122,23 @@ func agentImage(t *testing.T) imagecache.Container {
 
 func newHost(number int, path bmc.BootPath) host.Host {
 	return host.Host{
+		ID:      host.ID(fmt.Sprint("id", number)),
 		Name:    fmt.Sprintf("m%d", number),
 		BootMAC: fmt.Sprintf("52:54:00:ab:00:%02x", number),
 		BMC:     bmc.Access{Address: bmc.Address{BootPath: path}},
 	}
 }
 
+func attemptOf(h host.Host) host.Attempt { return host.Attempt{Host: h.ID} }
+
+func (f *fixture) tryAdd(h host.Host, site bootmedia.Site) (bootmedia.Media, error) {
+	f.Add(h, attemptOf(h), site)
+	return f.Paths(attemptOf(h)), f.Build(attemptOf(h))
+}
+
 func (f *fixture) add(h host.Host) bootmedia.Media {
 	f.t.Helper()
-	media, err := f.Add(h, f.site)
+	media, err := f.tryAdd(h, f.site)
 	must.Succeed(f.t, err)
 	return media
 }
@@ -168,8 +182,8 @@ func (f *fixture) boot(h host.Host) *coreos.Boot {
 	return boot
 }
 
-// sightings returns those since its last call, once every request has been handled.
-func (f *fixture) sightings() []host.Sighting {
+// events returns those since its last call, once every request has been handled.
+func (f *fixture) events() []reported {
 	f.busy.Wait()
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -12,21 +12,23 @@ import (
 
 // hostMedia is one host's images. It holds that host's archive, and shares all other bytes.
 type hostMedia struct {
-	name, bootMAC string
+	attempt host.Attempt
 	// images is /hosts/TOKEN/, by name.
 	images map[string]download
 	// script is empty for a host that doesn't boot by PXE.
 	script string
 }
 
-func (p *publication) mediaFor(h host.Host, site Site, token string, paths Media) (*hostMedia, error) {
+func (p *publication) mediaFor(h host.Host, attempt host.Attempt, site Site, token string) (*hostMedia, error) {
+	paths := pathsOf(token)
 	setup, err := newAgentSetup(h, site, token, p.agentDigest)
 	if err != nil {
 		return nil, err
 	}
 	byPXE := h.BMC.Address.BootPath == bmc.PXE
 	if setup.settings.HasKeyfiles && !p.iso.EmbedsNetwork && (byPXE || !p.fullISO) {
-		return nil, errors.New("this live ISO is too old to apply a networkConfig before it fetches its root: use a newer one")
+		return nil, errors.New("this live ISO is too old to apply a networkConfig before it fetches its root: " +
+			"use a newer one")
 	}
 	archive, err := setup.archive()
 	if err != nil {
@@ -36,8 +38,10 @@ func (p *publication) mediaFor(h host.Host, site Site, token string, paths Media
 	if err != nil {
 		return nil, err
 	}
+	// A virtual CD is read in ranges, but with HTTP boot the firmware does fetch the whole ISO for each boot.
+	iso.copiedWhole = h.BMC.Address.BootPath != bmc.UEFIHTTP
 	initramfs := newDownload(fixed(p.iso.InitramfsWith(archive)), p.isoDigest, initramfsName, string(archive))
-	media := &hostMedia{name: h.Name, bootMAC: h.BootMAC, images: map[string]download{
+	media := &hostMedia{attempt: attempt, images: map[string]download{
 		isoName:       iso.shows(host.ImageRead).bootsAt(p.template.KernelMiddle()),
 		kernelName:    p.kernel().shows(host.ImageRead).bootsAt(p.iso.Kernel.Bootable().Size() / 2),
 		initramfsName: initramfs.shows(host.ImageRead),

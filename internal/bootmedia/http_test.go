@@ -80,7 +80,7 @@ func TestNothingButThePublishedNamesIsServed(t *testing.T) {
 	for _, url := range []string{
 		"/", "/images/", "/hosts/", path.Dir(media.ISO) + "/", media.ISO + "/", f.iso.Path,
 		"/images/" + strings.ReplaceAll(f.iso.Path, "/", "%2f"), "/images/../live.iso", "/images/..%2flive.iso",
-		"/hosts/m0/agent.iso", "/hosts/" + h.BootMAC + "/agent.iso", otherKey.Paths(h).ISO, f.Paths(newHost(1, bmc.PXE)).ISO,
+		"/hosts/m0/agent.iso", "/hosts/" + h.BootMAC + "/agent.iso", otherKey.Paths(attemptOf(h)).ISO, f.Paths(attemptOf(newHost(1, bmc.PXE))).ISO,
 		"/v2/_catalog", "/v2/ironic-agent/tags/list", "/v2/ironic-agent/manifests/latest",
 		"/v2/ironic-agent/blobs/sha256:" + f.iso.SHA256, "/v2/0123/ironic-agent/manifests/" + f.agent.Digest,
 	} {
@@ -88,7 +88,7 @@ func TestNothingButThePublishedNamesIsServed(t *testing.T) {
 	}
 	f.wantStatus(http.StatusMethodNotAllowed, http.MethodPut, "/v2/ironic-agent/manifests/"+f.agent.Digest)
 	f.wantStatus(http.StatusMethodNotAllowed, http.MethodDelete, media.ISO)
-	f.Remove(h.BootMAC)
+	f.Remove(h.ID)
 	for _, url := range []string{media.ISO, media.Kernel, media.Initramfs, media.Rootfs} {
 		f.wantStatus(http.StatusNotFound, http.MethodGet, url)
 	}
@@ -102,7 +102,7 @@ func TestNothingIsServedUntilBothImagesAreWhole(t *testing.T) {
 	must.Contain(t, fmt.Sprint(f.Publish(shorter, f.agent)), "when it was verified")
 	must.Contain(t, fmt.Sprint(f.Publish(f.agent.Blobs[f.agent.Digest], f.agent)), "ISO 9660")
 	must.Contain(t, fmt.Sprint(f.Publish(f.iso, noManifest)), "no manifest")
-	_, err := f.Add(newHost(0, bmc.PXE), f.site)
+	_, err := f.tryAdd(newHost(0, bmc.PXE), f.site)
 	must.Contain(t, fmt.Sprint(err), "not published")
 	f.wantStatus(http.StatusServiceUnavailable, http.MethodGet, "/images/rhcos-live.iso")
 	must.Succeed(t, f.Publish(f.iso, f.agent))
@@ -112,7 +112,7 @@ func TestNothingIsServedUntilBothImagesAreWhole(t *testing.T) {
 func TestAHostThatAsksForItsRootDuringARestartWaitsLongEnough(t *testing.T) {
 	const triesOfCoreOS = 5
 	f := unpublished(t, coreos.Options{}, false)
-	response, _ := f.request(http.MethodHead, f.Paths(newHost(0, bmc.PXE)).Rootfs)
+	response, _ := f.request(http.MethodHead, f.Paths(attemptOf(newHost(0, bmc.PXE))).Rootfs)
 	if wait := triesOfCoreOS * imagecache.NewStatusError(response).RetryAfter; wait < 2*time.Minute {
 		t.Errorf("%s, and the host gives up after %s", response.Status, wait)
 	}

@@ -111,13 +111,13 @@ func TestTextThatAUnitScriptOrConfigWouldActOnIsRefused(t *testing.T) {
 			h, site := newHost(0, bmc.PXE), f.site
 			site.Config = &installconfig.Config{}
 			spoil(&h, &site, text)
-			if _, err := f.Add(h, site); err == nil {
+			if _, err := f.tryAdd(h, site); err == nil {
 				t.Errorf("a %s with %q was taken", field, text)
 			}
 		}
 	}
 	f.site.IronicURL = "https://admin:hunter2@127.0.0.1:6385"
-	if _, err := f.Add(newHost(0, bmc.PXE), f.site); err == nil || strings.Contains(err.Error(), "hunter2") {
+	if _, err := f.tryAdd(newHost(0, bmc.PXE), f.site); err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("a URL with a password gives: %v", err)
 	}
 }
@@ -129,7 +129,7 @@ func TestAnIgnitionThatDoesNotFitIsAnErrorAndLeavesNoOldImage(t *testing.T) {
 	noise := make([]byte, 300<<10)
 	_, _ = rand.Read(noise)
 	f.site.Config.TrustBundle = string(noise)
-	_, err := f.Add(h, f.site)
+	_, err := f.tryAdd(h, f.site)
 	must.Contain(t, fmt.Sprint(err), "m0", "doesn't fit", "room for 262144", "additionalTrustBundle")
 	f.wantStatus(http.StatusNotFound, http.MethodGet, media.ISO)
 }

@@ -26,12 +26,12 @@ func serveEntryScript(w http.ResponseWriter, _ *http.Request) { writeScript(w, e
 
 func (s *Server) serveHostScript(w http.ResponseWriter, r *http.Request) {
 	mac := strings.ReplaceAll(strings.ToLower(r.PathValue("mac")), "-", ":")
-	media, found := s.host(s.token(mac))
-	if !found || media.script == "" {
+	media, err := s.lookUp(func() *offer { return s.byMAC[mac] })
+	if err != nil || media.script == "" {
 		writeScript(w, exitScript)
 		return
 	}
-	s.options.Observe(host.Sighting{BootMAC: mac, Milestone: host.BootScript})
+	s.options.Report(media.attempt, host.Reached{Milestone: host.BootScript})
 	writeScript(w, media.script)
 }
 

@@ -8,20 +8,20 @@ import (
 
 const reportInterval = time.Second
 
-// meter turns one response into a few sightings: one a second, one for a boot, and one at the end.
+// meter turns one response into a few events: one a second, one for a boot, and one at the end.
 type meter struct {
-	observe  func(host.Sighting)
+	observe  func(host.Reached)
 	bootMark int64
-	pending  host.Sighting
+	pending  host.Reached
 	reported bool
 	since    time.Time
 }
 
-func newMeter(observe func(host.Sighting), bootMAC string, content download) *meter {
+func newMeter(observe func(host.Reached), content download) *meter {
 	return &meter{
 		observe:  observe,
 		bootMark: content.bootMark,
-		pending:  host.Sighting{BootMAC: bootMAC, Milestone: content.milestone},
+		pending:  host.Reached{Milestone: content.milestone},
 		since:    time.Now(),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/test/lab/coreos"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 type total struct{ bytes, boots int }
@@ -17,10 +18,11 @@ type total struct{ bytes, boots int }
 func (f *fixture) wantSeen(h host.Host, want map[host.Milestone]total) {
 	f.t.Helper()
 	got := map[host.Milestone]total{}
-	for _, seen := range f.sightings() {
-		if seen.BootMAC != h.BootMAC {
-			f.t.Errorf("another host was seen: %+v", seen)
+	for _, one := range f.events() {
+		if one.attempt != attemptOf(h) {
+			f.t.Errorf("another host was seen: %+v", one)
 		}
+		seen := one.event.(host.Reached)
 		sum := got[seen.Milestone]
 		sum.bytes += int(seen.Bytes)
 		if seen.Boot {
@@ -52,6 +54,27 @@ func TestAVirtualMediaBootIsSeenOnce(t *testing.T) {
 	}
 }
 
+func TestACopyOfTheWholeISOIsABootOnlyWhereTheFirmwareFetchesItSo(t *testing.T) {
+	f := newFixture(t, coreos.Options{}, false)
+	for path, boots := range map[bmc.BootPath]int{bmc.VirtualMedia: 0, bmc.UEFIHTTP: 2} {
+		h := newHost(0, path)
+		url := f.add(h).ISO
+		size := len(f.get(url))
+		f.request(http.MethodGet, url, "Range", "bytes=0-")
+		f.wantSeen(h, map[host.Milestone]total{host.ImageRead: {2 * size, boots}})
+	}
+}
+
+func TestAnAttemptsImagesEndWithTheNext(t *testing.T) {
+	f := newFixture(t, coreos.Options{}, false)
+	h := newHost(0, bmc.PXE)
+	first, second := f.add(h), host.Attempt{Host: h.ID, Number: 1}
+	f.Add(h, second, f.site)
+	f.wantStatus(http.StatusNotFound, http.MethodGet, first.ISO)
+	f.wantStatus(http.StatusOK, http.MethodGet, f.Paths(second).ISO)
+	must.Contain(t, string(f.get("/ipxe/52-54-00-ab-00-00")), f.Paths(second).Kernel)
+}
+
 func TestEachStepOfAPXEBootIsSeen(t *testing.T) {
 	f := newFixture(t, coreos.Options{}, false)
 	h := newHost(0, bmc.PXE)
@@ -70,7 +93,7 @@ func TestTheUnitsImageCanBePulledAndIsSeen(t *testing.T) {
 	f := newFixture(t, coreos.Options{}, false)
 	h := newHost(0, bmc.VirtualMedia)
 	unit := applied(t, f.boot(h))["ironic-agent.service"]
-	f.sightings()
+	f.events()
 	image := regexp.MustCompile(`podman pull --tls-verify=false ([^/]+)/(\S+)@(\S+)`).FindStringSubmatch(unit)
 	repository := "http://" + image[1] + "/v2/" + image[2]
 	f.get("/v2/")

@@ -1,10 +1,8 @@
 package bootmedia
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
+	"strconv"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 )
@@ -25,19 +23,21 @@ type Media struct {
 	ISO, Kernel, Initramfs, Rootfs string
 }
 
-// Paths returns where a host's images are, or will be. They depend on the key and the boot MAC alone.
-func (s *Server) Paths(h host.Host) Media {
-	folder := hostFolder(s.token(h.BootMAC))
-	return Media{ISO: folder + isoName, Kernel: folder + kernelName, Initramfs: folder + initramfsName, Rootfs: folder + rootfsName}
+// Paths returns where the images of an attempt are, or will be. They depend on that and the key alone.
+func (s *Server) Paths(attempt host.Attempt) Media { return pathsOf(s.token(attempt)) }
+
+func pathsOf(token string) Media {
+	folder := hostFolder(token)
+	return Media{
+		ISO: folder + isoName, Kernel: folder + kernelName, Initramfs: folder + initramfsName, Rootfs: folder + rootfsName,
+	}
 }
 
 func hostFolder(token string) string { return "/hosts/" + token + "/" }
 
 // token is in hex because it is also part of an image's name, which must be in lower case.
-func (s *Server) token(bootMAC string) string {
-	mac := hmac.New(sha256.New, []byte(s.options.Key.Reveal()))
-	mac.Write([]byte("boot media of " + bootMAC))
-	return hex.EncodeToString(mac.Sum(nil)[:16])
+func (s *Server) token(attempt host.Attempt) string {
+	return s.options.Key.Derive("boot media", string(attempt.Host), strconv.Itoa(attempt.Number))
 }
 
 // KernelArguments returns the whole command line of a PXE boot.
@@ -49,5 +49,6 @@ func KernelArguments(site Site, media Media) []string {
 // networkRootArguments have no ip=: the default is DHCP of both families on every NIC, and unlike
 // any other setting it isn't carried on into the live system.
 func networkRootArguments(site Site, media Media) []string {
-	return []string{"coreos.live.rootfs_url=" + site.MediaURL + media.Rootfs, "rd.neednet=1", "rd.net.timeout.carrier=30"}
+	rootURL := site.MediaURL + media.Rootfs
+	return []string{"coreos.live.rootfs_url=" + rootURL, "rd.neednet=1", "rd.net.timeout.carrier=30"}
 }

@@ -1,16 +1,12 @@
 package bootmedia
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 
-	"go.uber.org/zap"
-
 	"github.com/metalstrap/metalstrap/internal/host"
 )
-
-// RootOnCD is the Detail of the sighting that a host sends in place of starting its agent.
-const RootOnCD = "its root is on the CD, because this live ISO is too old for --full-iso; leave that flag out"
 
 func (s *Server) newRoutes() *http.ServeMux {
 	routes := http.NewServeMux()
@@ -40,7 +36,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) forHost(serve func(http.ResponseWriter, *http.Request, *hostMedia)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if media, found := s.host(r.PathValue("token")); found {
+		if media, err := s.lookUp(func() *offer { return s.byToken[r.PathValue("token")] }); err == nil {
 			serve(w, r, media)
 		} else {
 			http.NotFound(w, r)
@@ -65,8 +61,7 @@ func (s *Server) serveHostImage(w http.ResponseWriter, r *http.Request, media *h
 }
 
 func (s *Server) noteRootOnCD(w http.ResponseWriter, _ *http.Request, media *hostMedia) {
-	s.options.Log.Error("the agent won't start: "+RootOnCD, zap.String("host", media.name))
-	s.options.Observe(host.Sighting{BootMAC: media.bootMAC, Milestone: host.ImageRead, Detail: RootOnCD})
+	s.options.Report(media.attempt, host.RootIsOnCD{})
 	w.WriteHeader(http.StatusNoContent)
 }
 
@@ -87,7 +82,8 @@ func (s *Server) serveAgent(w http.ResponseWriter, r *http.Request, media *hostM
 	if !found {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusNotFound)
-		_, _ = io.WriteString(w, `{"errors":[{"code":"`+code+`","message":"only `+repositoryName+"@"+p.agentDigest+` is served"}]}`)
+		_, _ = fmt.Fprintf(w, `{"errors":[{"code":%q,"message":"only %s@%s is served"}]}`,
+			code, repositoryName, p.agentDigest)
 		return
 	}
 	w.Header().Set("Docker-Content-Digest", digest)

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// patience is how long a client may idle or read nothing. A BMC mounts the ISO before the
+	// idleTimeout is how long a client may idle or read nothing. A BMC mounts the ISO before the
 	// server's firmware starts, and some never connect again if they are dropped meanwhile.
-	patience = time.Hour
-	// requestTimeout covers a TLS handshake and a request. A response has no limit but patience.
+	idleTimeout = time.Hour
+	// requestTimeout covers a TLS handshake and a request. A response has no limit but idleTimeout.
 	requestTimeout = time.Minute
 )
 
@@ -28,13 +28,12 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, con
 	server := &http.Server{
 		Handler:        handler,
 		ReadTimeout:    requestTimeout,
-		IdleTimeout:    patience,
+		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: 16 << 10,
-		ConnContext:    rememberConn,
 		// Failed handshakes go to handshakeFailed, and the rest is clients that hang up.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
-	listener = tunedListener{listener}
+	listener = sendfileListener{listener}
 	if config != nil {
 		listener = tls.NewListener(listener, config)
 		server.ConnState = reportHandshakes(ctx, handshakeFailed)

@@ -4,7 +4,6 @@ package bootmedia
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -23,9 +22,9 @@ type Options struct {
 	// FullISO keeps the root in a host's ISO. By default the host fetches it over its own NIC.
 	FullISO bool
 	Log     *zap.Logger
-	// Observe is told of each request for a host's own URLs, and about once a second during a
+	// Report is told of each request for a host's own URLs, and about once a second during a
 	// download. It is called concurrently, and holds up the download that calls it.
-	Observe func(host.Sighting)
+	Report func(host.Attempt, host.Event)
 }
 
 // Server is the http.Handler for all that hosts and BMCs fetch. It answers 503 until Publish.
@@ -33,17 +32,29 @@ type Server struct {
 	options   Options
 	routes    *http.ServeMux
 	published atomic.Pointer[publication]
-	// hosts maps tokens to *hostMedia.
-	hosts sync.Map
+
+	mu      sync.Mutex
+	byHost  map[host.ID]*offer
+	byToken map[string]*offer
+	byMAC   map[string]*offer
+}
+
+// offer is one attempt's images, which are built when they are first needed. So a host that was booting when
+// the daemon restarted finds its images the moment that they are published.
+type offer struct {
+	token, bootMAC string
+	build          func() (*hostMedia, error)
 }
 
 // NewServer returns a server that has nothing to serve yet.
 func NewServer(options Options) *Server {
 	options.Log = cmp.Or(options.Log, zap.NewNop())
-	if options.Observe == nil {
-		options.Observe = func(host.Sighting) {}
+	if options.Report == nil {
+		options.Report = func(host.Attempt, host.Event) {}
 	}
-	s := &Server{options: options}
+	s := &Server{
+		options: options, byHost: map[host.ID]*offer{}, byToken: map[string]*offer{}, byMAC: map[string]*offer{},
+	}
 	s.routes = s.newRoutes()
 	return s
 }
@@ -71,27 +82,55 @@ func (s *Server) Close() error {
 	return nil
 }
 
-// Add builds a host's images, or replaces them. After an error the host has none.
-func (s *Server) Add(h host.Host, site Site) (Media, error) {
-	p := s.published.Load()
-	if p == nil {
-		return Media{}, errors.New("the live ISO is not published yet")
-	}
-	token, paths := s.token(h.BootMAC), s.Paths(h)
-	media, err := p.mediaFor(h, site, token, paths)
-	if err != nil {
-		s.Remove(h.BootMAC)
-		return Media{}, fmt.Errorf("build the boot images of %s: %w", h.Name, err)
-	}
-	s.hosts.Store(token, media)
-	return paths, nil
+// Add offers the images of an attempt, in place of any that the host had. It does no I/O.
+func (s *Server) Add(h host.Host, attempt host.Attempt, site Site) {
+	added := &offer{token: s.token(attempt), bootMAC: h.BootMAC}
+	added.build = sync.OnceValues(func() (*hostMedia, error) {
+		return s.published.Load().mediaFor(h, attempt, site, added.token)
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(attempt.Host)
+	s.byHost[attempt.Host], s.byToken[added.token], s.byMAC[added.bootMAC] = added, added, added
+}
+
+// Build makes the images that Add has offered, and says why it can't.
+func (s *Server) Build(attempt host.Attempt) error {
+	_, err := s.lookUp(func() *offer { return s.byToken[s.token(attempt)] })
+	return err
 }
 
 // Remove withdraws a host's images. From then on a PXE boot goes on to its next boot device.
-func (s *Server) Remove(bootMAC string) { s.hosts.Delete(s.token(bootMAC)) }
+func (s *Server) Remove(id host.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(id)
+}
 
-func (s *Server) host(token string) (*hostMedia, bool) {
-	value, _ := s.hosts.Load(token)
-	media, found := value.(*hostMedia)
-	return media, found
+func (s *Server) remove(id host.ID) {
+	removed := s.byHost[id]
+	if removed == nil {
+		return
+	}
+	delete(s.byHost, id)
+	delete(s.byToken, removed.token)
+	// After a correction of the config, the MAC may be another host's by now.
+	if s.byMAC[removed.bootMAC] == removed {
+		delete(s.byMAC, removed.bootMAC)
+	}
+}
+
+// lookUp returns the images of the offer that find returns. It holds s.mu for find, and not while it builds them.
+func (s *Server) lookUp(find func() *offer) (*hostMedia, error) {
+	s.mu.Lock()
+	found := find()
+	s.mu.Unlock()
+	switch {
+	case s.published.Load() == nil:
+		return nil, errors.New("the live ISO is not published yet")
+	case found == nil:
+		return nil, errors.New("no images are offered for this attempt")
+	default:
+		return found.build()
+	}
 }

@@ -23,7 +23,7 @@ func (f *serveFlags) checked(cmd *cobra.Command) (usecase.Request, error) {
 	o.SiteIronic, ironicErr = f.ironic.endpoint()
 	_, levelErr := f.level()
 	err := errors.Join(levelErr, folderErr, ironicErr, f.readAddresses(&o), readMACs(&o),
-		checkListeners(o), checkLimits(o), preflight.CheckSkips(o.SkipChecks))
+		checkListeners(o), checkLimits(o), preflight.CheckSkips(o.Policy.SkipChecks))
 	return o, err
 }
 
@@ -89,6 +89,7 @@ func checkListeners(o usecase.Request) error {
 func checkLimits(o usecase.Request) error {
 	return errors.Join(
 		aboveZero("attempts", o.Policy.Attempts),
+		aboveZero("max-booting", o.MaxBooting),
 		aboveZero("bmc-timeout", o.Policy.BMCTimeout),
 		aboveZero("boot-timeout", o.Policy.BootTimeout),
 		aboveZero("agent-timeout", o.Policy.AgentTimeout),

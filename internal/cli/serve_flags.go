@@ -61,7 +61,7 @@ func (f *serveFlags) registerConsent(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.Forget, "forget", nil,
 		"drop from the journal the installed host with this `MAC`, which has left the config")
 	setVariableRule(flags, refuseVariable, "reinstall", "forget")
-	flags.StringSliceVar(&o.SkipChecks, "skip-check", nil,
+	flags.StringSliceVar(&o.Policy.SkipChecks, "skip-check", nil,
 		"leave out the check with this `name`: "+strings.Join(preflight.Names(), ", "))
 }
 
@@ -90,6 +90,9 @@ func (f *serveFlags) registerLimits(flags *pflag.FlagSet) {
 	flags.DurationVar(&p.AgentTimeout, "agent-timeout", 5*time.Minute, "how long a running agent may be silent")
 	flags.DurationVar(&p.InstallTimeout, "install-timeout", time.Hour,
 		"how long a live agent may take to wipe or to install")
+	flags.IntVar(&f.given.MaxBooting, "max-booting", 100, "the `number` of hosts that may boot at once")
+	flags.DurationVar(&f.given.WorkerGrace, "worker-grace", 20*time.Minute,
+		"how long workers get once the control plane is installed")
 }
 
 func (f *serveFlags) registerStatus(flags *pflag.FlagSet) {

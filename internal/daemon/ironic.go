@@ -7,41 +7,54 @@ import (
 	"os"
 	"time"
 
-	"github.com/metalstrap/metalstrap/internal/clock"
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/metalstrap/metalstrap/internal/dhcp"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/journal"
-	"github.com/metalstrap/metalstrap/internal/provision"
-	"github.com/metalstrap/metalstrap/internal/reach"
+	"github.com/metalstrap/metalstrap/internal/site"
 )
 
-// connectIronic prepares the site's client, and our own Ironic unless the user named one.
-func (d *Daemon) connectIronic(s *site) (err error) {
-	s.image = d.newIronicImage(s.fetcher)
-	endpoint := d.SiteIronic
+// siteIronicTimeout is how long a site's Ironic may be down, or keep one of our nodes locked, before the daemon ends.
+const siteIronicTimeout = time.Hour
+
+// connectIronic prepares the client, and our own Ironic unless the user named one.
+func (d *Daemon) connectIronic(s *services, config *installconfig.Config, addresses site.Addresses) (err error) {
+	report := func(ironicWait ironic.Wait) { d.progress.wait(forIronic, wait(ironicWait)) }
+	image := ironic.ImageOptions{Source: s.fetcher, Dir: d.statePath(journal.IronicImageDir), Report: report, Log: d.Log}
+	if !d.ExitWhenDone {
+		image.RetryFor = ironic.PullTimeout
+	}
+	s.image = ironic.NewImage(image)
+
+	endpoint, installID := d.SiteIronic, d.journal.State().InstallID
 	if endpoint == nil {
 		if s.launcher, err = ironic.FindLauncher(); err != nil {
 			return err
 		}
-		first := s.addresses.Advertised[0]
-		s.service, err = ironic.NewService(ironic.Settings{
-			Dir: d.statePath(journal.IronicDir), AgentLogs: d.statePath(journal.AgentLogsDir), BMCAuthority: d.currentConfig().BMCVerifyCA,
-			InstallID: d.journal.State().InstallID, PublicURL: reach.URL("https", first, d.IronicPort), MediaURL: reach.URL("http", first, d.MediaPort),
-			Report: d.showWait,
+		s.ownIronic, err = ironic.NewService(ironic.Settings{
+			Dir:          d.statePath(journal.IronicDir),
+			AgentLogs:    d.statePath(journal.AgentLogsDir),
+			BMCAuthority: config.BMCVerifyCA,
+			InstallID:    installID,
+			PublicURL:    site.URL("https", addresses.Advertised[0], d.IronicPort),
+			MediaURL:     site.URL("http", addresses.Advertised[0], d.MediaPort),
+			Report:       report,
 		})
 		if err != nil {
 			return err
 		}
-		endpoint = new(s.service.Endpoint())
+		endpoint, s.Localize = new(s.ownIronic.Endpoint()), s.ownIronic.Localize
 	}
 	d.redactor.Add(endpoint.Password)
-	s.ironic = ironic.NewClient(*endpoint, d.journal.State().InstallID)
-	s.gateway = ironic.NewGateway(s.ironic, d.key)
+	s.Ironic = ironic.NewClient(*endpoint, installID)
 	return nil
 }
 
-func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
-	if s.service == nil {
-		return d.awaitSiteIronic(ctx, s.ironic)
+func (d *Daemon) runIronic(ctx context.Context, s *services) (err error) {
+	if s.ownIronic == nil {
+		return d.awaitSiteIronic(ctx, s.Ironic)
 	}
 	launcher := s.launcher
 	if launcher.NeedsImage() {
@@ -50,58 +63,104 @@ func (d *Daemon) runIronic(ctx context.Context, s *site) (err error) {
 		}
 	}
 	d.Log.Info("starting Ironic: " + launcher.String())
-	if err := s.service.Run(ctx, launcher, d.childLog(journal.IronicLog), d.Log); err != nil {
+	if err := s.ownIronic.Run(ctx, launcher, d.childLog(journal.IronicLog), d.Log); err != nil {
 		return fmt.Errorf("%w; its log is %s", err, d.statePath(journal.IronicLog))
 	}
 	return nil
 }
 
-func (d *Daemon) newIronicImage(source ironic.ImageSource) *ironic.Image {
-	options := ironic.ImageOptions{Source: source, Dir: d.statePath(journal.IronicImageDir), Report: d.showWait, Log: d.Log}
-	if !d.ExitWhenDone {
-		options.RetryFor = ironic.PullTimeout
-	}
-	return ironic.NewImage(options)
-}
-
-func (d *Daemon) showWait(wait ironic.Wait) {
-	d.progress.wait(wait.For)
-	d.progress.diagnose(wait.Problem)
-}
-
-// awaitSiteIronic fails on a refusal, such as of our password. An Ironic that is away may come back.
+// awaitSiteIronic fails on a refusal, such as of our password. An Ironic that is down may come back.
 func (d *Daemon) awaitSiteIronic(ctx context.Context, client *ironic.Client) error {
-	defer d.progress.wait("")
-	for ctx.Err() == nil {
+	defer d.progress.wait(forIronic, wait{})
+	address := d.SiteIronic.URL.String()
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := client.Ready(ctx)
-		if err == nil {
-			return d.journal.Update(func(state *journal.State) { state.SiteIronic = d.SiteIronic.URL.String() })
-		} else if errors.Is(err, ironic.ErrRefused) {
-			return fmt.Errorf("--ironic-url: %w", err)
+		if errors.Is(err, ironic.ErrRefused) {
+			return struct{}{}, backoff.Permanent(err)
+		} else if err != nil {
+			d.progress.wait(forIronic, wait{For: fmt.Sprintf("the Ironic at %s (%s)", address, err)})
 		}
-		d.progress.wait(fmt.Sprintf("the Ironic at %s (%s)", d.SiteIronic.URL, err))
-		_ = clock.Sleep(ctx, time.Second)
+		return struct{}{}, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)), backoff.WithMaxElapsedTime(siteIronicTimeout))
+	if err != nil {
+		return fmt.Errorf("--ironic-url: %w", err)
 	}
-	return nil
+	return d.journal.Update(func(state *journal.State) { state.SiteIronic = address })
 }
 
 // checkSameIronic keeps a site's Ironic from being left with hosts that then go to the cluster.
 func (d *Daemon) checkSameIronic() error {
 	state := d.journal.State()
-	if state.SiteIronic == "" || state.LetGo || d.SiteIronic != nil && d.SiteIronic.URL.String() == state.SiteIronic {
+	if state.SiteIronic == "" || state.LetGo || d.usesIronicAt(state.SiteIronic) {
 		return nil
 	}
-	return fmt.Errorf("this install's nodes are in the Ironic at %s, which must let go of them: pass --ironic-url %[1]s", state.SiteIronic)
+	return fmt.Errorf("this install's nodes are in the Ironic at %s, and must be removed there: pass --ironic-url %[1]s",
+		state.SiteIronic)
 }
 
-// leaveIronic makes sure that no Ironic knows the hosts any more.
-func (d *Daemon) leaveIronic(ctx context.Context) error {
-	if d.SiteIronic != nil {
-		d.progress.wait("the Ironic at " + d.SiteIronic.URL.String() + " to let go of the hosts")
-		if err := provision.RemoveNodes(ctx, ironic.NewClient(*d.SiteIronic, d.journal.State().InstallID)); err != nil {
+func (d *Daemon) usesIronicAt(address string) bool {
+	return d.SiteIronic != nil && d.SiteIronic.URL.String() == address
+}
+
+// removeReplacedNodes clears a site's Ironic of the installs that --reinstall has set aside, and of nothing else.
+func (d *Daemon) removeReplacedNodes(ctx context.Context) error {
+	for i, install := range d.journal.State().Replaced.Installs {
+		switch {
+		case install.SiteIronic == "":
+			continue
+		case !d.usesIronicAt(install.SiteIronic):
+			d.Log.Warn(fmt.Sprintf("the Ironic at %s may still have nodes of an earlier install, with the resource class %s: "+
+				"delete them there", install.SiteIronic, ironic.ResourceClass(install.InstallID)))
+			continue
+		}
+		if err := d.removeNodes(ctx, install.InstallID); err != nil {
+			return err
+		}
+		if err := d.journal.Update(func(state *journal.State) { state.Replaced.Installs[i].SiteIronic = "" }); err != nil {
 			return err
 		}
 	}
-	// The first release kept the pull secret in a file for podman.
-	return errors.Join(ironic.Discard(d.statePath(journal.IronicDir)), os.RemoveAll(d.statePath(journal.RegistryAuthFile)))
+	return nil
+}
+
+func (d *Daemon) removeNodes(ctx context.Context, installID string) error {
+	d.progress.wait(forIronic, wait{For: "the Ironic at " + d.SiteIronic.URL.String() + " to remove our nodes"})
+	defer d.progress.wait(forIronic, wait{})
+	if err := ironic.NewClient(*d.SiteIronic, installID).DiscardAll(ctx, siteIronicTimeout); err != nil {
+		return fmt.Errorf("remove our nodes from the Ironic at %s: %w", d.SiteIronic.URL, err)
+	}
+	return nil
+}
+
+// stopIronicAndDHCP is step 5. It makes sure that nothing of ours knows the hosts any more, so that each has one manager.
+func (d *Daemon) stopIronicAndDHCP(ctx context.Context) error {
+	if d.journal.State().LetGo {
+		return nil
+	}
+	if err := d.releaseServers(ctx); err != nil {
+		return err
+	}
+	if err := d.journal.Update(func(state *journal.State) { state.LetGo = true }); err != nil {
+		return err
+	}
+	d.Log.Info("the hosts are deployed, and Ironic and DHCP have stopped")
+	return nil
+}
+
+// releaseServers ends what this run or an earlier one has left running, and puts back the servers that aren't installed.
+func (d *Daemon) releaseServers(ctx context.Context) error {
+	if d.SiteIronic != nil {
+		if err := d.removeNodes(ctx, d.journal.State().InstallID); err != nil {
+			return err
+		}
+	}
+	err := errors.Join(
+		ironic.Discard(d.statePath(journal.IronicDir)),
+		os.RemoveAll(d.statePath(journal.RegistryAuthFile)),
+		dhcp.EndLeftover(d.statePath(journal.DHCPDir)),
+	)
+	if err != nil {
+		return err
+	}
+	return d.fleet.PutBack(ctx)
 }

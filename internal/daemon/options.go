@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"net/netip"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/release"
+	"github.com/metalstrap/metalstrap/internal/status"
 )
 
 // Options is what the user asked of serve.
@@ -21,8 +23,11 @@ type Options struct {
 	InstallJournal *journal.Journal
 	CacheDir       string
 	Sources        release.Sources
-	Policy         host.Policy
-	SkipChecks     []string
+
+	Policy host.Policy
+	// MaxBooting is how many hosts may boot at once, and WorkerGrace how long workers get after the control plane.
+	MaxBooting  int
+	WorkerGrace time.Duration
 
 	// Advertise stands in for the API VIPs. MediaAddress, if valid, is what every BMC is given.
 	Advertise    []netip.Addr
@@ -32,14 +37,16 @@ type Options struct {
 	MediaTLSPort uint16
 	MediaHTTPS   bool
 	FullISO      bool
-
-	StatusListen string
 	// ProvisioningMAC, if set, names our NIC on the provisioning network.
 	ProvisioningMAC string
+
+	StatusListen string
 	// RemoteStatusListen is the HTTPS status port, or empty.
 	RemoteStatusListen string
-	// CredentialsDir holds the status ports' token and authority.
+	// CredentialsDir holds the status ports' token and CA.
 	CredentialsDir string
+	// Invocation is how the user's commands reach this daemon, for the next steps that its status suggests.
+	Invocation status.Invocation
 
 	// SiteIronic is a running Ironic to use, or nil to start one.
 	SiteIronic *ironic.Endpoint

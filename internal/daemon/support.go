@@ -20,11 +20,12 @@ func (d *Daemon) WriteBundle(out io.Writer) error {
 
 // saveLastStatus lets status and gather say how this run ended.
 func (d *Daemon) saveLastStatus(failure error) {
-	last := d.Status()
-	if settled, _ := last.Outcome(); failure != nil && !settled {
-		last.Error = d.redactor.Redact(failure.Error())
+	text := ""
+	if settled, _ := d.Status().Outcome(); failure != nil && !settled {
+		text = d.redactor.Redact(failure.Error())
 	}
-	if err := last.SaveLast(d.journal.Folder()); err != nil {
+	d.progress.end(text)
+	if err := d.Status().SaveLast(d.journal.Folder()); err != nil {
 		d.Log.Warn("can't save the last status", zap.Error(err))
 	}
 }

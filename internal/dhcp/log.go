@@ -5,17 +5,15 @@ import (
 	"net/netip"
 	"path"
 	"strings"
-
-	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // Observer is told what happens on the provisioning network. Any of its functions may be nil.
 type Observer struct {
-	// Leased is called for each lease, with the address as the detail.
-	Leased func(host.Sighting)
+	// Leased is called for each lease.
+	Leased func(bootMAC string, address netip.Addr)
 	// Fetched is called when a host has fetched iPXE over TFTP.
 	Fetched func(bootMAC, file string)
-	// Ignored is called for each DHCP request from a MAC that is not a control-plane host's.
+	// Ignored is called for each DHCP request from a MAC that gets no lease.
 	Ignored func(mac string)
 }
 
@@ -67,7 +65,7 @@ func (r logReader) read(line string) {
 func (r logReader) leased(text string) {
 	address, _ := netip.ParseAddr(text)
 	if mac := r.leases.owner(address); mac != "" && r.Leased != nil {
-		r.Leased(host.Sighting{BootMAC: mac, Milestone: host.DHCPLease, Detail: address.String()})
+		r.Leased(mac, address)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/process"
 )
 
@@ -18,7 +17,7 @@ func FuzzAClientsOwnTextIsNoEvent(f *testing.F) {
 		reader := logReader{
 			leases: leases{"52:54:00:00:00:01": {netip.MustParseAddr("192.0.2.10")}},
 			Observer: Observer{
-				Leased:  func(host.Sighting) { events++ },
+				Leased:  func(string, netip.Addr) { events++ },
 				Fetched: func(string, string) { events++ },
 				Ignored: func(string) { events++ },
 			},

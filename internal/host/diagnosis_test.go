@@ -1,65 +1,79 @@
 package host
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 )
 
 func TestEachSilenceHasItsOwnDiagnosisAndASlowHostHasNone(t *testing.T) {
-	kernel := Sighting{Milestone: ImageRead, Boot: true}
+	kernel := Reached{Milestone: ImageRead, Boot: true}
+	at := func(milestone Milestone) Event { return Reached{Milestone: milestone} }
 	for _, test := range []struct {
 		path    bmc.BootPath
-		seen    []Sighting
+		seen    []Event
 		strange []string
-		healthy time.Duration
+		minutes time.Duration
+		cause   finding.Cause
 		want    string
 	}{
-		{bmc.VirtualMedia, nil, nil, 5 * time.Minute, "m0 was powered on 6 min ago, but its BMC has never asked for the ISO. Check that the BMC's network can reach http://192.0.2.5:6180."},
-		{bmc.VirtualMedia, []Sighting{{Milestone: ImageRead}}, nil, 11 * time.Minute, "has not booted from it"},
-		{bmc.VirtualMedia, []Sighting{kernel}, nil, 11 * time.Minute, "neither its root nor"},
-		{bmc.VirtualMedia, []Sighting{kernel, {Milestone: RootFetched}}, nil, 5 * time.Minute, "never pulled the agent's image"},
-		{bmc.VirtualMedia, []Sighting{kernel, {Milestone: AgentImagePulled}}, nil, 5 * time.Minute, "the agent has never called"},
-		{bmc.VirtualMedia, []Sighting{kernel, {Milestone: AgentCalled}}, nil, 5 * time.Minute, "no inventory"},
-		{bmc.UEFIHTTP, nil, nil, 11 * time.Minute, "HTTP boot is on"},
-		{bmc.PXE, nil, nil, 11 * time.Minute, "no DHCP or boot request has come from " + testMAC},
-		{bmc.PXE, nil, []string{"02:00:00:00:00:07"}, 11 * time.Minute, "make it the bootMACAddress: 02:00:00:00:00:07"},
-		{bmc.PXE, []Sighting{{Milestone: DHCPLease}}, nil, 5 * time.Minute, "got a DHCP lease 6 min ago"},
-		{bmc.PXE, []Sighting{{Milestone: BootScript}}, nil, 5 * time.Minute, "has not loaded the kernel"},
+		{bmc.VirtualMedia, nil, nil, 5, CauseISONotRead, "6 min ago, but its BMC has never asked for the ISO"},
+		{bmc.VirtualMedia, []Event{at(ImageRead)}, nil, 11, CauseISONotBooted, "has not booted from it"},
+		{bmc.VirtualMedia, []Event{kernel}, nil, 11, CauseNoRoot, "neither its root nor"},
+		{bmc.VirtualMedia, []Event{kernel, at(RootFetched)}, nil, 5, CauseNoAgentImage, "never pulled the agent's image"},
+		{bmc.VirtualMedia, []Event{kernel, at(AgentImagePulled)}, nil, 5, CauseNoAgentCall, "the agent has never called"},
+		{bmc.VirtualMedia, []Event{kernel, at(AgentCalled)}, nil, 5, CauseNoInventory, "no inventory"},
+		{bmc.UEFIHTTP, nil, nil, 11, CauseISONotRead, "can reach http://192.0.2.5:6180."},
+		{bmc.PXE, nil, nil, 11, CauseNoDHCP, "no DHCP or boot request has come from " + testMAC},
+		{bmc.PXE, nil, []string{otherMAC}, 11, CauseNoDHCP, "make it the bootMACAddress: " + otherMAC},
+		{bmc.PXE, []Event{at(DHCPLease)}, nil, 5, CauseNoBootScript, "got a DHCP lease 6 min ago"},
+		{bmc.PXE, []Event{at(BootScript)}, nil, 5, CauseNoKernel, "has not loaded the kernel"},
 	} {
 		s := booting(test.seen...)
-		s.Host.BMC.Address.BootPath, s.Signs.StrangeMACs, s.Signs.ISOServer = test.path, test.strange, "http://192.0.2.5:6180"
-		if s.Now = s.Now.Add(test.healthy); s.Diagnosis() != "" || Next(s).Reason == "" {
-			t.Errorf("after %s, waiting for %q: %s", test.healthy, Next(s).Reason, s.Diagnosis())
+		s.Host.BMC.Address.BootPath = test.path
+		s.Site = Site{StrangeMACs: test.strange, ISOServer: "http://192.0.2.5:6180"}
+		start := s.Clock.Now
+		if s = passTime(s, test.minutes*time.Minute); s.Diagnosis().Message != "" || Next(s).Reason == "" {
+			t.Errorf("after %d min, waiting for %q: %s", test.minutes, Next(s).Reason, s.Diagnosis().Message)
 		}
-		if s.Now = s.Now.Add(time.Minute); !strings.Contains(s.Diagnosis(), test.want) {
-			t.Errorf("want %q in %q", test.want, s.Diagnosis())
+		got := passTime(s, time.Minute).Diagnosis()
+		if got.Cause != test.cause || !strings.Contains(got.Message, test.want) || got.NextTry.Sub(start) != 30*time.Minute {
+			t.Errorf("want %q in %+v", test.want, got)
 		}
 	}
 }
 
-func TestABootLoopIsNamedAtOnceAndThenEnded(t *testing.T) {
-	kernel := Sighting{Milestone: ImageRead, Boot: true}
-	if got := booting(kernel, kernel).Diagnosis(); got != "" {
+func TestABootLoopIsNamedAtOnceAndEndsOnlyWithTheTimeout(t *testing.T) {
+	kernel := Reached{Milestone: ImageRead, Boot: true, Bytes: 50 << 20}
+	if got := booting(kernel, kernel).Diagnosis(); got.Message != "" {
 		t.Error(got)
 	}
-	if got := booting(kernel, kernel, kernel).Diagnosis(); !strings.Contains(got, "boot loop") {
-		t.Error(got)
+	s := booting(slices.Repeat([]Event{kernel}, 9)...)
+	if s.Diagnosis().Cause != CauseBootLoop || Next(s).Action != Wait {
+		t.Errorf("nine reads of the kernel in a moment gave %q and %+v", Next(s).Action, s.Diagnosis())
 	}
-	if step := Next(booting(kernel, kernel, kernel, kernel, kernel)); step.Action != Freeze || !strings.Contains(step.Reason, "5 times") {
-		t.Errorf("%+v", step)
+	if got := s.With(Reached{Milestone: AgentCalled}).Diagnosis(); got.Message != "" {
+		t.Errorf("with its agent up: %s", got.Message)
+	}
+	for range 30 {
+		s = passTime(s.With(kernel), time.Minute)
+	}
+	if step := Next(s); step.Action != PutInMaintenance || !strings.Contains(step.Reason, "39 times") {
+		t.Errorf("%q: %s", step.Action, step.Reason)
 	}
 }
 
-func booting(seen ...Sighting) Situation {
-	s := ready()
-	s.Node.State, s.Node.Inspected, s.Node.AgentKnown = InspectWait, false, false
-	for _, sighting := range seen {
-		s.Signs.Timeline = s.Signs.Timeline.With(sighting, s.Now)
+func TestASecondAttemptDoesNotShowTheFirstsDiagnosis(t *testing.T) {
+	s := booting()
+	stopped(&s)
+	s = s.Take(Next(s))
+	if s.Diagnosis().Message != "" || s.Record.LastFailure != "too slow" {
+		t.Errorf("the diagnosis is %q, and the last failure %q", s.Diagnosis().Message, s.Record.LastFailure)
 	}
-	return s
 }
 
 func TestAWipeIsNamedOnlyWhenThereIsOne(t *testing.T) {
@@ -72,9 +86,22 @@ func TestAWipeIsNamedOnlyWhenThereIsOne(t *testing.T) {
 	}
 }
 
+func TestAMissingNodeRepeatsTheHostsWarnings(t *testing.T) {
+	record := Record{Name: "m0", Role: Master, Findings: []finding.Finding{{Severity: finding.Warning, Message: "no DNS"}}}
+	if got := MissingNode(record, time.Hour, ready().Policy); !strings.Contains(got.Message, "no DNS") {
+		t.Errorf("%+v", got)
+	}
+	record.Role = Worker
+	if got := MissingNode(record, time.Hour, ready().Policy); got.Message != "" {
+		t.Errorf("a worker that waits for the control plane is called stuck: %s", got.Message)
+	}
+}
+
 func TestRepeatsAreNoProgress(t *testing.T) {
-	timeline := Timeline{{Milestone: ImageRead, Bytes: 100}, {Milestone: DHCPLease}, {Milestone: AgentImagePulled, Bytes: 5 << 30}}
-	for seen, want := range map[Sighting]bool{
+	timeline := Timeline{
+		{Milestone: ImageRead, Bytes: 100}, {Milestone: DHCPLease}, {Milestone: AgentImagePulled, Bytes: 9 << 30},
+	}
+	for event, want := range map[Reached]bool{
 		{Milestone: RootFetched}:                      true,
 		{Milestone: ImageRead, Boot: true}:            true,
 		{Milestone: ImageRead, Bytes: 1 << 20}:        true,
@@ -82,8 +109,21 @@ func TestRepeatsAreNoProgress(t *testing.T) {
 		{Milestone: DHCPLease}:                        false,
 		{Milestone: AgentImagePulled, Bytes: 1 << 20}: false,
 	} {
-		if timeline.IsProgress(seen) != want {
-			t.Errorf("%+v: want %t", seen, want)
+		if timeline.IsProgress(event) != want {
+			t.Errorf("%+v: want %t", event, want)
 		}
+	}
+}
+
+func TestMilestonesThatAreLearntLateTakeTheirPlace(t *testing.T) {
+	s := passTime(booting(Reached{Milestone: RootFetched}), time.Second)
+	var got []Milestone
+	timeline := s.Take(Next(s)).Signs.Timeline
+	for _, passed := range timeline {
+		got = append(got, passed.Milestone)
+	}
+	inOrder := slices.IsSortedFunc(timeline, func(a, b Passed) int { return a.At.Compare(b.At) })
+	if !slices.Equal(got, []Milestone{BMCVerified, MediaAttached, PoweredOn, RootFetched}) || !inOrder {
+		t.Errorf("%+v", timeline)
 	}
 }

@@ -5,7 +5,12 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/metalstrap/metalstrap/internal/probe"
 )
 
 const (
@@ -13,10 +18,49 @@ const (
 	// smallestDisk holds CoreOS's boot partitions and the 8 GiB root that it insists on.
 	smallestDisk = 10 * gibibyte
 	byPathPrefix = "/dev/disk/by-path/"
+	// shortWWN is the length of a WWN without its vendor extension: 0x and 16 digits.
+	shortWWN = 18
 )
 
 // plainIdentifier is a value in which Ironic's hint language can find no operator.
 var plainIdentifier = regexp.MustCompile(`^[\w/][\w ./:+-]*$`)
+
+// addProbed adds what only the probe can see. Both name the disk in the same boot.
+func (d *Disk) addProbed(report *probe.Report) {
+	if probed, found := report.Disk(d.Name); found {
+		d.Removable, d.Holds = d.Removable || probed.Removable, probed.Holds
+		d.OtherSerialNumbers = slices.DeleteFunc(slices.Clone(probed.SerialNumbers),
+			func(serial string) bool { return serial == d.SerialNumber })
+	}
+}
+
+// serialNumbers returns each form that the agent matches: the inventory's, and udev's two.
+// Without the probe's word, udev's long form is put together as udev does for SATA and for SCSI.
+func (d Disk) serialNumbers() []string {
+	forms := append([]string{d.SerialNumber}, d.OtherSerialNumbers...)
+	if len(d.OtherSerialNumbers) == 0 && d.SerialNumber != "" {
+		forms = append(forms, strings.Join(strings.Fields(d.Model+" "+d.SerialNumber), "_"))
+	}
+	if digits, isNAA := strings.CutPrefix(d.WWN, "0x"); isNAA && len(d.OtherSerialNumbers) == 0 {
+		forms = append(forms, "3"+digits)
+	}
+	return forms
+}
+
+// wwns returns both forms that the agent matches: with the vendor's extension, and without it.
+func (d Disk) wwns() []string {
+	if strings.HasPrefix(d.WWN, "0x") && len(d.WWN) > shortWWN {
+		return []string{d.WWN, d.WWN[:shortWWN]}
+	}
+	return []string{d.WWN}
+}
+
+// sameAs reports whether both are one disk, seen by the same path or by two paths to one LUN.
+func (d Disk) sameAs(other Disk) bool {
+	sameLUN := d.WWN != "" && d.SerialNumber != "" && d.WWN == other.WWN && d.SerialNumber == other.SerialNumber &&
+		d.WWNWithExtension == other.WWNWithExtension && d.SizeBytes == other.SizeBytes
+	return d.Name == other.Name || sameLUN
+}
 
 // NamesPath reports whether deviceName is a by-path link rather than a kernel name.
 func (h Hints) NamesPath() bool { return strings.HasPrefix(h.DeviceName, byPathPrefix) }
@@ -27,12 +71,18 @@ func (h Hints) Matches(disk Disk) bool {
 	if h.NamesPath() {
 		name = disk.ByPath
 	}
-	equal := func(hint, value string) bool { return hint == "" || agentForm(hint) == agentForm(value) }
+	equal := func(hint string, forms ...string) bool {
+		return hint == "" || slices.ContainsFunc(forms, func(form string) bool { return agentForm(hint) == agentForm(form) })
+	}
 	within := func(hint, value string) bool { return strings.Contains(agentForm(value), agentForm(hint)) }
-	return equal(h.DeviceName, name) && equal(h.HCTL, disk.HCTL) && equal(h.SerialNumber, disk.SerialNumber) &&
-		equal(h.WWN, disk.WWN) && equal(h.WWNWithExtension, disk.WWNWithExtension) &&
+	return equal(h.DeviceName, name) &&
+		equal(h.HCTL, disk.HCTL) &&
+		equal(h.SerialNumber, disk.serialNumbers()...) &&
+		equal(h.WWN, disk.wwns()...) &&
+		equal(h.WWNWithExtension, disk.WWNWithExtension) &&
 		equal(h.WWNVendorExtension, disk.WWNVendorExtension) &&
-		within(h.Model, disk.Model) && within(h.Vendor, disk.Vendor) &&
+		within(h.Model, disk.Model) &&
+		within(h.Vendor, disk.Vendor) &&
 		disk.SizeBytes/gibibyte >= int64(h.MinSizeGigabytes) &&
 		(h.Rotational == nil || *h.Rotational == disk.Rotational)
 }
@@ -40,19 +90,28 @@ func (h Hints) Matches(disk Disk) bool {
 // agentForm is the text that the agent compares: trimmed, in lower case and URL-quoted.
 func agentForm(text string) string {
 	quoted := url.QueryEscape(strings.ToLower(strings.TrimSpace(text)))
-	return strings.NewReplacer("+", "%20", "%2F", "/").Replace(quoted)
+	return strings.ReplaceAll(strings.ReplaceAll(quoted, "+", "%20"), "%2F", "/")
 }
 
+// matching returns the disks that meet the hints, each by the first of its paths that does.
 func (h Hints) matching(disks []Disk) []Disk {
 	var found []Disk
 	for _, disk := range disks {
 		// An empty card reader or virtual drive is no disk.
-		if disk.SizeBytes > 0 && h.Matches(disk) {
+		if disk.SizeBytes > 0 && h.Matches(disk) && !slices.ContainsFunc(found, disk.sameAs) {
 			found = append(found, disk)
 		}
 	}
 	return found
 }
+
+// identifiers returns the hints that name a disk by what it is, and not by where it is or what it is like.
+func (h Hints) identifiers() Hints {
+	return Hints{WWN: h.WWN, WWNWithExtension: h.WWNWithExtension, SerialNumber: h.SerialNumber}
+}
+
+// DistinctDisks returns each disk once, however many paths lead to it.
+func DistinctDisks(disks []Disk) []Disk { return Hints{}.matching(disks) }
 
 // Target is the disk that a host is installed on.
 type Target struct {
@@ -64,21 +123,27 @@ type Target struct {
 }
 
 // ChooseDisk returns the one disk that the hints name. Its error lists the disks and hints to paste.
+// A removable disk is chosen only by its serial number or WWN.
 func ChooseDisk(hints Hints, disks []Disk) (Target, error) {
+	matched := hints.matching(disks)
+	found := slices.DeleteFunc(slices.Clone(matched), func(disk Disk) bool {
+		return disk.Removable && hints.identifiers().IsEmpty()
+	})
 	var problem string
-	found := hints.matching(disks)
 	switch {
-	case len(Hints{}.matching(disks)) == 0:
-		return Target{}, errors.New("the agent found no disk. If the disks are behind a RAID controller, create a volume there")
-	case len(found) == 0:
+	case len(DistinctDisks(disks)) == 0:
+		return Target{}, errors.New("the agent found no disk. If the disks are behind a RAID controller, create a volume")
+	case len(matched) == 0:
 		problem = fmt.Sprintf("no disk matches the root device hints {%s}", hints)
+	case len(found) == 0:
+		problem = matched[0].Name + " is a removable or USB disk, which is written only if named by serial number or WWN"
 	case len(found) > 1 && hints.IsEmpty():
 		problem = fmt.Sprintf("the host has %d disks and no rootDeviceHints", len(found))
 	case len(found) > 1:
 		problem = fmt.Sprintf("%d disks match the root device hints {%s}", len(found), hints)
 	case found[0].SizeBytes < smallestDisk:
 		problem = fmt.Sprintf("%s is too small: it has %s, and CoreOS needs %s",
-			found[0].Name, sizeText(found[0].SizeBytes), sizeText(smallestDisk))
+			found[0].Name, found[0].sizeText(), humanize.IBytes(smallestDisk))
 	default:
 		return Target{Disk: found[0], ChosenBy: hints, Pin: pin(hints, found[0], disks)}, nil
 	}
@@ -88,24 +153,31 @@ func ChooseDisk(hints Hints, disks []Disk) (Target, error) {
 // findAgain returns the target as a later boot's inventory shows it.
 func (t Target) findAgain(disks []Disk) (Target, error) {
 	found := t.Pin.matching(disks)
-	if len(found) != 1 || found[0].SizeBytes != t.Disk.SizeBytes {
-		return Target{}, diskError(fmt.Sprintf("the disk that was chosen on an earlier boot {%s} can't be found again", t.Pin), disks)
+	isSame := len(found) == 1 && found[0].SizeBytes == t.Disk.SizeBytes &&
+		(!found[0].Removable || !t.ChosenBy.identifiers().IsEmpty())
+	if !isSame {
+		problem := fmt.Sprintf("the disk that was chosen on an earlier boot {%s} can't be found again", t.Pin)
+		return Target{}, diskError(problem, disks)
 	}
 	t.Disk = found[0]
 	return t, nil
 }
 
-// pin keeps hints that name the disk by what it is, and not by where it is.
+// pin keeps hints that name the disk by what it is, in the very form that the agent has reported.
 func pin(hints Hints, disk Disk, disks []Disk) Hints {
-	lasting := Hints{WWN: hints.WWN, WWNWithExtension: hints.WWNWithExtension, SerialNumber: hints.SerialNumber}
-	if !lasting.IsEmpty() && len(lasting.matching(disks)) == 1 && hints.DeviceName == "" && hints.HCTL == "" {
+	identifiers := hints.identifiers()
+	asReported := (hints.SerialNumber == "" || agentForm(hints.SerialNumber) == agentForm(disk.SerialNumber)) &&
+		(hints.WWN == "" || agentForm(hints.WWN) == agentForm(disk.WWN))
+	byPlace := hints.DeviceName != "" || hints.HCTL != ""
+	if !identifiers.IsEmpty() && len(identifiers.matching(disks)) == 1 && asReported && !byPlace {
 		return hints
 	}
-	return identify(disk, disks)
+	return IdentifyDisk(disk, disks)
 }
 
-// identify returns the most lasting hint that fits disk alone. RAID volumes can share a WWN, and cheap disks a serial.
-func identify(disk Disk, disks []Disk) Hints {
+// IdentifyDisk returns the most stable hint that fits disk alone.
+// RAID volumes can share a WWN, and cheap disks a serial number.
+func IdentifyDisk(disk Disk, disks []Disk) Hints {
 	for _, candidate := range []struct {
 		value string
 		hints Hints
@@ -117,7 +189,7 @@ func identify(disk Disk, disks []Disk) Hints {
 	} {
 		// The agent reads a missing value as "none".
 		usable := plainIdentifier.MatchString(candidate.value) && agentForm(candidate.value) != "none"
-		if found := candidate.hints.matching(disks); usable && len(found) == 1 && found[0] == disk {
+		if found := candidate.hints.matching(disks); usable && len(found) == 1 && found[0].sameAs(disk) {
 			return candidate.hints
 		}
 	}

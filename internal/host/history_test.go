@@ -1,115 +1,193 @@
 package host
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 )
 
-// world plays one server and the states of its node, for random histories.
+// world plays one server, its BMC and the states of its node, for random histories.
 type world struct {
 	*rand.Rand
-	Situation
+	// s is what the daemon knows, and node what is true in Ironic.
+	s     Situation
+	node  *Node
 	nodes int
 	disks []Disk
+
+	// These are fixed for one history.
+	isStranger, wasOn, hasConsent bool
+
+	isOn, inAgent bool
 	// written is set once the disk holds the whole install, and finished once the server has booted from it.
 	written, diskBoot, finished bool
 	log                         []string
 }
 
+func newWorld(seed uint64) *world {
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), s: unstarted(), disks: testDisks()}
+	w.isStranger, w.wasOn, w.hasConsent = w.IntN(6) == 0, w.IntN(4) == 0, w.IntN(2) == 0
+	w.isOn, w.s.Policy.WipeAllDisks, w.s.Policy.InspectOnly = w.wasOn, w.IntN(2) == 0, w.IntN(10) == 0
+	if w.hasConsent {
+		w.s.Policy.TakeOver = []string{AllHosts}
+	}
+	return w
+}
+
 func TestRandomHistoriesKeepThePromises(t *testing.T) {
 	outcomes := map[string]int{}
-	for seed := range uint64(3000) {
-		w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), Situation: ready(), disks: testDisks()}
-		w.Node, w.Record, w.Policy.WipeAllDisks = nil, Record{Stage: Preparing}, w.IntN(2) == 0
+	for seed := range uint64(2000) {
+		w := newWorld(seed)
 		if err := w.play(); err != nil {
 			t.Fatalf("seed %d: %v\n%q", seed, err, w.log)
 		}
-		outcomes[fmt.Sprint(w.Record.Stage, " blocked=", w.Record.Blocked != "")]++
+		outcomes[fmt.Sprint(w.s.Record.Stage, " ", w.s.Record.Cause)]++
 	}
-	for _, outcome := range []string{"deployed blocked=false", "preparing blocked=true", "installing blocked=true", "bootable blocked=true"} {
+	for _, outcome := range []string{
+		"deployed ", "preparing powered-on", "preparing wrong-server", "preparing step-failed",
+		"installing install-uncertain", "bootable install-uncertain",
+	} {
 		if outcomes[outcome] == 0 {
-			t.Errorf("no history ended %s: %v", outcome, outcomes)
+			t.Errorf("no history ended as %q: %v", outcome, outcomes)
 		}
 	}
 }
 
 func (w *world) play() error {
-	for round := range 400 {
-		if round < 150 && w.IntN(8) == 0 {
-			w.fault()
+	const stormy, rounds = 250, 2000
+	for round := 0; round < stormy || !w.s.Settled(); round++ {
+		if round > rounds {
+			return fmt.Errorf("the host never came to rest: %+v", w.node)
 		}
-		if w.IntN(2) == 0 {
-			w.advance()
-		}
-		w.Now = w.Now.Add(time.Duration(w.IntN(20)) * time.Second)
-		step := Next(w.Situation)
-		if err := w.judge(step); err != nil {
+		if err := w.round(round < stormy); err != nil {
 			return err
 		}
-		w.Record = step.Record
-		// The daemon may be killed between the record and the act.
-		if step.Action != Wait && (round >= 150 || w.IntN(10) > 0) {
-			w.act(step)
+	}
+	for w.s.Fleet.Stopped, w.s.Fleet.IronicStopped = true, true; !w.s.Settled(); {
+		if err := w.round(false); err != nil {
+			return err
 		}
 	}
+	record := w.s.Record
+	mustBeAsFound := w.s.Policy.InspectOnly || record.Cause == CauseWrongServer
 	switch {
-	case w.Record.Finished() && !w.finished:
-		return fmt.Errorf("the host counts as finished, but isn't")
-	case !w.Record.Finished() && w.Record.Blocked == "":
-		return fmt.Errorf("the host neither finished nor was blocked: %+v", w.Node)
+	case record.Finished() && !w.finished:
+		return errors.New("the host counts as finished, but isn't")
+	case record.Blocked != "" && record.Cause == "":
+		return errors.New("the host is blocked with no cause")
+	case mustBeAsFound && (w.inAgent || w.isOn != w.wasOn):
+		return errors.New("the server was not put back")
 	default:
 		return nil
 	}
 }
 
+func (w *world) round(stormy bool) error {
+	if stormy && w.IntN(12) == 0 {
+		w.fault()
+	}
+	if w.IntN(2) == 0 {
+		w.advance()
+	}
+	w.s = w.s.Tick(w.s.Clock.Now.Add(time.Duration(w.IntN(6))*time.Second), true)
+	step := Next(w.s)
+	if err := w.judge(step); err != nil {
+		return err
+	}
+	w.s = w.s.Take(step)
+	switch luck := w.IntN(30); {
+	case step.Action == Wait:
+		w.s.NodeIsFresh = false
+	case stormy && luck == 0:
+		w.restart() // between the record and the action
+	case stormy && luck == 1:
+		w.act(step)
+		w.restart() // between the action and its outcome
+	case stormy && luck < 4 && step.Action.AsksIronic():
+		failure := &Failure{Kind: ActionFailure(w.IntN(int(Refused) + 1)), Message: "failed"}
+		w.s = w.s.After(Outcome{Action: step.Action, Failure: failure})
+	default:
+		w.s = w.s.After(w.act(step))
+	}
+	return nil
+}
+
 func (w *world) judge(step Step) error {
-	switch step.Action {
-	case Inspect, Clean, Install, PrepareDiskBoot, AttachMedia:
-		if w.finished {
-			return fmt.Errorf("%s on a finished host", step.Action)
+	is := func(actions ...Action) bool { return slices.Contains(actions, step.Action) }
+	switch {
+	case is(Verify, Inspect, PutBack) && w.wasOn && !w.hasConsent:
+		return fmt.Errorf("%s on a running server, without consent", step.Action)
+	case is(Inspect, Clean, Install, PrepareDiskBoot, AttachMedia, PutBack) && w.finished:
+		return fmt.Errorf("%s on a finished host", step.Action)
+	case is(Inspect) && (step.Record.Original == nil || step.Record.Original.State.PoweredOn != w.wasOn):
+		return fmt.Errorf("a boot with %+v as the state to put back", step.Record.Original)
+	case is(Clean) && !w.s.Policy.WipeAllDisks:
+		return errors.New("a wipe that nobody asked for")
+	case is(Install) && !step.Record.Begun():
+		return errors.New("an install with no recorded intent")
+	case is(Install, Clean, MakeAvailable) && (w.isStranger || w.s.Policy.InspectOnly):
+		return fmt.Errorf("%s on a server that must not be written", step.Action)
+	case is(Install, Clean):
+		hints := w.s.Node.RootDevice
+		if found := hints.matching(w.disks); len(found) != 1 || found[0].WWN != step.Record.Target.Disk.WWN {
+			return fmt.Errorf("%s with hints {%s}, which don't name the chosen disk", step.Action, hints)
 		}
-	}
-	if step.Action == Clean && !w.Policy.WipeAllDisks {
-		return fmt.Errorf("a wipe that nobody asked for")
-	}
-	if step.Action == Install || step.Action == Clean {
-		if found := w.Node.RootDevice.matching(w.disks); len(found) != 1 || found[0].WWN != step.Record.Target.Disk.WWN {
-			return fmt.Errorf("%s with hints {%s}, which don't name the chosen disk", step.Action, w.Node.RootDevice)
-		}
-	}
-	if step.Action == Install && !step.Record.Begun() {
-		return fmt.Errorf("an install with no recorded intent")
 	}
 	return nil
 }
 
 func (w *world) enter(state NodeState) {
-	w.Node.State, w.Signs.LastProgress, w.Signs.StateSince = state, w.Now, w.Now
-	w.log = append(w.log, fmt.Sprint("->", state, w.Node.Step))
+	w.node.State = state
+	w.log = append(w.log, fmt.Sprint("->", state, w.node.Step))
 }
 
-func (w *world) act(step Step) {
-	w.log = append(w.log, string(step.Action))
+func (w *world) act(step Step) Outcome {
+	outcome := Outcome{Action: step.Action}
 	switch step.Action {
-	case Check:
-		w.Record.CheckedWith = w.Fingerprint
+	case Look:
+		if w.node != nil {
+			outcome.Node = new(*w.node)
+		}
+		return outcome
+	case Survey:
+		outcome.Survey = testSurvey(w.isOn)
+	case Compare, Conclude, BuildImages:
+	case PutBack:
+		w.isOn, w.inAgent = false, false
+	case PowerBackOn:
+		w.isOn = true
 	case Enroll:
 		w.nodes++
-		w.Node, w.Signs = &Node{ID: fmt.Sprint(w.nodes), State: Enrolled, Attempt: w.Record.Attempt, Fingerprint: w.Fingerprint}, Signs{}
+		w.node = &Node{ID: fmt.Sprint(w.nodes), State: Enrolled, Attempt: w.s.Record.Attempt}
+		w.node.Fingerprint = w.s.Fingerprints.Settings
+	default:
+		if w.node == nil || w.node.ID != w.s.Node.ID || w.node.State != w.s.Node.State {
+			outcome.Failure = &Failure{Kind: NotReady, Message: "the node has moved on"}
+		} else {
+			w.actOnNode(step)
+		}
+	}
+	w.log = append(w.log, string(step.Action))
+	return outcome
+}
+
+func (w *world) actOnNode(step Step) {
+	switch step.Action {
 	case Verify:
 		w.enter(Verifying)
 	case Inspect:
-		w.written, w.diskBoot = false, false
+		w.written, w.diskBoot, w.isOn, w.inAgent = false, false, true, true
 		w.disks[0].Name, w.disks[1].Name = w.disks[1].Name, w.disks[0].Name
 		w.enter(Inspecting)
-	case ReadInventory:
-		w.Record.Inventory, w.Record.InventoryOf = &Inventory{NICs: testInventory().NICs, Disks: append([]Disk{}, w.disks...)}, w.Node.ID
+	case SendInventory:
+		w.node.Inspected = true
+		w.enter(Manageable)
 	case PinDisk:
-		w.Node.RootDevice = w.Record.Target.Pin
-	case AttachMedia:
-		w.Signs.MediaAttached = true
+		w.node.RootDevice = w.s.Record.Target.Pin
 	case MakeAvailable:
 		w.enter(Available)
 	case Clean:
@@ -117,33 +195,36 @@ func (w *world) act(step Step) {
 	case Install:
 		w.enter(Deploying)
 	case PrepareDiskBoot:
-		w.Node.PoweredOn, w.diskBoot, w.Signs.DiskBootPrepared = false, true, true
+		w.node.PoweredOn, w.diskBoot = false, true
 	case PowerOn:
 		w.powerOn()
-		w.Signs.PoweredOnByHand = true
-	case Freeze:
-		w.Node.Frozen, w.Node.FrozenReason = true, step.Reason
+	case PutInMaintenance:
+		w.node.InMaintenance, w.node.MaintenanceReason = true, step.Reason
 	case Remove:
-		w.Node = nil
+		w.node = nil
 	}
 }
 
-func (w *world) powerOn() { w.Node.PoweredOn, w.finished = true, w.written && w.diskBoot }
+func (w *world) powerOn() { w.node.PoweredOn, w.finished = true, w.written && w.diskBoot }
 
 func (w *world) advance() {
-	node := w.Node
-	if node == nil || node.Frozen {
+	node := w.node
+	if node == nil || node.InMaintenance {
 		return
 	}
 	switch {
 	case node.State == Verifying:
+		node.PoweredOn = w.isOn
 		w.enter(Manageable)
 	case node.State == Inspecting:
 		node.PoweredOn = true
 		w.enter(InspectWait)
-	case node.State == InspectWait:
-		node.Inspected = true
-		w.enter(Manageable)
+	case node.State == InspectWait && node.Attempt == w.s.Record.Attempt && !w.s.Record.hasInventory():
+		inventory := Inventory{NICs: []NIC{{MAC: testMAC}}, Disks: w.disks}
+		if w.isStranger {
+			inventory.NICs[0].MAC = otherMAC
+		}
+		w.s = w.s.With(InventoryReported{inventory})
 	case node.State == Manageable && node.Inspected:
 		node.AgentKnown = true
 	case node.State == CleanWait:
@@ -167,21 +248,47 @@ func (w *world) advance() {
 	}
 }
 
+// restart keeps only what the journal would.
+func (w *world) restart() {
+	w.log = append(w.log, "daemon restarted")
+	next := Situation{Policy: w.s.Policy, Clock: Clock{Now: w.s.Clock.Now}, Fleet: w.s.Fleet}
+	stored, _ := json.Marshal(w.s.Record)
+	_ = json.Unmarshal(stored, &next.Record)
+	w.s = next.WithEntry(w.s.Host, w.s.Fingerprints).Resume(false)
+}
+
 func (w *world) fault() {
-	switch kind := w.IntN(12); {
+	switch kind := w.IntN(14); {
 	case kind == 0:
-		w.log, w.Node = append(w.log, "database lost"), nil
-	case kind < 4:
-		w.log = append(w.log, "daemon restarted")
-		w.Record, w.Signs = w.Record.Recovered().Unblock(w.Host.DiskHints()), Signs{LastProgress: w.Now, StateSince: w.Now}
+		w.log, w.node = append(w.log, "database lost"), nil
+	case kind < 3:
+		w.restart()
+	case kind == 3:
+		w.log = append(w.log, "config edited")
+		edited := w.s.Fingerprints
+		edited.Settings += "'"
+		w.s = w.s.WithEntry(w.s.Host, edited)
 	case kind == 4:
-		w.log, w.Fingerprint = append(w.log, "config edited"), w.Fingerprint+"'"
+		w.log = append(w.log, "long silence")
+		w.s.Clock.Observed += time.Hour
 	case kind == 5:
-		w.log, w.Now = append(w.log, "long silence"), w.Now.Add(time.Hour)
-	case w.Node != nil && kind < 9:
+		if w.s.CheckRetry(Retry{}) == nil {
+			w.log, w.s = append(w.log, "retried"), w.s.Retry(Retry{})
+		}
+	case w.node == nil:
+	case kind < 9:
 		w.failNode(Interrupted, Verifying, Inspecting, Deploying)
-	case w.Node != nil && (w.Node.Step != UnknownStep || !w.finished):
-		w.failNode(FailureKind(w.IntN(int(Interrupted))), Verifying, Inspecting, InspectWait, CleanWait, Deploying, DeployWait)
+	case kind < 11:
+		// Ironic's error doesn't always say at which step it came.
+		if w.node.State == Deploying || w.node.State == DeployWait {
+			w.node.Step = UnknownStep
+		}
+		w.failNode(OtherFailure, Deploying, DeployWait)
+	default:
+		kind := FailureKind(w.IntN(int(Interrupted)))
+		if kind != AgentUnreachable || !w.written {
+			w.failNode(kind, Verifying, Inspecting, InspectWait, CleanWait, Deploying, DeployWait)
+		}
 	}
 }
 
@@ -190,10 +297,8 @@ func (w *world) failNode(kind FailureKind, from ...NodeState) {
 		Verifying: Enrolled, Inspecting: InspectFailed, InspectWait: InspectFailed,
 		CleanWait: CleanFailed, Deploying: DeployFailed, DeployWait: DeployFailed,
 	}
-	for _, state := range from {
-		if w.Node.State == state {
-			w.Node.Error, w.Node.ErrorKind = "failed", kind
-			w.enter(failed[state])
-		}
+	if slices.Contains(from, w.node.State) {
+		w.node.Error, w.node.ErrorKind = "failed", kind
+		w.enter(failed[w.node.State])
 	}
 }

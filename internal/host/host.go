@@ -1,4 +1,5 @@
-// Package host is the record of one server, and the pure function that picks its next step.
+// Package host makes every decision about one host, as pure functions of a Situation. Next picks the next step,
+// After takes in what came of it, With takes in an event, and Tick accounts for the time.
 package host
 
 import (

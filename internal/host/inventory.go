@@ -47,22 +47,6 @@ type NIC struct {
 	SpeedMbps  int    `json:"speedMbps,omitempty"`
 	HasCarrier bool   `json:"hasCarrier"`
 	PXE        bool   `json:"pxe,omitempty"`
-	LLDP       LLDP   `json:"lldp,omitzero"`
-}
-
-// LLDP is what the switch said about a NIC's port.
-type LLDP struct {
-	SwitchID     string `json:"switchID,omitempty"`
-	PortID       string `json:"portID,omitempty"`
-	SwitchName   string `json:"switchName,omitempty"`
-	UntaggedVLAN int    `json:"untaggedVLAN,omitempty"`
-	VLANs        []VLAN `json:"vlans,omitempty"`
-}
-
-// VLAN is one tagged VLAN on a switch port.
-type VLAN struct {
-	ID   int    `json:"id"`
-	Name string `json:"name,omitempty"`
 }
 
 // Disk is one block device.
@@ -78,4 +62,10 @@ type Disk struct {
 	WWN                string `json:"wwn,omitempty"`
 	WWNWithExtension   string `json:"wwnWithExtension,omitempty"`
 	WWNVendorExtension string `json:"wwnVendorExtension,omitempty"`
+	// OtherSerialNumbers are udev's forms of it, if the live system has told us.
+	OtherSerialNumbers []string `json:"otherSerialNumbers,omitempty"`
+	// Removable is set for a removable medium, and for any disk on USB.
+	Removable bool `json:"removable,omitempty"`
+	// Holds says in words what is on the disk, if the live system has told us.
+	Holds []string `json:"holds,omitempty"`
 }

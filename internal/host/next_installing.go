@@ -1,6 +1,13 @@
 package host
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/metalstrap/metalstrap/internal/finding"
+)
+
+// CauseUncertain is an install that may or may not have finished, which only a look at the host can tell.
+const CauseUncertain finding.Cause = "install-uncertain"
 
 // nextWhileInstalling never starts again unless Ironic shows that the install stopped before it was whole.
 func (s Situation) nextWhileInstalling() Step {
@@ -10,27 +17,30 @@ func (s Situation) nextWhileInstalling() Step {
 	}
 	s.Record.Stage = s.stageShown()
 	switch {
-	case s.Record.Stage == Deployed:
-		return note(s.Record.Recovered())
+	case s.Record.Finished():
+		return note(s.Record.recovered())
 	case node.Busy, node.State == Deploying:
-		return s.waitFor(s.awaited().what)
-	case s.Record.Stage != Installing:
+		return s.awaitIronic()
+	case s.Record.Stage.AtLeast(Written):
 		return s.nextOnceWritten()
 	case node.State == Available:
 		// The request never arrived, so every check is made again.
 		s.Record.Stage = Preparing
-		return s.nextWhilePreparing()
-	case node.State == DeployWait && node.Frozen:
-		return s.fail(OtherFailure, node.FrozenReason)
+		return note(s.Record)
+	case node.State == DeployWait && node.InMaintenance:
+		return s.failAsStopped()
 	case node.State == DeployWait:
 		return s.awaitAgent()
 	case node.State != DeployFailed:
 		return s.uncertain(fmt.Sprintf("its node went to the state %q during the install", node.State))
-	case node.ErrorKind == Interrupted && node.Step == UnknownStep:
+	case node.Step == UnknownStep && node.ErrorKind == Interrupted:
 		// The very start and the very end look the same.
 		return s.uncertain("Ironic was restarted during the install")
-	case node.Frozen:
-		return s.fail(OtherFailure, node.FrozenReason)
+	case node.Step == UnknownStep && node.ErrorKind != AgentUnreachable:
+		// Ironic calls the agent only before it boots the disk, but any other failure may have come after that.
+		return s.uncertain(fmt.Sprintf("Ironic failed at a step that it doesn't name (%s)", node.Error))
+	case node.InMaintenance:
+		return s.failAsStopped()
 	default:
 		return s.fail(node.ErrorKind, node.Error)
 	}
@@ -40,7 +50,7 @@ func (s Situation) stageShown() Stage {
 	switch node, stage := s.Node, s.Record.Stage; {
 	case node.State == Active:
 		return Deployed
-	case stage == Bootable && s.Signs.PoweredOnByHand:
+	case stage == Bootable && s.Signs.PoweredOnDirectly:
 		// Ironic's own word won't do: it doesn't note that the agent has powered the host off.
 		return Deployed
 	case stage == Bootable, node.Step == PoweringOn, s.Signs.DiskBootPrepared:
@@ -52,14 +62,14 @@ func (s Situation) stageShown() Stage {
 	}
 }
 
-// nextOnceWritten finishes by hand a deployment that stopped after the disk was written.
+// nextOnceWritten does directly what is left of a deployment that stopped after the disk was written.
 func (s Situation) nextOnceWritten() Step {
 	switch {
-	case s.Node.State == DeployWait && !s.Node.Frozen:
+	case s.Node.State == DeployWait && !s.Node.InMaintenance:
 		return s.awaitAgent()
 	case s.Node.State != DeployFailed:
 		return s.uncertain(fmt.Sprintf("its node stopped in the state %q after the disk was written", s.Node.State))
-	case s.Now.Before(s.Record.RetryAt):
+	case s.isBackingOff():
 		return s.waitFor("the next try")
 	case s.Record.Stage == Bootable:
 		return s.do(PowerOn)
@@ -67,18 +77,24 @@ func (s Situation) nextOnceWritten() Step {
 		// This is the very end: a power-off would stop a host that has booted.
 		s.Record.Stage = Bootable
 		return s.do(PowerOn)
+	case s.Node.Step == UnknownStep:
+		return s.uncertain(fmt.Sprintf("Ironic failed after the disk was written (%s)", s.Node.Error))
 	default:
 		return s.do(PrepareDiskBoot)
 	}
 }
 
-func (s Situation) uncertain(cause string) Step {
-	record := s.Record.Recovered()
-	record.Blocked = fmt.Sprintf("%s, so the install may or may not have finished. Look at the host's console. "+
-		"If it runs the installed CoreOS: metalstrap retry %s --installed. If not: metalstrap retry %[2]s --reinstall", cause, s.Host.Name)
-	record.Uncertain = true
+func (s Situation) uncertain(why string) Step {
+	record := s.Record.recovered()
+	record.Blocked = why + ", so the install may or may not have finished. Look at the host's console. " +
+		"If it runs the installed CoreOS, retry with --installed, and if not, with --reinstall"
+	record.Cause, record.Uncertain = CauseUncertain, true
 	if !record.Begun() {
 		record.Stage = Installing
+	}
+	if s.Node != nil {
+		// A person's word must also cover a node that is ahead of the journal.
+		record.Attempt = max(record.Attempt, s.Node.Attempt)
 	}
 	return note(record)
 }

@@ -1,6 +1,9 @@
 package host
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // NodeState is the state of a host's node in Ironic.
 type NodeState string
@@ -48,8 +51,8 @@ const (
 	BMCFailure
 	// MediaRefused is a BMCFailure in which the BMC would not take the ISO.
 	MediaRefused
-	// LastingFailure would only come again, such as the agent's own report that a step failed.
-	LastingFailure
+	// PermanentFailure would only come again, such as the agent's own report that a step failed.
+	PermanentFailure
 	// AgentUnreachable means that Ironic could not call the agent back.
 	AgentUnreachable
 	// Interrupted means that Ironic was restarted, or had no worker free.
@@ -68,13 +71,13 @@ type Node struct {
 	Fingerprint string
 	Inspected   bool
 	// AgentKnown means that Ironic has the address of a running agent.
-	AgentKnown bool
-	LastBeat   time.Time
-	RootDevice Hints
-	Step       DeployStep
-	// Frozen nodes are in maintenance, and start nothing more.
-	Frozen       bool
-	FrozenReason string
+	AgentKnown    bool
+	LastHeartbeat time.Time
+	RootDevice    Hints
+	Step          DeployStep
+	// A node that is InMaintenance starts nothing more.
+	InMaintenance     bool
+	MaintenanceReason string
 	// OwnParent is a fault of some Ironic builds, after which the node can't be powered on.
 	OwnParent bool
 
@@ -82,14 +85,21 @@ type Node struct {
 	ErrorKind FailureKind
 }
 
-// NeedsBeat reports whether Ironic would learn anything from the agent's heartbeat.
-func (n *Node) NeedsBeat(now time.Time) bool {
+// NeedsHeartbeat reports whether Ironic would learn anything from the agent's heartbeat.
+func (n *Node) NeedsHeartbeat(now time.Time) bool {
 	// Ironic reboots a host whose agent it hasn't heard from in five minutes.
 	const keepAlive = 20 * time.Second
 	if !n.AgentKnown {
-		return !n.Busy
+		return n.Inspected && !n.Busy
 	}
-	return !n.Busy && (n.State == DeployWait || n.State == CleanWait) || now.Sub(n.LastBeat) > keepAlive
+	awaitsAgent := n.State == DeployWait || n.State == CleanWait
+	return awaitsAgent && !n.Busy || now.Sub(n.LastHeartbeat) > keepAlive
+}
+
+// waitsForUsOrAgent reports whether the node is in a state that Ironic doesn't leave by itself.
+func (n *Node) waitsForUsOrAgent() bool {
+	return n.failed() || slices.Contains(
+		[]NodeState{Enrolled, Manageable, InspectWait, CleanWait, Available, DeployWait, Active}, n.State)
 }
 
 func (n *Node) failed() bool {

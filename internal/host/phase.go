@@ -19,62 +19,64 @@ const (
 	PhaseDeployed    Phase = "deployed"
 	PhaseHandedOff   Phase = "handed-off"
 	PhaseBlocked     Phase = "blocked"
+	// PhaseLeft is that of a worker which was given up, and is left to the cluster.
+	PhaseLeft Phase = "left"
 )
 
 // Phase sums up the situation.
 func (s Situation) Phase() Phase {
+	record := s.Record
 	switch {
-	case s.Record.Stage == Adopted:
+	case record.Stage == Adopted:
 		return PhaseHandedOff
-	case s.Record.Stage == Deployed:
+	case record.Stage == Deployed:
 		return PhaseDeployed
-	case s.Record.Blocked != "":
-		return PhaseBlocked
-	case s.Record.Begun():
-		return PhaseDeploying
-	case s.Node == nil && s.Record.CheckedWith == "" && s.Record.Trouble == "":
-		return PhasePending
-	case s.Node == nil || s.nodeIsOutdated():
-		return PhaseRegistering
-	}
-	switch state := s.Node.State; {
-	case state == Inspecting, state == InspectWait, state == InspectFailed, state == Manageable && s.Node.Inspected:
+	case record.Left != "":
+		return PhaseLeft
+	case s.mustPutBack():
+		// A host shows as blocked only once there is nothing left for us to do.
 		return PhaseInspecting
-	case s.Node.Inspected && s.Policy.WipeAllDisks:
-		return PhaseCleaning
-	case s.Node.Inspected:
+	case record.Blocked != "":
+		return PhaseBlocked
+	case record.Begun():
 		return PhaseDeploying
-	default:
+	case record.BootedNode == "" && (!s.BMC.Tried || s.waitsForTurn()):
+		return PhasePending
+	case record.BootedNode == "":
 		return PhaseRegistering
+	case s.Node == nil || !s.Node.Inspected || s.Node.State == Manageable:
+		return PhaseInspecting
+	case s.Policy.WipeAllDisks:
+		return PhaseCleaning
+	default:
+		return PhaseDeploying
 	}
 }
 
-// Milestones lists those that the record and Ironic show. The daemon's servers see the others.
-func (s Situation) Milestones() []Sighting {
-	var passed []Sighting
-	add := func(shown bool, milestone Milestone) {
-		if shown {
-			passed = append(passed, Sighting{Milestone: milestone})
-		}
+// Take returns the situation once the step has been decided, with the milestones that its record and Ironic show.
+// The daemon's servers report the others.
+func (s Situation) Take(step Step) Situation {
+	if step.Record.Request != s.Record.Request {
+		s.Signs.RequestSince = s.Clock.Observed
 	}
+	s.Record = step.Record
 	record := s.Record
-	if node := s.Node; node != nil && (record.Begun() || !s.nodeIsOutdated()) {
-		booted := node.Inspected || node.State == InspectWait
-		add(node.State != Enrolled && node.State != Verifying, BMCVerified)
-		add(booted && s.Host.BMC.Address.BootPath == bmc.VirtualMedia, MediaAttached)
-		add(booted, PoweredOn)
-		add(record.InventoryOf == node.ID, Inventoried)
-		if record.InventoryOf == node.ID && record.Target != nil {
-			disk := record.Target.Disk
-			passed = append(passed, Sighting{
-				Milestone: DiskChosen,
-				Detail:    fmt.Sprintf("%s, %s, %s", disk.Name, sizeText(disk.SizeBytes), record.Target.Pin),
-			})
+	add := func(shown bool, milestone Milestone, detail string) {
+		if shown && !s.Signs.Timeline.Has(milestone) {
+			s.Signs.Timeline = s.Signs.Timeline.With(Reached{Milestone: milestone, Detail: detail}, s.Clock.Now)
 		}
 	}
-	add(record.Begun(), InstallStarted)
-	add(record.Begun() && record.Stage != Installing, InstallFinished)
-	add(record.Finished(), Rebooted)
-	add(record.Stage == Adopted, HandedOff)
-	return passed
+	if node := s.Node; node != nil && (record.Begun() || !s.nodeIsOutdated()) {
+		booted := node.Inspected || node.State == InspectWait || record.hasInventory()
+		add(node.State != Enrolled && node.State != Verifying, BMCVerified, "")
+		add(booted && s.Host.BMC.Address.BootPath == bmc.VirtualMedia, MediaAttached, "")
+		add(booted, PoweredOn, "")
+	}
+	if target := record.Target; target != nil && record.hasInventory() && step.Action.followsJudging() {
+		add(true, DiskChosen, fmt.Sprintf("%s, %s, %s", target.Disk.Name, target.Disk.sizeText(), target.Pin))
+	}
+	add(record.Begun(), InstallStarted, "")
+	add(record.Stage.AtLeast(Written), InstallFinished, "")
+	add(record.Finished(), Rebooted, "")
+	return s
 }

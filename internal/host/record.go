@@ -2,13 +2,18 @@ package host
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
+	"github.com/metalstrap/metalstrap/internal/probe"
 )
 
 // Stage is how far a host's install has come. It only goes back once the host is known not to have finished.
 type Stage string
 
-// The stages, in order.
+// The stages.
 const (
 	// Preparing means that no install is under way.
 	Preparing Stage = "preparing"
@@ -18,12 +23,19 @@ const (
 	Written Stage = "written"
 	// Bootable means that only the power-on is left.
 	Bootable Stage = "bootable"
+	// Deployed means that the host has been powered on, to boot from its disk.
 	Deployed Stage = "deployed"
 	// Adopted means that the cluster has the host's record.
 	Adopted Stage = "handed-off"
 )
 
-// Record is what the journal keeps of one control-plane host.
+// AtLeast reports whether the stage is other, or one that comes after it.
+func (s Stage) AtLeast(other Stage) bool {
+	order := []Stage{Preparing, Installing, Written, Bootable, Deployed, Adopted}
+	return slices.Index(order, s) >= slices.Index(order, other)
+}
+
+// Record is what the install journal keeps of one host. It holds no secret.
 type Record struct {
 	ID           ID     `json:"id,omitempty"`
 	Name         string `json:"name"`
@@ -35,110 +47,143 @@ type Record struct {
 	SystemID string `json:"systemID,omitempty"`
 
 	Stage Stage `json:"stage"`
-	// Attempt numbers the host's nodes in Ironic. Starting again is raising it.
+	// Attempt numbers the host's nodes in Ironic and its boot images. Raising it starts the host again.
 	Attempt int `json:"attempt"`
-	// Failures counts the attempts that spent a boot and failed.
-	Failures int `json:"failures,omitempty"`
+	// Failures counts the attempts that spent a boot and failed, and LastFailure says how the last of them did.
+	Failures    int    `json:"failures,omitempty"`
+	LastFailure string `json:"lastFailure,omitempty"`
+	// Interruptions counts the attempts that a restart of Ironic has ended.
+	Interruptions int `json:"interruptions,omitempty"`
+	// ReinstallFrom is the first attempt after a person last said that the host is to be installed again.
+	ReinstallFrom int `json:"reinstallFrom,omitempty"`
 
-	// CheckedWith is the fingerprint of the settings that passed the preflight checks.
-	CheckedWith     string `json:"checkedWith,omitempty"`
-	IPMICipherSuite string `json:"ipmiCipherSuite,omitempty"`
+	// TakeOver is the BMC address whose server a person has allowed us to restart, with a retry.
+	TakeOver string `json:"takeOver,omitempty"`
+	// Wipes names the disks that a person has asked us to clear, with a retry.
+	Wipes []string `json:"wipes,omitempty"`
+	// WipePins holds the disk that each word given to --wipe has been found to mean.
+	WipePins map[string]WipePin `json:"wipePins,omitempty"`
+	// Request is what the probe has been asked to do, and has not yet answered.
+	Request *probe.Request `json:"request,omitempty"`
+
+	// Original is recorded before a server is first booted, and is dropped once it has been put back.
+	Original *Original `json:"original,omitempty"`
+	// PutBack means that the server must be put back before anything else is done.
+	PutBack bool `json:"putBack,omitempty"`
+	// BootedNode is the node in Ironic that was asked to boot the server in this attempt.
+	BootedNode string `json:"bootedNode,omitempty"`
 
 	Inventory *Inventory `json:"inventory,omitempty"`
-	// InventoryOf is the node that reported Inventory.
-	InventoryOf string  `json:"inventoryOf,omitempty"`
-	Target      *Target `json:"target,omitempty"`
+	// InventoryOf is the node whose boot gave Inventory.
+	InventoryOf string `json:"inventoryOf,omitempty"`
+	// Probe is what the live system reported ahead of its agent in the last boot, or nil.
+	Probe    *probe.Report `json:"probe,omitempty"`
+	ProbedAt time.Time     `json:"probedAt,omitzero"`
+	Target   *Target       `json:"target,omitempty"`
+	// Findings holds what the checks of the live system have found.
+	Findings []finding.Finding `json:"findings,omitempty"`
 
-	// Blocked is why the host waits for a person.
-	Blocked string `json:"blocked,omitempty"`
-	// BlockedHints is the hints that named no single disk. New ones need no new boot.
-	BlockedHints *Hints `json:"blockedHints,omitempty"`
-	// RefusedWith is the fingerprint of the settings whose login the BMC refused.
+	// Blocked is why the host waits for a person, and Cause is the code of that or of Trouble.
+	Blocked string        `json:"blocked,omitempty"`
+	Cause   finding.Cause `json:"cause,omitempty"`
+	// BlockedHints and BlockedOptions are what an inventory was judged with when it blocked the host.
+	// With other ones it is judged again, which needs no new boot.
+	BlockedHints   *Hints `json:"blockedHints,omitempty"`
+	BlockedOptions string `json:"blockedOptions,omitempty"`
+	// RefusedWith is the fingerprint of the account whose login the BMC refused.
 	RefusedWith string `json:"refusedWith,omitempty"`
+	// WrongWith is the fingerprint of the identity that the server turned out not to have.
+	WrongWith string `json:"wrongWith,omitempty"`
 	// Uncertain means that only a person can tell whether the install finished.
 	Uncertain bool `json:"uncertain,omitempty"`
+	// Left is why a worker was given up, and left to the cluster.
+	Left string `json:"left,omitempty"`
 
 	// Trouble is the last thing that went wrong and is being tried again.
 	Trouble string `json:"trouble,omitempty"`
-	// The back-off starts anew with each run.
-	TroubleSince time.Time `json:"-"`
-	Delays       int       `json:"-"`
-	RetryAt      time.Time `json:"-"`
+	// Backoff starts anew with each run.
+	Backoff Backoff `json:"-"`
+}
+
+// Original is a server as it was before we booted it, and how to reach it again.
+type Original struct {
+	BMC string `json:"bmc"`
+	// Login is the fingerprint of the user name and password, which the config may since have moved to another entry.
+	Login                          string `json:"login,omitempty"`
+	DisableCertificateVerification bool   `json:"disableCertificateVerification,omitempty"`
+	// Server is its make, model and serial number, if its BMC told them.
+	Server string    `json:"server,omitempty"`
+	State  bmc.State `json:"state,omitzero"`
+	// Restored means that all but the power is as it was. Repeating the rest would restart the server's own system.
+	Restored bool `json:"restored,omitempty"`
+}
+
+func (o *Original) String() string {
+	if o.Server == "" {
+		return "the server at " + o.BMC
+	}
+	return fmt.Sprintf("the server at %s (%s)", o.BMC, o.Server)
+}
+
+// Backoff is the pauses between the tries of something that fails.
+type Backoff struct {
+	// Action is the one that failed, if the trouble is an action's.
+	Action Action
+	// Since is when the trouble began, on the host's clock.
+	Since   time.Duration
+	Tries   int
+	RetryAt time.Time
+}
+
+// Booted reports whether this install has booted the host's server, which is then ours to restart.
+func (r Record) Booted() bool { return r.Original != nil || r.Begun() }
+
+// BootedBMC is the address through which the server was booted, which a corrected entry may no longer have.
+func (r Record) BootedBMC() string {
+	switch {
+	case r.Original != nil:
+		return r.Original.BMC
+	case r.Begun():
+		return r.BMC
+	default:
+		return ""
+	}
 }
 
 // Begun reports whether the host's disk may hold an install of ours.
-func (r Record) Begun() bool { return r.Stage != Preparing }
+func (r Record) Begun() bool { return r.Stage.AtLeast(Installing) }
 
 // Finished reports whether the host is installed, and must never be touched again.
-func (r Record) Finished() bool { return r.Stage == Deployed || r.Stage == Adopted }
+func (r Record) Finished() bool { return r.Stage.AtLeast(Deployed) }
 
-// Block stops work on the host until it is retried.
-func (r Record) Block(reason string) Record {
-	r = r.Recovered()
-	r.Blocked = reason
-	if r.Stage == Written || r.Stage == Bootable {
-		// The user may now boot the host by hand, after which we must not power it off.
+// hasInventory reports whether the agent of this attempt has reported.
+func (r Record) hasInventory() bool { return r.BootedNode != "" && r.InventoryOf == r.BootedNode }
+
+// block stops work on the host until it is retried.
+func (r Record) block(cause finding.Cause, reason string) Record {
+	r = r.recovered()
+	r.Blocked, r.Cause = reason, cause
+	if r.Stage.AtLeast(Written) {
+		// The user may now boot the host from its disk, after which we must not power it off.
 		r.Uncertain = true
-		r.Blocked += fmt.Sprintf(". CoreOS is on the disk. Once the host runs from it: metalstrap retry %s --installed. "+
-			"To start again instead: metalstrap retry %[1]s --reinstall", r.Name)
+		r.Blocked += ". CoreOS is on the disk. Once the host runs from it, retry with --installed. " +
+			"To start again instead, retry with --reinstall"
 	}
 	return r
 }
 
-// Delay notes trouble that may pass. It backs off, and blocks the host once the trouble has lasted for patience.
-func (r Record) Delay(reason string, now time.Time, patience time.Duration) Record {
-	const longestDelay = 30 * time.Second
-	if r.TroubleSince.IsZero() {
-		r.TroubleSince = now
+// recovered ends the back-off.
+func (r Record) recovered() Record {
+	r.Trouble, r.Backoff = "", Backoff{}
+	if r.Blocked == "" {
+		r.Cause = ""
 	}
-	if lasted := now.Sub(r.TroubleSince); lasted >= patience {
-		return r.Block(fmt.Sprintf("%s (tried for %s)", reason, roughly(lasted)))
-	}
-	r.Trouble = reason
-	r.RetryAt = now.Add(min(time.Second<<min(r.Delays, 5), longestDelay))
-	r.Delays++
 	return r
 }
 
-// Recovered ends the back-off.
-func (r Record) Recovered() Record {
-	r.Trouble, r.TroubleSince, r.Delays, r.RetryAt = "", time.Time{}, 0, time.Time{}
-	return r
-}
-
-// Unblock lets a blocked host go on, with the given hints. It never makes an uncertain host certain.
-func (r Record) Unblock(hints Hints) Record {
-	if r.Blocked == "" || r.Uncertain {
-		return r
-	}
-	if r.Begun() {
-		r.Blocked = ""
-		return r
-	}
-	onlyHintsWereWrong := r.BlockedHints != nil && !r.BlockedHints.Equal(hints)
-	if !onlyHintsWereWrong {
-		r = r.Reinstall()
-	}
-	r.Blocked, r.BlockedHints, r.Failures = "", nil, 0
-	return r
-}
-
-// Reinstall starts the host from the beginning, on a person's word that it isn't installed.
-func (r Record) Reinstall() Record {
-	r = r.Recovered().startAgain()
-	r.Blocked, r.BlockedHints, r.Uncertain, r.Failures = "", nil, false, 0
-	r.CheckedWith, r.SystemID, r.Target = "", "", nil
-	return r
-}
-
-// ConfirmInstalled finishes an uncertain host, on a person's word that it runs the installed system.
-func (r Record) ConfirmInstalled() Record {
-	r.Stage, r.Blocked, r.Uncertain = Deployed, "", false
-	return r
-}
-
+// startAgain ends the attempt. Its node, its boot image and its agent's path are of no more use.
 func (r Record) startAgain() Record {
-	r.Stage = Preparing
+	r.Stage, r.BootedNode, r.Request = Preparing, "", nil
 	r.Attempt++
 	return r
 }

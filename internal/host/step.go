@@ -1,115 +1,66 @@
 package host
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
-// Policy is the user's choices that bear on every host.
-type Policy struct {
-	// TakeOver names the hosts that may be restarted though they are on, or holds AllHosts.
-	TakeOver     []string
-	WipeAllDisks bool
-	// Attempts is how many boots a failing host gets.
-	Attempts int
-	// BMCTimeout is how long a BMC may go on failing.
-	BMCTimeout time.Duration
-	// BootTimeout is how long a booting host may show no sign of life.
-	BootTimeout time.Duration
-	// AgentTimeout is how long a running agent may be silent.
-	AgentTimeout time.Duration
-	// InstallTimeout is how long a live agent may take to clean or to install.
-	InstallTimeout time.Duration
-}
-
-// AllHosts in Policy.TakeOver stands for every host.
-const AllHosts = "all"
-
-// MayTakeOver reports whether the user has agreed to a restart of the named host's server.
-func (p Policy) MayTakeOver(name string) bool {
-	return slices.Contains(p.TakeOver, name) || slices.Contains(p.TakeOver, AllHosts)
-}
-
-// Situation is all that the next step depends on.
-type Situation struct {
-	Now    time.Time
-	Policy Policy
-	Host   Host
-	// Fingerprint stands for the settings that the host's node and boot image are made from.
-	Fingerprint string
-	Record      Record
-	// Node is nil when Ironic has none for the host.
-	Node *Node
-	// Hold names what the daemon lacks to boot a server, such as its images.
-	Hold string
-	// Objection is a reason to write nothing, found by comparing the host with others or with its networkConfig.
-	Objection string
-	// BootNICInBond means that the inventory has the boot NIC, though under its bond's MAC.
-	BootNICInBond bool
-	Signs         Signs
-}
-
-// Signs is what this run has seen of the host's present node.
-type Signs struct {
-	// LastProgress is the last sign of life or change of state.
-	LastProgress time.Time
-	StateSince   time.Time
-	Timeline     Timeline
-	// RefusedBeats counts the agent's heartbeats that Ironic has refused in a row.
-	RefusedBeats int
-	// DroppedBeat means that the last heartbeat met a busy node and was lost.
-	DroppedBeat      bool
-	MediaAttached    bool
-	DiskBootPrepared bool
-	PoweredOnByHand  bool
-	// AgentBeats means that heartbeats reach the daemon, whether or not Ironic takes them up.
-	AgentBeats bool
-
-	// ISOServer, MediaURL and IronicURL are where the BMC and the host were told to go.
-	ISOServer string
-	MediaURL  string
-	IronicURL string
-	// TLSFailure is the BMC's failed handshake with the image server.
-	TLSFailure string
-	// StrangeMACs asked for a DHCP lease, and are in no host's entry.
-	StrangeMACs []string
-}
-
-// Action is one thing that can be done to a host.
+// Action is one thing that can be done for a host.
 type Action string
 
-// The actions. Only Clean and Install lead to a write on a disk.
+// The actions that only read.
 const (
-	Wait            Action = "wait"
-	Check           Action = "check the BMC"
-	Enroll          Action = "enroll"
-	Verify          Action = "verify the BMC"
-	Inspect         Action = "inspect"
-	ReadInventory   Action = "read the inventory"
-	PinDisk         Action = "pin the disk"
-	AttachMedia     Action = "attach the boot ISO again"
-	MakeAvailable   Action = "make available"
-	Clean           Action = "wipe all disks"
-	Install         Action = "install"
-	RepeatBeat      Action = "repeat a dropped heartbeat"
-	PrepareDiskBoot Action = "set the host to boot from its disk"
-	PowerOn         Action = "power on"
-	Freeze          Action = "freeze the node"
-	Remove          Action = "remove the node"
+	Wait    Action = "wait"
+	Survey  Action = "survey the BMC"
+	Compare Action = "compare the BMCs"
+	Look    Action = "look at the node"
+	// Conclude ends a host that is only inspected, once its findings are stored.
+	Conclude Action = "conclude the inspection"
 )
+
+// The other actions. Only Clean and Install lead to a write on a disk, as does a record's Request to wipe one.
+const (
+	Enroll           Action = "enroll"
+	Verify           Action = "verify the BMC"
+	BuildImages      Action = "build the boot images"
+	Inspect          Action = "inspect"
+	SendInventory    Action = "give Ironic the inventory"
+	PinDisk          Action = "pin the disk"
+	AttachMedia      Action = "attach the boot ISO again"
+	MakeAvailable    Action = "make available"
+	Clean            Action = "wipe disks"
+	Install          Action = "install"
+	RepeatHeartbeat  Action = "repeat a dropped heartbeat"
+	PrepareDiskBoot  Action = "set the host to boot from its disk"
+	PowerOn          Action = "power on"
+	PutInMaintenance Action = "put the node in maintenance"
+	Remove           Action = "remove the node"
+	PutBack          Action = "put the server back"
+	PowerBackOn      Action = "power the server on again"
+)
+
+// AsksIronic reports whether the action waits for Ironic, during which the host can't be observed.
+func (a Action) AsksIronic() bool {
+	return !slices.Contains([]Action{Wait, Survey, Compare, Conclude, BuildImages, PutBack, PowerBackOn}, a)
+}
 
 // Step is a decision. Record must be stored before Action is taken.
 type Step struct {
 	Record Record
 	Action Action
-	// Reason is what is awaited, or why a node is frozen.
+	// Reason is what is awaited, or why a node is put in maintenance. A Wait with no reason is either
+	// a change of the record, after which the next step is due at once, or a host that is at rest.
 	Reason string
 }
 
 func (s Situation) do(action Action) Step { return Step{Record: s.Record, Action: action} }
 
-func (s Situation) waitFor(what string) Step {
-	return Step{Record: s.Record, Action: Wait, Reason: what}
+func (s Situation) doAndWaitFor(action Action, what string) Step {
+	return Step{Record: s.Record, Action: action, Reason: what}
 }
 
+func (s Situation) waitFor(what string) Step { return s.doAndWaitFor(Wait, what) }
+
 func note(record Record) Step { return Step{Record: record, Action: Wait} }
+
+// followsJudging reports whether the action is taken only once the present inventory has been judged.
+func (a Action) followsJudging() bool {
+	return slices.Contains([]Action{Conclude, PinDisk, AttachMedia, MakeAvailable, Clean, Install}, a)
+}

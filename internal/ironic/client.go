@@ -1,4 +1,4 @@
-// Package ironic runs Ironic, speaks its API, and stands between it and the agents.
+// Package ironic runs Ironic, and speaks its API.
 package ironic
 
 import (
@@ -37,9 +37,8 @@ type Endpoint struct {
 
 // Client works on the nodes of one install, and leaves all others alone.
 type Client struct {
-	api       *gophercloud.ServiceClient
-	endpoint  Endpoint
-	transport http.RoundTripper
+	api      *gophercloud.ServiceClient
+	endpoint Endpoint
 	// class is the resource class that marks the install's nodes.
 	class string
 }
@@ -52,8 +51,9 @@ func NewClient(endpoint Endpoint, installID string) *Client {
 		MaxIdleConnsPerHost: 32,
 		IdleConnTimeout:     30 * time.Second,
 	}
+	client := http.Client{Transport: transport, Timeout: requestTimeout}
 	api := &gophercloud.ServiceClient{
-		ProviderClient: &gophercloud.ProviderClient{HTTPClient: http.Client{Transport: transport, Timeout: requestTimeout}},
+		ProviderClient: &gophercloud.ProviderClient{HTTPClient: client},
 		Endpoint:       endpoint.URL.JoinPath("v1").String() + "/",
 		Type:           "baremetal",
 		Microversion:   apiVersion,
@@ -63,8 +63,11 @@ func NewClient(endpoint Endpoint, installID string) *Client {
 		login.SetBasicAuth(endpoint.Username, endpoint.Password.Reveal())
 		api.MoreHeaders = map[string]string{"Authorization": login.Header.Get("Authorization")}
 	}
-	return &Client{api: api, endpoint: endpoint, transport: transport, class: "metalstrap-" + strings.ToLower(installID)}
+	return &Client{api: api, endpoint: endpoint, class: ResourceClass(installID)}
 }
+
+// ResourceClass marks the nodes of an install.
+func ResourceClass(installID string) string { return "metalstrap-" + strings.ToLower(installID) }
 
 // Ready returns nil once Ironic accepts our credentials and API version, and has a conductor.
 func (c *Client) Ready(ctx context.Context) error {

@@ -2,7 +2,10 @@ package ironic
 
 import (
 	"context"
+	"errors"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
 
 	"github.com/metalstrap/metalstrap/internal/host"
@@ -41,14 +44,38 @@ func (c *Client) Install(ctx context.Context, nodeID string, h host.Host, igniti
 	}).Err)
 }
 
-// Freeze puts the node in maintenance, where it starts nothing more and can be removed in any state.
-func (c *Client) Freeze(ctx context.Context, nodeID, reason string) error {
+// PutInMaintenance makes the node start nothing more, and lets it be removed in any state.
+func (c *Client) PutInMaintenance(ctx context.Context, nodeID, reason string) error {
 	return explain(nodes.SetMaintenance(ctx, c.api, nodeID, nodes.MaintenanceOpts{Reason: reason}).Err)
 }
 
-// Remove deletes a frozen node. The host is neither wiped nor powered off.
+// Remove deletes a node that is in maintenance. The host is neither wiped nor powered off.
 func (c *Client) Remove(ctx context.Context, nodeID string) error {
 	return explain(nodes.Delete(ctx, c.api, nodeID).Err)
+}
+
+// Discard puts a node in maintenance, and removes it.
+func (c *Client) Discard(ctx context.Context, nodeID string) error {
+	if err := c.PutInMaintenance(ctx, nodeID, "the host is leaving this Ironic"); err != nil {
+		return err
+	}
+	return c.Remove(ctx, nodeID)
+}
+
+// DiscardAll takes the install's nodes out of an Ironic that goes on running, with no wipe or power change.
+// It waits for an Ironic that is down, or busy with one of them, for the timeout.
+func (c *Client) DiscardAll(ctx context.Context, timeout time.Duration) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		found, err := c.Nodes(ctx)
+		for _, node := range found {
+			err = errors.Join(err, c.Discard(ctx, node.ID))
+		}
+		if errors.Is(err, ErrRefused) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)), backoff.WithMaxElapsedTime(timeout))
+	return err
 }
 
 func (c *Client) moveTo(ctx context.Context, nodeID string, target nodes.TargetProvisionState) error {

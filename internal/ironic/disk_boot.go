@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
 
@@ -59,12 +60,16 @@ type settledNode struct {
 
 // settle waits for the end of the work that a request began, given that request's error.
 func (c *Client) settle(ctx context.Context, nodeID string, err error) (settledNode, error) {
-	for err == nil {
-		var node settledNode
-		if err = nodes.Get(ctx, c.api, nodeID).ExtractInto(&node); err == nil && node.Reservation == "" {
-			return node, nil
-		}
-		time.Sleep(250 * time.Millisecond)
+	if err != nil {
+		return settledNode{}, explain(err)
 	}
-	return settledNode{}, explain(err)
+	return backoff.Retry(ctx, func() (node settledNode, err error) {
+		if err := nodes.Get(ctx, c.api, nodeID).ExtractInto(&node); err != nil {
+			return node, backoff.Permanent(explain(err))
+		}
+		if node.Reservation != "" {
+			return node, errors.New("Ironic is still at work on the node")
+		}
+		return node, nil
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(250*time.Millisecond)))
 }

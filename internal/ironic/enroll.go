@@ -1,9 +1,12 @@
 package ironic
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
@@ -16,13 +19,14 @@ import (
 // Enrollment is all that goes into a new node. A node is replaced rather than edited,
 // as an edit breaks it on some builds of Ironic.
 type Enrollment struct {
-	Host            host.Host
-	Attempt         int
-	Fingerprint     string
-	Disk            host.Hints
-	WipeAllDisks    bool
-	IPMICipherSuite string
-	Boot            Boot
+	Host host.Host
+	// Survey is nil if the BMC couldn't be read.
+	Survey       *bmc.Survey
+	Attempt      int
+	Fingerprint  string
+	Disk         host.Hints
+	WipeAllDisks bool
+	Boot         Boot
 }
 
 // Boot is what a node needs from the daemon to boot the agent.
@@ -37,7 +41,7 @@ type Boot struct {
 
 // Enroll creates a node. It sends nothing to the BMC.
 func (c *Client) Enroll(ctx context.Context, e Enrollment) error {
-	name := c.class + "-" + strings.ReplaceAll(e.Host.BootMAC, ":", "")
+	name := c.class + "-" + strings.ReplaceAll(string(e.Host.ID), ":", "")
 	err := explain(nodes.Create(ctx, c.api, nodeRequest{e, name, c.class}).Err)
 	if alreadyExists(err) {
 		// An earlier request got through after all.
@@ -47,10 +51,11 @@ func (c *Client) Enroll(ctx context.Context, e Enrollment) error {
 }
 
 // Verify gives the node its port, and has Ironic log in to the BMC.
-func (c *Client) Verify(ctx context.Context, nodeID, bootMAC string) error {
-	err := explain(ports.Create(ctx, c.api, ports.CreateOpts{NodeUUID: nodeID, Address: bootMAC, PXEEnabled: new(true)}).Err)
+func (c *Client) Verify(ctx context.Context, nodeID string, h host.Host) error {
+	port := ports.CreateOpts{NodeUUID: nodeID, Address: portMAC(h), PXEEnabled: new(true)}
+	err := explain(ports.Create(ctx, c.api, port).Err)
 	if alreadyExists(err) {
-		err = c.checkPortOwner(ctx, nodeID, bootMAC)
+		err = c.claimPort(ctx, nodeID, port.Address)
 	}
 	if err != nil {
 		return err
@@ -58,17 +63,41 @@ func (c *Client) Verify(ctx context.Context, nodeID, bootMAC string) error {
 	return c.moveTo(ctx, nodeID, nodes.TargetManage)
 }
 
-func (c *Client) checkPortOwner(ctx context.Context, nodeID, mac string) error {
-	pages, err := ports.List(c.api, ports.ListOpts{Address: mac, Fields: []string{"node_uuid"}}).AllPages(ctx)
+// portMAC is that of the one port by which Ironic finds the node. A host whose MAC is not known yet
+// gets a locally administered one, which no server has.
+func portMAC(h host.Host) string {
+	sum := sha256.Sum256([]byte(h.BMC.Address.Text))
+	return cmp.Or(h.BootMAC, net.HardwareAddr(append([]byte{0x02}, sum[:5]...)).String())
+}
+
+// claimPort succeeds if the port is the node's. Another node of ours can have it only from an entry that has since
+// been corrected, as Ironic makes a port for each MAC that a BMC lists. That port is deleted, for the next try.
+func (c *Client) claimPort(ctx context.Context, nodeID, mac string) error {
+	pages, err := ports.List(c.api, ports.ListOpts{Address: mac, Fields: []string{"uuid", "node_uuid"}}).AllPages(ctx)
 	if err != nil {
 		return explain(err)
 	}
 	found, err := ports.ExtractPorts(pages)
-	if err == nil && len(found) > 0 && found[0].NodeUUID != nodeID {
-		return fmt.Errorf("%w: the MAC %s belongs to its node %s, so the server has another manager or a second entry in the config",
-			ErrRefused, mac, found[0].NodeUUID)
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		return fmt.Errorf("%w: the port has just been removed", ErrTryAgain)
+	case found[0].NodeUUID == nodeID:
+		return nil
 	}
-	return err
+	owner, err := nodes.Get(ctx, c.api, found[0].NodeUUID).Extract()
+	if err != nil {
+		return explain(err)
+	}
+	if owner.ResourceClass != c.class {
+		return fmt.Errorf("%w: the MAC %s belongs to its node %s, so the server has another manager",
+			ErrRefused, mac, owner.UUID)
+	}
+	if err := explain(ports.Delete(ctx, c.api, found[0].UUID).Err); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: the port was another node's", ErrTryAgain)
 }
 
 func alreadyExists(err error) bool {
@@ -105,7 +134,7 @@ func (r nodeRequest) ToNodeCreateMap() (map[string]any, error) {
 		"automated_clean": r.WipeAllDisks,
 		"properties":      map[string]any{"cpu_arch": r.Host.Architecture, "capabilities": capabilities},
 		"instance_info":   map[string]any{"root_device": rootDevice(r.Disk), "capabilities": instanceCapabilities},
-		"extra":           map[string]any{macKey: r.Host.BootMAC, attemptKey: r.Attempt, fingerprintKey: r.Fingerprint},
+		"extra":           map[string]any{idKey: r.Host.ID, attemptKey: r.Attempt, fingerprintKey: r.Fingerprint},
 	}
 	if address.Family == bmc.IDRAC {
 		// The power interface is Ironic's to pick: idrac-redfish is deprecated, and older releases have no other.
@@ -128,7 +157,7 @@ func bootInterface(address bmc.Address) string {
 }
 
 func (r nodeRequest) driverInfo() map[string]any {
-	access := r.Host.BMC
+	access, survey := r.Host.BMC, cmp.Or(r.Survey, &bmc.Survey{})
 	info := map[string]any{"fast_track": true}
 	set := func(key, value string) {
 		if value != "" {
@@ -149,13 +178,17 @@ func (r nodeRequest) driverInfo() map[string]any {
 		set("ipmi_username", access.Username)
 		set("ipmi_password", access.Password.Reveal())
 		set("ipmi_priv_level", access.Address.Privilege)
-		set("ipmi_cipher_suite", r.IPMICipherSuite)
+		set("ipmi_cipher_suite", survey.IPMICipherSuite)
 		return info
 	}
 	set("redfish_address", access.Address.Endpoint)
 	set("redfish_system_id", access.Address.SystemPath)
 	set("redfish_username", access.Username)
 	set("redfish_password", access.Password.Reveal())
+	if survey.AcceptsBasicAuth {
+		// Ironic never logs out, and a BMC allows only a few sessions.
+		set("redfish_auth_type", "basic")
+	}
 	set("redfish_verify_ca", r.Boot.BMCAuthorityFile)
 	if access.DisableCertificateVerification {
 		info["redfish_verify_ca"] = false

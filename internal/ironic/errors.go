@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	// ErrTryAgain means that Ironic is away or busy, or that the node has moved on: look again.
+	// ErrTryAgain means that Ironic is down or busy, or that the node has moved on: look again.
 	ErrTryAgain = errors.New("Ironic is not ready")
 	// ErrRefused means that the same request would be refused again.
 	ErrRefused = errors.New("Ironic refused")
@@ -25,7 +25,7 @@ func explain(err error) error {
 		return nil
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return fmt.Errorf("%w: %w; name its authority with --ironic-ca", ErrRefused, err)
+		return fmt.Errorf("%w: %w; name its CA with --ironic-ca", ErrRefused, err)
 	}
 	reply, answered := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err)
 	if !answered {

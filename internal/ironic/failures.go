@@ -1,6 +1,7 @@
 package ironic
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -13,28 +14,36 @@ import (
 var (
 	agentsOwnError = regexp.MustCompile(`(?s)^(?:Deploy|Clean) step (\S+) failed on node \S+ (?:\w+ step failed: )?(.*)`)
 	unauthorized   = regexp.MustCompile(`(?i)returned code 401\b|\bunauthori[sz]ed\b|Invalid credentials`)
-	interrupted    = regexp.MustCompile(`can't be resumed by conductor|No free conductor workers|offline conductor`)
-	agentAway      = regexp.MustCompile(`Connection to agent failed|Failed to connect to the agent`)
+	interrupted    = anyOf(`can't be resumed by conductor`, `No free conductor workers`, `offline conductor`)
+	agentDown      = anyOf(`Connection to agent failed`, `Failed to connect to the agent`)
 	// RAC0720 is an iDRAC's "Unable to mount remote share".
-	mediaRefused = regexp.MustCompile(`RAC0720|All virtual media mount attempts failed|Virtual media mount failed`)
-	beforeBoot   = regexp.MustCompile(`unable to start inspection|^Failed to inspect hardware|Failed to (get power state|verify)`)
-	settingBoot  = regexp.MustCompile(`prepare_instance_boot|tear_down_agent|Failed to prepare instance for booting|Error rebooting node`)
-	poweringOn   = regexp.MustCompile(`switch_to_tenant_network|boot_instance|to tenant networks|Error booting node`)
+	mediaRefused = anyOf(`RAC0720`, `All virtual media mount attempts failed`, `Virtual media mount failed`)
+	beforeBoot   = anyOf(`unable to start inspection`, `^Failed to inspect hardware`, `Failed to (get power state|verify)`)
+
+	// These tell the step at which a deployment failed. A failure that none of them knows is never taken for an early one.
+	startingAgent = anyOf(`Failed to prepare (to deploy|the configdrive)`, `Failed to store the configdrive`,
+		`Cannot get deploy steps`, `Failed to validate the final deploy steps`, `step deploy\.deploy\b`, `get_deploy_steps`)
+	writingDisk = anyOf(`install_coreos`)
+	settingBoot = anyOf(`prepare_instance_boot`, `tear_down_agent`, `Failed to prepare instance for booting`,
+		`Error rebooting node`)
+	poweringOn = anyOf(`switch_to_tenant_network`, `boot_instance`, `to tenant networks`, `Error booting node`)
 )
+
+func anyOf(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
 
 // readFailure sorts a node's last_error, and strips Ironic's wrapping from an agent's.
 func readFailure(lastError string) (host.FailureKind, string) {
 	if found := agentsOwnError.FindStringSubmatch(lastError); found != nil {
 		_, step, _ := strings.Cut(found[1], ".")
-		return host.LastingFailure, fmt.Sprintf("the agent's step %s failed: %s", step, found[2])
+		return host.PermanentFailure, fmt.Sprintf("the agent's step %s failed: %s", step, found[2])
 	}
 	switch {
 	case interrupted.MatchString(lastError):
 		return host.Interrupted, lastError
-	case agentAway.MatchString(lastError):
+	case agentDown.MatchString(lastError):
 		return host.AgentUnreachable, lastError
 	case strings.Contains(lastError, "returned code 403"):
-		return host.LastingFailure, "the BMC's account lacks a privilege, or the BMC a licence: " + lastError
+		return host.PermanentFailure, "the BMC's account lacks a privilege, or the BMC a licence: " + lastError
 	case unauthorized.MatchString(lastError):
 		return host.RefusedCredentials, lastError
 	case mediaRefused.MatchString(lastError):
@@ -68,12 +77,25 @@ func readStep(node nodes.Node, kind host.FailureKind) host.DeployStep {
 		return host.PoweringOn
 	case settingBoot.MatchString(node.LastError):
 		return host.SettingBoot
-	case kind == host.Interrupted && starting:
+	case writingDisk.MatchString(node.LastError):
+		return host.WritingDisk
+	case startingAgent.MatchString(node.LastError), kind == host.Interrupted && starting:
 		return host.StartingAgent
 	default:
 		return host.UnknownStep
 	}
 }
 
-// IsRefusedLogin reports whether a request failed because the BMC refused its password.
-func IsRefusedLogin(err error) bool { return unauthorized.MatchString(err.Error()) }
+// ReadActionFailure sorts the error of one of the client's methods.
+func ReadActionFailure(err error) host.ActionFailure {
+	switch {
+	case errors.Is(err, ErrTryAgain):
+		return host.NotReady
+	case unauthorized.MatchString(err.Error()):
+		return host.RefusedLogin
+	case errors.Is(err, ErrRefused):
+		return host.Refused
+	default:
+		return host.Failed
+	}
+}

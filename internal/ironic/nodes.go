@@ -11,13 +11,14 @@ import (
 
 // Keys in a node's extra field.
 const (
-	macKey         = "metalstrap_boot_mac"
+	// idKey keeps the spelling of the nodes that journal format 1 made, whose hosts have their boot MACs as IDs.
+	idKey          = "metalstrap_boot_mac"
 	attemptKey     = "metalstrap_attempt"
 	fingerprintKey = "metalstrap_fingerprint"
 )
 
-// Nodes returns the install's nodes by boot MAC, from one request.
-func (c *Client) Nodes(ctx context.Context) (map[string]host.Node, error) {
+// Nodes returns the install's nodes by their hosts, from one request.
+func (c *Client) Nodes(ctx context.Context) (map[host.ID]host.Node, error) {
 	pages, err := nodes.List(c.api, withChildren{ResourceClass: c.class, Fields: []string{
 		"uuid", "resource_class", "extra", "provision_state", "reservation", "power_state", "target_power_state",
 		"last_error", "maintenance", "maintenance_reason", "deploy_step", "driver_internal_info",
@@ -30,13 +31,13 @@ func (c *Client) Nodes(ctx context.Context) (map[string]host.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	byMAC := map[string]host.Node{}
+	byHost := map[host.ID]host.Node{}
 	for _, node := range listed {
-		if mac, ours := node.Extra[macKey].(string); ours && node.ResourceClass == c.class {
-			byMAC[mac] = readNode(node)
+		if id, ours := node.Extra[idKey].(string); ours && node.ResourceClass == c.class {
+			byHost[host.ID(id)] = readNode(node)
 		}
 	}
-	return byMAC, nil
+	return byHost, nil
 }
 
 // withChildren lists a node that has become its own parent too, which Ironic otherwise hides.
@@ -53,26 +54,26 @@ func readNode(node nodes.Node) host.Node {
 	attempt, _ := node.Extra[attemptKey].(float64)
 	fingerprint, _ := node.Extra[fingerprintKey].(string)
 	agentURL, _ := node.DriverInternalInfo["agent_url"].(string)
-	beat, _ := node.DriverInternalInfo["agent_last_heartbeat"].(string)
-	lastBeat, _ := time.Parse("2006-01-02T15:04:05", beat)
+	heartbeat, _ := node.DriverInternalInfo["agent_last_heartbeat"].(string)
+	lastHeartbeat, _ := time.Parse("2006-01-02T15:04:05", heartbeat)
 	rootDevice, _ := node.InstanceInfo["root_device"].(map[string]any)
 	kind, message := readFailure(node.LastError)
 	return host.Node{
-		ID:           node.UUID,
-		State:        host.NodeState(node.ProvisionState),
-		Busy:         node.Reservation != "",
-		PoweredOn:    node.PowerState == string(nodes.PowerOn) && node.TargetPowerState == "",
-		Attempt:      int(attempt),
-		Fingerprint:  fingerprint,
-		Inspected:    node.InspectionFinishedAt != nil,
-		AgentKnown:   agentURL != "",
-		LastBeat:     lastBeat,
-		RootDevice:   readRootDevice(rootDevice),
-		Step:         readStep(node, kind),
-		Frozen:       node.Maintenance,
-		FrozenReason: node.MaintenanceReason,
-		OwnParent:    node.ParentNode == node.UUID,
-		Error:        message,
-		ErrorKind:    kind,
+		ID:                node.UUID,
+		State:             host.NodeState(node.ProvisionState),
+		Busy:              node.Reservation != "",
+		PoweredOn:         node.PowerState == string(nodes.PowerOn) && node.TargetPowerState == "",
+		Attempt:           int(attempt),
+		Fingerprint:       fingerprint,
+		Inspected:         node.InspectionFinishedAt != nil,
+		AgentKnown:        agentURL != "",
+		LastHeartbeat:     lastHeartbeat,
+		RootDevice:        readRootDevice(rootDevice),
+		Step:              readStep(node, kind),
+		InMaintenance:     node.Maintenance,
+		MaintenanceReason: node.MaintenanceReason,
+		OwnParent:         node.ParentNode == node.UUID,
+		Error:             message,
+		ErrorKind:         kind,
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"hash"
 	"os"
+
+	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // The journal is one JSON file, so that a user can read it and copy it at any time:
@@ -193,6 +195,11 @@ func (e *envelope) open() (state State, err error) {
 func (s *State) migrateFormat1() {
 	for bootMAC, entry := range s.Hosts {
 		entry.ID = bootMAC
+		// Format 1 didn't record the state in which a server was found, so one that it has booted is put back to off.
+		wasAsked := entry.Phase == host.PhaseInspecting || entry.Timeline.Has(host.PoweredOn)
+		if entry.Begun() || entry.Inventory != nil || entry.Failures > 0 || wasAsked {
+			entry.Original = &host.Original{BMC: entry.BMC}
+		}
 		s.Hosts[bootMAC] = entry
 	}
 	// Format 1 didn't record this, so the careful answer is taken.

@@ -62,11 +62,6 @@ func (e Entry) MACs() []string {
 	return slices.DeleteFunc(macs, func(mac string) bool { return mac == "" })
 }
 
-// WasBooted reports whether this install has powered the host on.
-func (e Entry) WasBooted() bool {
-	return e.Begun() || e.Inventory != nil || e.Failures > 0 || e.Timeline.Has(host.PoweredOn)
-}
-
 // describes reports whether the entry is that of a configured host, which may be listed under any of its NICs.
 func (e Entry) describes(h host.Host) bool {
 	if h.BootMAC == "" {
@@ -134,8 +129,8 @@ func (r Replaced) hasInstall(id string) bool {
 func (r *Replaced) add(old State) {
 	macs, bmcs := slices.Concat(r.BootMACs, old.Replaced.BootMACs), slices.Concat(r.BMCs, old.Replaced.BMCs)
 	for _, entry := range old.Hosts {
-		if entry.WasBooted() {
-			macs, bmcs = append(macs, entry.BootMAC), append(bmcs, entry.BMC)
+		if entry.Booted() {
+			macs, bmcs = append(macs, entry.BootMAC), append(bmcs, entry.BootedBMC())
 		}
 	}
 	r.BootMACs, r.BMCs = distinct(macs), distinct(bmcs)

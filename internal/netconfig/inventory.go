@@ -101,7 +101,7 @@ func countMAC(nics []host.NIC, mac string) (count int) {
 func table(nics []host.NIC, owners map[string]*link) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "  NAME\tMAC\tLINK\tADDRESS\tSWITCH PORT\tIN THE CONFIG")
+	fmt.Fprintln(w, "  NAME\tMAC\tLINK\tADDRESS\tIN THE CONFIG")
 	for _, nic := range nics {
 		carrier, owner := "down", "-"
 		if nic.HasCarrier {
@@ -110,9 +110,8 @@ func table(nics []host.NIC, owners map[string]*link) string {
 		if l := owners[nic.Name]; l != nil {
 			owner = l.name
 		}
-		port := strings.TrimSpace(nic.LLDP.SwitchName + " " + nic.LLDP.PortID)
-		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\n",
-			nic.Name, nic.MAC, carrier, cmp.Or(nic.IPv4, nic.IPv6, "-"), cmp.Or(port, "-"), owner)
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\n",
+			nic.Name, nic.MAC, carrier, cmp.Or(nic.IPv4, nic.IPv6, "-"), owner)
 	}
 	w.Flush()
 	return text.String()

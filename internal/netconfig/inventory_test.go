@@ -42,14 +42,13 @@ func TestPromise8ANICIsItsMAC(t *testing.T) {
 func TestAMissingNICShowsTheOthersAndLinesThatWork(t *testing.T) {
 	server := nics("eno1=01", "eno2=02", "eno2.5=02", "eno3=03")
 	server[0].PXE = true
-	server[1].LLDP = host.LLDP{SwitchName: "leaf1", PortID: "Eth1/7"}
 	server[3].HasCarrier = false
 	err := mustParse(t, "interfaces: [{name: enp1s0, ipv4: {enabled: true, dhcp: true}}]").CheckNICs(server)
 	want := `networkConfig doesn't fit this server: no NIC is called enp1s0. Its NICs are:
-  NAME  MAC                LINK  ADDRESS  SWITCH PORT   IN THE CONFIG
-  eno1  52:54:00:aa:bb:01  up    -        -             -
-  eno2  52:54:00:aa:bb:02  up    -        leaf1 Eth1/7  -
-  eno3  52:54:00:aa:bb:03  down  -        -             -
+  NAME  MAC                LINK  ADDRESS  IN THE CONFIG
+  eno1  52:54:00:aa:bb:01  up    -        -
+  eno2  52:54:00:aa:bb:02  up    -        -
+  eno3  52:54:00:aa:bb:03  down  -        -
 Check which NIC is meant, and give its MAC under networkConfig.interfaces, keeping the name:
   - name: enp1s0
     type: ethernet

@@ -8,7 +8,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
-	"github.com/metalstrap/metalstrap/internal/reach"
+	"github.com/metalstrap/metalstrap/internal/site"
 )
 
 // The causes of the findings about the daemon's ports.
@@ -42,10 +42,7 @@ func (c Checker) checkPorts(ctx context.Context, p *Ports) []finding.Finding {
 }
 
 func (p *Ports) endpoints(config *installconfig.Config) (endpoints []netip.AddrPort) {
-	ours := reach.Addresses{Advertised: p.Advertise, Media: p.MediaAddress, Provisioning: config.Provisioning}
-	if len(p.Advertise) == 0 {
-		ours.Advertised = config.APIVIPs
-	}
+	ours := site.NewAddresses(config, p.Advertise, p.MediaAddress)
 	for _, address := range ours.OfIronic() {
 		endpoints = append(endpoints, netip.AddrPortFrom(address, p.Ironic))
 	}
@@ -61,7 +58,7 @@ func (p *Ports) endpoints(config *installconfig.Config) (endpoints []netip.AddrP
 func tryBinding(ctx context.Context, addresses []netip.AddrPort) []finding.Finding {
 	var findings []finding.Finding
 	for _, address := range addresses {
-		listener, err := reach.Listen(ctx, address)
+		listener, err := site.Listen(ctx, address)
 		switch {
 		case err == nil:
 			listener.Close()

@@ -9,28 +9,35 @@ import (
 	"github.com/metalstrap/metalstrap/internal/journal"
 )
 
-// Plan returns the config's hosts with the journal's word on those whose install has begun.
-// They keep their name, role and Machine, so that no edit of the config can put another host in their place.
+// Plan returns the config's hosts, each with its ID, and with the journal's word on those whose install has begun.
+// These keep their name, role and Machine, so that no edit of the config can put another host in their place.
 func Plan(configured []host.Host, state journal.State) ([]host.Host, error) {
 	hosts := slices.Clone(configured)
 	places := map[host.Role]int{}
 	for _, h := range hosts {
-		places[h.Role]++
+		if h.Install {
+			places[h.Role]++
+		}
 	}
-	settled, err := settleBegunHosts(hosts, state)
-	if err != nil {
+	if err := placeBegunHosts(hosts, state); err != nil {
 		return nil, err
 	}
-	fillFreePlaces(hosts, settled, places)
+	fillFreePlaces(hosts, places)
+	giveIDs(hosts, state)
 
 	names := map[string]bool{}
 	for i, h := range hosts {
 		if names[h.Name] {
-			return nil, fmt.Errorf("a host was installed as %s and keeps that name, which the config now gives to another host", h.Name)
+			return nil, fmt.Errorf("a host was installed as %s and keeps that name, which the config now gives to another host",
+				h.Name)
 		}
 		names[h.Name] = true
-		if state.LetGo && h.IsControlPlane() && !settled[i] {
-			return nil, fmt.Errorf("%s is new in the control plane, but the hosts belong to the cluster now: add it there", h.Name)
+		if entry := state.Hosts[h.ID]; state.LetGo && !entry.Begun() {
+			if h.IsControlPlane() {
+				return nil, fmt.Errorf("%s is new in the control plane, but the hosts belong to the cluster now: add it there",
+					h.Name)
+			}
+			hosts[i].Install = h.Install && entry.Left != ""
 		}
 	}
 	order := map[host.Role]int{host.Master: 0, host.Arbiter: 1, host.Worker: 2}
@@ -40,68 +47,100 @@ func Plan(configured []host.Host, state journal.State) ([]host.Host, error) {
 	return hosts, nil
 }
 
-// settleBegunHosts finds each begun host among hosts, by any of its MACs, and returns their positions.
-func settleBegunHosts(hosts []host.Host, state journal.State) (map[int]bool, error) {
+// placeBegunHosts finds each begun host among hosts, by any of its MACs, and gives it its ID.
+func placeBegunHosts(hosts []host.Host, state journal.State) error {
 	positions := map[string]int{}
 	for i, h := range hosts {
 		positions[h.BootMAC] = i
 	}
-	settled := map[int]bool{}
-	for _, entry := range state.Hosts {
+	for _, entry := range state.Entries() {
 		if !entry.Begun() {
 			continue
 		}
 		var found []int
-		for _, mac := range macsOf(entry.Record) {
+		for _, mac := range entry.MACs() {
 			if i, listed := positions[mac]; listed && !slices.Contains(found, i) {
 				found = append(found, i)
 			}
 		}
 		switch len(found) {
 		case 0:
-			return nil, fmt.Errorf("the install of %s has begun, but no host in the config has its MAC %s: put it back or, "+
-				"if the server has been taken away, pass --forget %s", entry.Name, entry.BootMAC, entry.BootMAC)
+			return fmt.Errorf("the install of %s has begun, but no host in the config has its MAC %s: put it back or, "+
+				"if the server has been taken away, pass --forget %[2]s", entry.Name, entry.BootMAC)
 		case 1:
 			h := &hosts[found[0]]
-			h.Name, h.Role, h.MachineIndex, h.BootMAC = entry.Name, entry.Role, entry.MachineIndex, entry.BootMAC
-			settled[found[0]] = true
+			h.ID, h.Name, h.BootMAC = entry.ID, entry.Name, entry.BootMAC
+			h.Role, h.MachineIndex, h.Install = entry.Role, entry.MachineIndex, true
 		default:
-			return nil, fmt.Errorf("%s and %s are one server, which was installed as %s: remove one of them from the config",
+			return fmt.Errorf("%s and %s are one server, which was installed as %s: remove one of them from the config",
 				hosts[found[0]].Name, hosts[found[1]].Name, entry.Name)
 		}
 	}
-	return settled, nil
+	return nil
 }
 
-// fillFreePlaces numbers the other control-plane hosts. Those for which no place is left become workers.
-func fillFreePlaces(hosts []host.Host, settled map[int]bool, places map[host.Role]int) {
+// fillFreePlaces numbers the hosts to install that have no ID yet. Those for which no place is left become spares.
+func fillFreePlaces(hosts []host.Host, places map[host.Role]int) {
 	taken := map[host.Role][]int{}
-	for i := range settled {
-		taken[hosts[i].Role] = append(taken[hosts[i].Role], hosts[i].MachineIndex)
+	for _, h := range hosts {
+		if h.ID != "" {
+			taken[h.Role] = append(taken[h.Role], h.MachineIndex)
+		}
 	}
 	for i := range hosts {
 		h := &hosts[i]
-		if settled[i] || !h.IsControlPlane() {
+		if h.ID != "" || !h.Install {
 			continue
 		}
 		h.MachineIndex = 0
 		if len(taken[h.Role]) >= places[h.Role] {
-			h.Role = host.Worker
+			h.Role, h.Install = host.Worker, false
 			continue
 		}
-		for slices.Contains(taken[h.Role], h.MachineIndex) {
+		for h.IsControlPlane() && slices.Contains(taken[h.Role], h.MachineIndex) {
 			h.MachineIndex++
 		}
 		taken[h.Role] = append(taken[h.Role], h.MachineIndex)
 	}
 }
 
-func macsOf(record host.Record) []string {
-	macs := []string{record.BootMAC}
-	if record.Inventory != nil {
-		for _, nic := range record.Inventory.NICs {
-			macs = append(macs, nic.MAC)
+// giveIDs lets each other host keep the ID of the record that has its name, else its boot MAC, else its BMC.
+// A host that is new gets its name as its ID.
+func giveIDs(hosts []host.Host, state journal.State) {
+	taken := map[host.ID]bool{}
+	for _, h := range hosts {
+		taken[h.ID] = true
+	}
+	entries := state.Entries()
+	for _, key := range []func(name, bootMAC, bmc string) string{
+		func(name, _, _ string) string { return name },
+		func(_, bootMAC, _ string) string { return bootMAC },
+		func(_, _, bmc string) string { return bmc },
+	} {
+		free := map[string]host.ID{}
+		for _, entry := range entries {
+			if value := key(entry.Name, entry.BootMAC, entry.BMC); value != "" && !taken[entry.ID] {
+				free[value] = entry.ID
+			}
+		}
+		for i, h := range hosts {
+			if id, found := free[key(h.Name, h.BootMAC, h.BMC.Address.Text)]; found && h.ID == "" && !taken[id] {
+				hosts[i].ID, taken[id] = id, true
+			}
 		}
 	}
-	return macs
+	for _, entry := range entries {
+		taken[entry.ID] = true
+	}
+	for i, h := range hosts {
+		for number := 1; hosts[i].ID == ""; number++ {
+			id := host.ID(h.Name)
+			if number > 1 {
+				id = host.ID(fmt.Sprint(h.Name, "-", number))
+			}
+			if !taken[id] {
+				hosts[i].ID, taken[id] = id, true
+			}
+		}
+	}
 }

@@ -4,95 +4,112 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
 
-// Ruling is a person's word on an install that may or may not have finished.
-type Ruling string
+// Retry is a corrected config, and the hosts to start again with it.
+type Retry struct {
+	host.Retry
+	Config *installconfig.Config
+	// Hosts names them. All stands for every blocked host that needs no decision from a person.
+	Hosts []string
+	All   bool
+	// Accepted is called once the whole request is known to be sound, and before anything changes. It may refuse.
+	Accepted func() error
+	// Applied is called once the config is the fleet's.
+	Applied func()
+}
 
-// The rulings.
-const (
-	NoRuling  Ruling = ""
-	Installed Ruling = "installed"
-	Reinstall Ruling = "reinstall"
-)
+// Retry gives every host its entry in the corrected config, and starts the named ones again. Any other host that is
+// blocked stays so. It returns the names of those that it has started. If it refuses the request, nothing has changed.
+func (f *Fleet) Retry(retry Retry) ([]string, error) {
+	f.planning.Lock()
+	defer f.planning.Unlock()
+	if f.ctx == nil {
+		return nil, errors.New("the daemon is still starting; try again in a moment")
+	}
 
-// Retry starts the named host again, with its entry in plan. No other host is touched.
-// It calls accepted, which may still refuse, once the request is known to be sound.
-func (f *Fleet) Retry(name string, plan []host.Host, ruling Ruling, accepted func(host.Host) error) error {
-	r := f.named(name)
-	if r == nil {
-		return fmt.Errorf("%s is not a control-plane host of this install", name)
-	}
-	r.turn.Lock()
-	defer r.turn.Unlock()
-	defer r.share(func() { r.retrying = false })
-	r.share(func() { r.retrying = true })
+	// With every owner paused, no install can begin between the plan and its taking effect.
+	previous := f.roster.Load()
+	askAll(f.ctx, previous.owners, func(*owner) request { return pause{} })
+	defer func() { askAll(f.ctx, f.roster.Load().owners, func(*owner) request { return resume{} }) }()
 
-	corrected, err := f.correctedHost(r, plan)
-	if err = errors.Join(err, checkRuling(r.entry.Record, ruling)); err != nil {
-		return err
+	state := f.options.Journal.State()
+	// From the moment that the fleet has stopped, the plan is as fixed as it is once the journal says so.
+	state.LetGo = state.LetGo || f.shared.stopped && f.Finished()
+	next, err := f.plan(retry.Config, state)
+	if err != nil {
+		return nil, err
 	}
-	if err := accepted(corrected); err != nil {
-		return err
+	for _, o := range next.owners {
+		if previous.byID[o.id] == nil {
+			o.shared, o.paused = f.shared, true
+			o.takeUp(next)
+		}
 	}
-	entry := r.entry
-	entry.RefusedWith = ""
-	switch {
-	case corrected.BootMAC != r.host.BootMAC:
-		entry = f.Journal.Entry(host.ID(corrected.BootMAC))
-	case ruling == Installed:
-		entry.Record = entry.ConfirmInstalled()
-	case ruling == Reinstall, entry.Blocked == "":
-		entry.Record = entry.Reinstall()
+	chosen, err := next.choose(retry)
+	if err != nil {
+		return nil, err
 	}
-	r.share(func() {
-		f.nameWorkers(plan)
-		delete(f.listed, r.host.BootMAC)
-		f.listed[corrected.BootMAC] = corrected.Name
-		r.adopt(corrected, entry)
+	if err := retry.Accepted(); err != nil {
+		return nil, err
+	}
+	defer retry.Applied()
+	return f.apply(previous, next, chosen, retry.Retry)
+}
+
+// choose returns the owners of the hosts to retry, or all the reasons why they can't be.
+func (r *roster) choose(retry Retry) (chosen []*owner, err error) {
+	if retry.All && (retry.Decision != host.NoDecision || len(retry.Wipes) > 0) {
+		return nil, errors.New("--installed, --reinstall and --wipe need the host's name, and don't go with --all")
+	}
+	if len(retry.Wipes) > 0 && len(retry.Hosts) > 1 {
+		return nil, errors.New("--wipe names a disk of one host, so name only that host")
+	}
+	for i, h := range r.config.Hosts {
+		situation := r.owners[i].snapshot.Load().Situation
+		situation.Host = h
+		refusal := situation.CheckRetry(retry.Retry)
+		switch {
+		case slices.Contains(retry.Hosts, h.Name):
+			chosen, err = append(chosen, r.owners[i]), errors.Join(err, refusal)
+		case retry.All && refusal == nil && situation.Record.Blocked != "":
+			chosen = append(chosen, r.owners[i])
+		}
+	}
+	for _, name := range retry.Hosts {
+		if !slices.ContainsFunc(r.config.Hosts, func(h host.Host) bool { return h.Name == name }) {
+			err = errors.Join(err, fmt.Errorf("%s is not a host of this install", name))
+		}
+	}
+	return chosen, err
+}
+
+func (f *Fleet) apply(previous, next *roster, chosen []*owner, retry host.Retry) (names []string, err error) {
+	f.roster.Store(next)
+	for _, o := range next.owners {
+		if previous.byID[o.id] == nil {
+			f.owners.Go(func() { o.run(f.ctx) })
+		}
+	}
+	askAll(f.ctx, next.owners, func(o *owner) request {
+		if slices.Contains(chosen, o) {
+			return correct{roster: next, retry: &retry}
+		}
+		return correct{roster: next}
 	})
-	defer signal(r.wake)
-	return r.store(host.Situation{Now: time.Now(), Host: corrected, Record: r.entry.Record})
-}
-
-func (f *Fleet) named(name string) *runner {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if i := slices.IndexFunc(f.runners, func(r *runner) bool { return r.host.Name == name }); i >= 0 {
-		return f.runners[i]
+	if in := f.shared.session; in != nil {
+		in.Site.SetHosts(next.config.Hosts)
 	}
-	return nil
-}
-
-func (f *Fleet) correctedHost(r *runner, plan []host.Host) (host.Host, error) {
-	i := slices.IndexFunc(plan, func(h host.Host) bool { return h.Name == r.host.Name })
-	if i < 0 || plan[i].Role != r.host.Role {
-		return host.Host{}, fmt.Errorf("the config no longer has %s as %s; such a change needs a restart of the daemon", r.host.Name, r.host.Role)
+	signal(f.changed)
+	for _, o := range chosen {
+		snapshot := o.snapshot.Load()
+		names = append(names, snapshot.Host.Name)
+		if snapshot.JournalError != nil {
+			err = fmt.Errorf("the retry waits until the journal can be written: %w", snapshot.JournalError)
+		}
 	}
-	corrected := plan[i]
-	corrected.MachineIndex = r.host.MachineIndex
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if other, taken := f.listed[corrected.BootMAC]; taken && other != corrected.Name {
-		return host.Host{}, fmt.Errorf("the daemon has the MAC %s as that of %s; such a change needs a restart of the daemon", corrected.BootMAC, other)
-	}
-	return corrected, nil
-}
-
-func checkRuling(record host.Record, ruling Ruling) error {
-	switch {
-	case record.Finished():
-		return fmt.Errorf("%s is installed, and is never installed again", record.Name)
-	case record.Uncertain && ruling != Installed && ruling != Reinstall:
-		return fmt.Errorf("the install of %s may have finished. Look at its console, and pass --installed or --reinstall", record.Name)
-	case !record.Uncertain && ruling != NoRuling:
-		return fmt.Errorf("--%s is for a host whose install may or may not have finished, and %s isn't one", ruling, record.Name)
-	case record.Begun() && record.Blocked == "":
-		return fmt.Errorf("%s is being installed: wait until it finishes or is blocked", record.Name)
-	default:
-		return nil
-	}
+	return names, err
 }

@@ -2,21 +2,26 @@ package provision
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"github.com/metalstrap/metalstrap/internal/clock"
+	"go.uber.org/zap"
+
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 )
 
+// strayPause is how long a node that couldn't be removed is left alone.
+const strayPause = 30 * time.Second
+
 // watch shares one poll of Ironic among all the hosts that want news.
 type watch struct {
-	ironic *ironic.Client
-	// isListed says whether a boot MAC is that of a control-plane host.
-	isListed func(bootMAC string) bool
-	wanted   chan struct{}
+	ironic  *ironic.Client
+	isStray func(host.ID) bool
+	log     *zap.Logger
+	wanted  chan struct{}
+	// straysDue is when strays are next removed. Only run uses it.
+	straysDue time.Time
 
 	mu   sync.Mutex
 	next *poll
@@ -25,12 +30,14 @@ type watch struct {
 type poll struct {
 	done  chan struct{}
 	began time.Time
-	nodes map[string]host.Node
+	nodes map[host.ID]host.Node
 	err   error
 }
 
-func newWatch(client *ironic.Client, isListed func(string) bool) *watch {
-	return &watch{ironic: client, isListed: isListed, wanted: make(chan struct{}, 1), next: &poll{done: make(chan struct{})}}
+func newWatch(client *ironic.Client, isStray func(host.ID) bool, log *zap.Logger) *watch {
+	return &watch{
+		ironic: client, isStray: isStray, log: log, wanted: make(chan struct{}, 1), next: &poll{done: make(chan struct{})},
+	}
 }
 
 // fresh returns a poll that began after the call, and so shows the effect of all that the caller has done.
@@ -48,38 +55,48 @@ func (w *watch) fresh(ctx context.Context) *poll {
 }
 
 func (w *watch) run(ctx context.Context) {
-	for ctx.Err() == nil {
+	for {
 		select {
 		case <-w.wanted:
 		case <-ctx.Done():
 			return
 		}
-		w.mu.Lock()
-		current := w.next
-		w.next = &poll{done: make(chan struct{})}
-		select {
-		case <-w.wanted:
-		default:
-		}
-		w.mu.Unlock()
-
-		current.began = time.Now()
+		current := w.begin()
 		current.nodes, current.err = w.ironic.Nodes(ctx)
-		if current.err == nil {
-			current.err = w.removeStrays(ctx, current.nodes)
-		}
 		close(current.done)
+		took := time.Since(current.began)
+		w.removeStrays(ctx, current.nodes)
 		// Ironic has one core, and polls must leave most of it to the work.
-		_ = clock.Sleep(ctx, min(3*time.Since(current.began), 700*time.Millisecond))
+		select {
+		case <-time.After(min(max(min(3*took, 700*time.Millisecond), took), 3*time.Second)):
+		case <-ctx.Done():
+		}
 	}
 }
 
-// removeStrays removes our nodes for entries that have left the config. One may hold a corrected entry's MAC.
-func (w *watch) removeStrays(ctx context.Context, nodes map[string]host.Node) (err error) {
-	for mac, node := range nodes {
-		if !w.isListed(mac) {
-			err = errors.Join(err, removeNode(ctx, w.ironic, node))
+// begin takes the poll that hosts are waiting for. Whoever asks from now on gets the next.
+func (w *watch) begin() *poll {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	current := w.next
+	w.next = &poll{done: make(chan struct{})}
+	select {
+	case <-w.wanted:
+	default:
+	}
+	current.began = time.Now()
+	return current
+}
+
+// removeStrays removes our nodes for entries that have left the config. One that stays holds no host up.
+func (w *watch) removeStrays(ctx context.Context, nodes map[host.ID]host.Node) {
+	for id, node := range nodes {
+		if !w.isStray(id) || node.Busy || time.Now().Before(w.straysDue) {
+			continue
+		}
+		if err := w.ironic.Discard(ctx, node.ID); err != nil && ctx.Err() == nil {
+			w.log.Warn("can't remove a node that is no longer in the config", zap.String("node", node.ID), zap.Error(err))
+			w.straysDue = time.Now().Add(strayPause)
 		}
 	}
-	return err
 }

@@ -8,7 +8,7 @@ func (h Host) isInstalled() bool {
 
 func (h Host) isBlocked() bool { return h.Phase == host.PhaseBlocked }
 
-func (h Host) isLeft() bool { return h.Phase == phaseLeft }
+func (h Host) isLeft() bool { return h.Phase == host.PhaseLeft }
 
 func (h Host) isBeingTried() bool { return !h.isInstalled() && !h.isBlocked() && !h.isLeft() }
 

@@ -55,7 +55,7 @@ type gauges chan<- prometheus.Metric
 func (g gauges) sendCounts(hosts []Host) {
 	for _, phase := range []host.Phase{
 		host.PhasePending, host.PhaseRegistering, host.PhaseInspecting, host.PhaseCleaning,
-		host.PhaseDeploying, host.PhaseDeployed, host.PhaseHandedOff, host.PhaseBlocked, phaseLeft,
+		host.PhaseDeploying, host.PhaseDeployed, host.PhaseHandedOff, host.PhaseBlocked, host.PhaseLeft,
 	} {
 		labels := prometheus.Labels{"phase": string(phase)}
 		all := count(hosts, func(h Host) bool { return h.Phase == phase })

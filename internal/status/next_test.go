@@ -29,14 +29,14 @@ func TestNextStep(t *testing.T) {
 	writing := stuck
 	writing.Timeline = host.Timeline{{Milestone: host.InstallStarted}}
 	undecided := blocked("m1")
-	undecided.Remedies = []Remedy{{"If it runs", []string{"--installed"}}, {"If not", []string{"--reinstall"}}}
+	undecided.Remedies = []host.Remedy{{When: "If it runs", Flags: []string{"--installed"}}, {When: "If not", Flags: []string{"--reinstall"}}}
 	for name, test := range map[string]struct {
 		status Status
 		want   []string
 	}{
 		"all is well":        {Status{Hosts: []Host{{Phase: host.PhaseInspecting}}}, []string{wait}},
 		"the mirror is down": {Status{Phase: Fetching, Diagnosis: "refused"}, []string{wait}},
-		"a worker was left":  {Status{Hosts: []Host{{Phase: phaseLeft, Error: "late"}}}, []string{wait}},
+		"a worker was left":  {Status{Hosts: []Host{{Phase: host.PhaseLeft, Error: "late"}}}, []string{wait}},
 		"stuck":              {Status{Hosts: []Host{stuck}}, []string{"metalstrap retry m0 --dir c"}},
 		"stuck in mid-write": {Status{Hosts: []Host{writing}}, []string{"metalstrap gather --dir c"}},
 		"two are blocked": {

@@ -22,9 +22,6 @@ const (
 	Done         Phase = "done"
 )
 
-// phaseLeft is that of a worker which was given up, and left to the cluster.
-const phaseLeft host.Phase = "left"
-
 // Status is the reply to GET /status.
 type Status struct {
 	Cluster string `json:"cluster"`
@@ -93,7 +90,7 @@ type Host struct {
 	// Cause is the code of Error or of Diagnosis.
 	Cause finding.Cause `json:"cause,omitempty"`
 	// Remedies lists the ways out for a blocked host, where a plain retry is not enough.
-	Remedies []Remedy `json:"remedies,omitempty"`
+	Remedies []host.Remedy `json:"remedies,omitempty"`
 	// DiskChoices is set when the host is blocked because its root device hints name no single usable disk.
 	DiskChoices []DiskChoice `json:"diskChoices,omitempty"`
 	// LastFailure is why the attempt before this one ended.
@@ -110,14 +107,6 @@ type Host struct {
 	Inventory *host.Inventory `json:"inventory,omitempty"`
 	// Disk is the name of the chosen one among the inventory's disks.
 	Disk string `json:"disk,omitempty"`
-}
-
-// Remedy is a retry with flags that only a person may choose.
-type Remedy struct {
-	// When says in which case it is right, as in "If it runs the installed CoreOS".
-	When string `json:"when"`
-	// Flags follow the host's name, as in "--wipe", "S1".
-	Flags []string `json:"flags"`
 }
 
 // DiskChoice is a disk that a host could be installed on.

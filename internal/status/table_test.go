@@ -165,8 +165,8 @@ func TestOutcome(t *testing.T) {
 		"the rest is blocked":    {Status{Hosts: hosts(host.PhaseBlocked, host.PhaseDeployed)}, true, true},
 		"a worker is blocked":    {Status{Hosts: withWorker(host.PhaseBlocked, host.PhaseDeployed)}, false, false},
 		"a worker is written":    {Status{Hosts: withWorker(host.PhaseDeploying, host.PhaseBlocked)}, false, false},
-		"a worker was left":      {Status{Hosts: withWorker(phaseLeft, host.PhaseBlocked)}, true, true},
-		"done without a worker":  {Status{Phase: Done, Hosts: withWorker(phaseLeft, host.PhaseHandedOff)}, true, false},
+		"a worker was left":      {Status{Hosts: withWorker(host.PhaseLeft, host.PhaseBlocked)}, true, true},
+		"done without a worker":  {Status{Phase: Done, Hosts: withWorker(host.PhaseLeft, host.PhaseHandedOff)}, true, false},
 		"the API is awaited":     {Status{Phase: HandingOff, Hosts: hosts(host.PhaseDeployed)}, false, false},
 		"the hand-off is halted": {Status{Phase: HandingOff, Error: "forbidden"}, true, true},
 		"done":                   {Status{Phase: Done, Hosts: hosts(host.PhaseHandedOff)}, true, false},
@@ -192,7 +192,7 @@ func FuzzNoControlCharacterReachesATerminal(f *testing.F) {
 				Timeline: host.Timeline{{Milestone: host.Milestone(text)}}, BootProgress: text, LastFailure: text,
 				Findings: []finding.Finding{{Severity: finding.Warning, Message: text}},
 			}, {
-				Name: text, Phase: host.PhaseBlocked, Error: text, Remedies: []Remedy{{text, []string{text}}},
+				Name: text, Phase: host.PhaseBlocked, Error: text, Remedies: []host.Remedy{{When: text, Flags: []string{text}}},
 				DiskChoices: []DiskChoice{{host.Disk{Name: text, Model: text}, text}},
 			}},
 		}

@@ -197,7 +197,7 @@ func (g *guard) checkCluster(ctx context.Context) error {
 
 func (g *guard) hasBooted(h host.Host) bool {
 	entry, found := g.state.Find(h)
-	return found && entry.WasBooted()
+	return found && entry.Booted()
 }
 
 func (g *guard) isFinished(h host.Host) bool {
@@ -208,7 +208,7 @@ func (g *guard) isFinished(h host.Host) bool {
 // mayBeOn reports whether the server at a host's BMC address is ours to restart.
 func (g *guard) mayBeOn(h host.Host) bool {
 	address := h.BMC.Address.Text
-	bootedThere := func(entry journal.Entry) bool { return entry.WasBooted() && entry.BMC == address }
+	bootedThere := func(entry journal.Entry) bool { return entry.BootedBMC() == address }
 	return g.Policy.MayTakeOver(h.Name) || g.state.Replaced.Has(address) ||
 		slices.ContainsFunc(g.state.Entries(), bootedThere)
 }

@@ -82,7 +82,7 @@ func (g *guard) checker() preflight.Checker {
 	for i, h := range config.Hosts {
 		config.Hosts[i].Install = h.Install && !g.isFinished(h)
 	}
-	return preflight.Checker{Config: &config, Skip: g.SkipChecks, MayBeOn: g.mayBeOn}
+	return preflight.Checker{Config: &config, Skip: g.Policy.SkipChecks, MayBeOn: g.mayBeOn}
 }
 
 func guardFindings(check string, err error) []finding.Finding {

@@ -132,15 +132,14 @@ function nics(host, inventory) {
   const withBootMAC = (inventory.nics ?? []).filter((nic) => nic.mac === host.bootMACAddress);
   const bootNIC = withBootMAC.find((nic) => nic.pciAddress) ?? withBootMAC.find((nic) => !/\.|^bond/.test(nic.name));
   return table(
-    ["Name", "MAC", "Link", "Address", "Switch port"],
-    (inventory.nics ?? []).map(({ name, mac, hasCarrier, speedMbps = 0, ipv4, ipv6, lldp = {} }) => ({
+    ["Name", "MAC", "Link", "Address"],
+    (inventory.nics ?? []).map(({ name, mac, hasCarrier, speedMbps = 0, ipv4, ipv6 }) => ({
       mark: name === bootNIC?.name && "boot NIC",
       cells: [
         name,
         mac,
         hasCarrier ? join(", ", "up", speedMbps > 0 && `${speedMbps / 1000} Gb/s`) : "down",
         join(" ", ipv4, ipv6),
-        join(" ", lldp.switchName ?? lldp.switchID, lldp.portID),
       ],
     })),
   );

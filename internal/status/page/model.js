@@ -86,7 +86,6 @@
  * @property {string} [ipv6]
  * @property {string} [pciAddress]
  * @property {number} [speedMbps]
- * @property {{switchName?: string, switchID?: string, portID?: string}} [lldp]
  */
 
 /** @typedef {Disk & {hint: string}} DiskChoice */

@@ -48,13 +48,14 @@ func hostISO(t *testing.T, base string, full bool, config installconfig.Config) 
 	must.Succeed(t, server.Publish(cached(t, base), imagecache.Container{
 		Digest: digest, Blobs: map[string]imagecache.File{digest: cached(t, manifest)},
 	}))
-	media, err := server.Add(
-		host.Host{Name: "m0", BootMAC: "52:54:00:00:00:01", NetworkConfig: []byte(staticNetwork)},
+	attempt := host.Attempt{Host: "m0"}
+	server.Add(
+		host.Host{Name: "m0", BootMAC: "52:54:00:00:00:01", NetworkConfig: []byte(staticNetwork)}, attempt,
 		bootmedia.Site{MediaURL: "http://[::1]:6180", IronicURL: "https://[::1]:6385", IronicCA: "our CA\n", Config: &config})
-	must.Succeed(t, err)
+	must.Succeed(t, server.Build(attempt))
 
 	response := httptest.NewRecorder()
-	server.ServeHTTP(response, httptest.NewRequest(http.MethodGet, media.ISO, nil))
+	server.ServeHTTP(response, httptest.NewRequest(http.MethodGet, server.Paths(attempt).ISO, nil))
 	path := filepath.Join(t.TempDir(), "host.iso")
 	must.Write(t, path, response.Body.String())
 	return path

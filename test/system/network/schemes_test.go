@@ -93,7 +93,7 @@ func enroll(t *testing.T, service *ironic.Service, client *ironic.Client, text s
 	const images = "http://127.0.0.1:6180/images/"
 	err = client.Enroll(t.Context(), ironic.Enrollment{
 		Host: host.Host{
-			Name: "m0", BootMAC: mac, BootMode: mode, Architecture: "x86_64",
+			ID: host.ID(mac), Name: "m0", BootMAC: mac, BootMode: mode, Architecture: "x86_64",
 			BMC: bmc.Access{Address: address, Username: "admin", Password: secret.New("password")},
 		},
 		Boot: service.Localize(ironic.Boot{ISO: images + "m0.iso", Kernel: images + "kernel", Initramfs: images + "initramfs"}),
@@ -103,8 +103,8 @@ func enroll(t *testing.T, service *ironic.Service, client *ironic.Client, text s
 	}
 	nodes, err := client.Nodes(t.Context())
 	must.Succeed(t, err)
-	call(t, service.Endpoint(), "/v1/ports", fmt.Sprintf(`{"node_uuid": %q, "address": %q}`, nodes[mac].ID, mac), new(any))
-	return nodes[mac].ID
+	call(t, service.Endpoint(), "/v1/ports", fmt.Sprintf(`{"node_uuid": %q, "address": %q}`, nodes[host.ID(mac)].ID, mac), new(any))
+	return nodes[host.ID(mac)].ID
 }
 
 // describeNode gives a node's driver, interfaces and capabilities, and whatever Ironic objects to.

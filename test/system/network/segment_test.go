@@ -59,7 +59,7 @@ func newSegment(t *testing.T, mode installconfig.ProvisioningMode, prefix, bits 
 			return "", errors.New("no release image")
 		},
 		Observer: dhcp.Observer{
-			Leased:  func(sighting host.Sighting) { s.note("leased", sighting.BootMAC, sighting.Detail) },
+			Leased:  func(mac string, address netip.Addr) { s.note("leased", mac, address.String()) },
 			Fetched: func(mac, file string) { s.note("fetched", mac, file) },
 			Ignored: func(mac string) { s.note("ignored", mac) },
 		},

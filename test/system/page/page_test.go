@@ -161,7 +161,7 @@ func showsHostileTextAsText(t *testing.T, b browser) {
 	for _, field := range []*string{
 		&all.Cluster, &all.WaitingFor, &all.Error, &all.Dir, &all.Images[0].Name, &all.Hosts[0].Name,
 		&h.Timeline[0].Detail, &h.DiskChoices[0].Hint, &h.DiskChoices[0].Model,
-		&h.Inventory.Disks[0].Model, &h.Inventory.NICs[1].LLDP.SwitchName, &h.Inventory.System.ProductName,
+		&h.Inventory.Disks[0].Model, &h.Inventory.NICs[1].Name, &h.Inventory.System.ProductName,
 	} {
 		*field = hostile
 	}

@@ -80,7 +80,7 @@ func hostAfter(index, passed, pace int) status.Host {
 		{host.NodeJoined, 1200, 0, host.PhaseHandedOff, ""},
 	}[:passed] {
 		when := at(step.seconds * pace / 100)
-		h.Timeline = append(h.Timeline, host.Event{Milestone: step.milestone, At: when, Bytes: step.bytes})
+		h.Timeline = append(h.Timeline, host.Passed{Milestone: step.milestone, At: when, Bytes: step.bytes})
 		h.WaitingFor = step.waitingFor
 		if h.Phase != step.phase {
 			h.Phase, h.Since = step.phase, when
@@ -122,7 +122,6 @@ func inventory(bootMAC string, index int) *host.Inventory {
 			{Name: "vlan40", MAC: bootMAC, IPv4: "192.0.2.20", HasCarrier: true},
 			{
 				Name: "eno1", MAC: bootMAC, PCIAddress: "0000:31:00.0", HasCarrier: true, SpeedMbps: 25000,
-				LLDP: host.LLDP{SwitchName: "leaf1", PortID: "Eth1/7"},
 			},
 			{Name: "eno2", MAC: "52:54:00:a1:00:00", PCIAddress: "0000:31:00.1"},
 		},

@@ -1,5 +1,4 @@
-// Package reach knows where the daemon listens, and which of those addresses a host or a BMC is given.
-package reach
+package site
 
 import (
 	"net/netip"
@@ -15,14 +14,27 @@ import (
 type Addresses struct {
 	// Advertised is the API VIPs, or what the user gave in their place.
 	Advertised []netip.Addr
+	// VIPs are bound too, for whoever looks for the images there. No host or BMC is sent to them.
+	VIPs []netip.Addr
 	// Media, if valid, is what every BMC is given.
 	Media        netip.Addr
 	Provisioning installconfig.Provisioning
 }
 
+// NewAddresses returns the addresses for a config. advertise, unless it is empty, stands in for the API VIPs.
+func NewAddresses(config *installconfig.Config, advertise []netip.Addr, media netip.Addr) Addresses {
+	addresses := Addresses{Advertised: advertise, Media: media, Provisioning: config.Provisioning}
+	if len(advertise) == 0 {
+		addresses.Advertised = config.APIVIPs
+	} else if !config.UserManagedLoadBalancer {
+		addresses.VIPs = config.APIVIPs
+	}
+	return addresses
+}
+
 // OfImages returns the addresses that the image server binds.
 func (a Addresses) OfImages() []netip.Addr {
-	all := slices.Clone(a.Advertised)
+	all := slices.Concat(a.Advertised, a.VIPs)
 	if a.Media.IsValid() {
 		all = append(all, a.Media)
 	}
@@ -57,7 +69,8 @@ func (a Addresses) ForISO(h host.Host) netip.Addr {
 		return a.Media
 	case err != nil:
 		return a.Advertised[0]
-	case a.Provisioning.Mode != installconfig.Disabled && a.Provisioning.CIDR.Contains(bmcAddress) && !bmcAddress.IsLoopback():
+	case a.Provisioning.Mode != installconfig.Disabled && a.Provisioning.CIDR.Contains(bmcAddress) &&
+		!bmcAddress.IsLoopback():
 		return a.Provisioning.BootstrapIP
 	default:
 		return a.firstAdvertised(func(ours netip.Addr) bool { return ours.Is4() == bmcAddress.Is4() })

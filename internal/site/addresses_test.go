@@ -1,4 +1,4 @@
-package reach
+package site
 
 import (
 	"net/netip"
