@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/release"
 )
@@ -25,11 +24,16 @@ type imageFlags struct {
 }
 
 func (f *imageFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.releaseImage, "release-image", "", "the release image's `reference` (default the one in DIR/bootstrap.ign)")
-	flags.StringVar(&f.stream, "stream", "", "a CoreOS `stream` in place of the release's: a file, a URL, or one of "+strings.Join(release.StreamNames(), ", "))
-	flags.StringVar(&f.agentImage, "agent-image", "", "the `reference` of an Ironic agent image in place of the release's")
-	flags.StringVar(&f.cache, "cache-dir", "", "the image cache's `folder` (default $CACHE_DIRECTORY, else ~/.cache/metalstrap/images)")
-	flags.DurationVar(&f.stallTimeout, "stall-timeout", release.DefaultStallTimeout, "how long a mirror or registry may be silent before the download reconnects")
+	flags.StringVar(&f.releaseImage, "release-image", "",
+		"the release image's `reference` (default the one in DIR/bootstrap.ign)")
+	flags.StringVar(&f.stream, "stream", "",
+		"a CoreOS `stream` in place of the release's: a file, a URL, or one of "+strings.Join(release.StreamNames(), ", "))
+	flags.StringVar(&f.agentImage, "agent-image", "",
+		"the `reference` of an Ironic agent image in place of the release's")
+	flags.StringVar(&f.cache, "cache-dir", "",
+		"the image cache's `folder` (default $CACHE_DIRECTORY, else ~/.cache/metalstrap/images)")
+	flags.DurationVar(&f.stallTimeout, "stall-timeout", release.DefaultStallTimeout,
+		"how long a mirror or registry may be silent before the download reconnects")
 }
 
 func (f *imageFlags) sources(directory *installconfig.Directory) release.Sources {
@@ -52,13 +56,4 @@ func (f *imageFlags) cacheDir() (string, error) {
 		return "", badInput(fmt.Errorf("pass --cache-dir: %w", err))
 	}
 	return filepath.Join(base, "metalstrap", "images"), nil
-}
-
-// openCache opens the cache with imagecache.Open or imagecache.View.
-func (f *imageFlags) openCache(open func(dir string) (*imagecache.Cache, error)) (*imagecache.Cache, error) {
-	dir, err := f.cacheDir()
-	if err != nil {
-		return nil, err
-	}
-	return open(dir)
 }

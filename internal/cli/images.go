@@ -38,7 +38,8 @@ func (f *cacheCommandFlags) loadSources(cmd *cobra.Command) (release.Sources, er
 		_, err := os.Lstat(filepath.Join(f.directory.dir, name))
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	if !cmd.Flags().Changed("dir") && f.directory.configPath == "" && absent("install-config.yaml") && absent("bootstrap.ign") {
+	named := cmd.Flags().Changed("dir") || f.directory.configPath != ""
+	if !named && absent("install-config.yaml") && absent("bootstrap.ign") {
 		return f.sources(&installconfig.Directory{}), nil
 	}
 	directory, err := f.directory.load(cmd)

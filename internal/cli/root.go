@@ -42,6 +42,7 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
   metalstrap preflight --dir c
   metalstrap vm create --dir c
   metalstrap status    --dir c --wait`,
+		Version:       versionLine(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,9 +1,14 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
@@ -54,6 +60,50 @@ func TestImagesFetchListVerifyAndPrune(t *testing.T) {
 	wantNames("[]")
 }
 
+func TestImagesCrossAnAirGapWithOnlyAPullSecret(t *testing.T) {
+	r := releaseRig(t, 1)
+	registry, repository, _ := strings.Cut(r.Depot.ReleaseImage, "/")
+	open := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: registry})
+	guarded := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if _, password, _ := request.BasicAuth(); password != "CANARY" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="lab"`)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		open.ServeHTTP(w, request)
+	}))
+	defer guarded.Close()
+	address := guarded.Listener.Addr().String()
+	release := " --release-image " + address + "/" + repository
+	login := base64.StdEncoding.EncodeToString([]byte("me:CANARY"))
+	pullSecret := `{"auths":{"` + address + `":{"auth":"` + login + `"}}}`
+	must.Write(t, filepath.Join(r.Root, "pull-secret.txt"), "\ufeff"+pullSecret+"\r\n")
+	must.Write(t, filepath.Join(r.Root, "wrong.txt"), "me:CANARY")
+
+	// The connected machine has no install directory.
+	fetch := func(code int, flags, want string) {
+		t.Helper()
+		cmd := r.Command(t.Context(), strings.Fields("images fetch --json --cache-dir usb"+release+flags)...)
+		cmd.Env = append(cmd.Env, "METALSTRAP_DIR=")
+		output, _ := cmd.Output()
+		if cmd.ProcessState.ExitCode() != code || !json.Valid(output) || strings.Contains(string(output), "CANARY") {
+			t.Errorf("with%s, it exits %d and prints %s", flags, cmd.ProcessState.ExitCode(), output)
+		}
+		must.Contain(t, string(output), want)
+	}
+	fetch(1, "", "no entry for "+address)
+	fetch(2, " --pull-secret wrong.txt", "wrong.txt is not JSON")
+	fetch(2, ` --pull-secret {"password":"CANARY"}`, "takes the name of a file")
+	fetch(2, " --architecture sparc", "x86_64 or aarch64")
+	fetch(1, " --pull-secret pull-secret.txt --architecture arm64", "aarch64")
+	fetch(0, " --pull-secret pull-secret.txt", `"sha256": "`+r.Depot.Mirror.ISO.SHA256)
+
+	r.Depot.SwitchOff()
+	must.Run(t, "tar", "-C", r.Root, "-czf", filepath.Join(r.Root, "cache.tar.gz"), "usb")
+	expectCommand(t, r, 0, "images import cache.tar.gz", "ironic-agent")
+	expectCommand(t, r, 0, "images fetch"+release, r.Depot.Mirror.ISO.SHA256)
+}
+
 func TestImagesFetchExplainsABadMirror(t *testing.T) {
 	t.Parallel()
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
@@ -66,7 +116,8 @@ func TestImagesFetchExplainsABadMirror(t *testing.T) {
 	}
 	mirror.Always(depot.Fault{})
 	mirror.Inject(depot.Fault{StallAfter: 1000})
-	expectCommand(t, r, 0, "images fetch --only iso --stall-timeout 3s", "stalled: nothing came for 3s", mirror.ISO.SHA256)
+	expectCommand(t, r, 0, "images fetch --only iso --stall-timeout 3s",
+		"stalled: nothing came for 3s", mirror.ISO.SHA256)
 }
 
 func TestASecondProcessWaitsAndResumesWhenTheFirstIsKilled(t *testing.T) {
@@ -99,7 +150,8 @@ func TestASecondProcessWaitsAndResumesWhenTheFirstIsKilled(t *testing.T) {
 	r.Must(second.Wait())
 
 	expectCommand(t, r, 0, "images verify", "Sound files: 2")
-	if mirror.Close(); mirror.Bytes() != iso.Size() {
+	mirror.Close()
+	if mirror.Bytes() != iso.Size() {
 		t.Errorf("the mirror sent %d bytes of an ISO of %d", mirror.Bytes(), iso.Size())
 	}
 }

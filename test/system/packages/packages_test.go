@@ -31,6 +31,7 @@ func TestThePackages(t *testing.T) {
 
 	binary := root + "/usr/bin/metalstrap"
 	must.Contain(t, run(t, root, binary, "version"), "commit "+commit+",")
+	must.Contain(t, run(t, root, binary, "--version"), "commit "+commit+",")
 	// The example is reached as the README links to it.
 	run(t, root+"/usr/share/doc/metalstrap", binary, "validate", "--install-config", "config/virtual-media.yaml")
 	run(t, root, "bash", "-c", ". usr/share/bash-completion/completions/metalstrap && complete -p metalstrap")
