@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/digitalocean/go-libvirt"
+	"github.com/dustin/go-humanize"
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/metalstrap/metalstrap/internal/imagecache"
@@ -75,7 +76,7 @@ func (h hypervisor) checkRoom(disks libvirt.StoragePool, dir string, needed int6
 	_, capacity, _, free, err := h.StoragePoolGetInfo(disks)
 	if err == nil && capacity > 0 && int64(free) < needed {
 		return fmt.Errorf("%s on the libvirt host has %s free, and the VM's images take %s: make room, or pass --pool-dir",
-			dir, imagecache.FormatSize(int64(free)), imagecache.FormatSize(needed))
+			dir, humanize.IBytes(free), humanize.IBytes(uint64(needed)))
 	}
 	return err
 }

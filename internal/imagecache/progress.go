@@ -78,6 +78,3 @@ func (m *Meter) Describe(p Progress, now time.Time) string {
 	}
 	return text
 }
-
-// FormatSize writes a number of bytes for people.
-func FormatSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

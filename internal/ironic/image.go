@@ -93,7 +93,7 @@ func (i *Image) Pull(ctx context.Context) (string, error) {
 
 	attempt := func() (string, error) {
 		name, err := i.pullOnce(ctx)
-		if err != nil && (i.options.RetryFor == 0 || imagecache.IsLasting(err)) {
+		if err != nil && (i.options.RetryFor == 0 || imagecache.IsPermanent(err)) {
 			return "", backoff.Permanent(err)
 		}
 		return name, err
@@ -128,7 +128,7 @@ func (i *Image) pullOnce(ctx context.Context) (string, error) {
 	}
 	name, err := i.load(ctx, cached)
 	if err != nil {
-		return "", imagecache.Lasting(fmt.Errorf("podman can't store it: %w", err))
+		return "", imagecache.Permanent(fmt.Errorf("podman can't store it: %w", err))
 	}
 	return name, nil
 }

@@ -63,7 +63,7 @@ type localImage struct {
 func (f *Fetcher) storeManifest(ctx context.Context, text []byte) (*localImage, error) {
 	manifest, err := v1.ParseManifest(bytes.NewReader(text))
 	if err != nil || len(manifest.Layers) == 0 {
-		return nil, imagecache.Lasting(fmt.Errorf("its manifest is %w, or not that of a container image",
+		return nil, imagecache.Permanent(fmt.Errorf("its manifest is %w, or not that of a container image",
 			imagecache.ErrDamaged))
 	}
 	file, err := f.cache.WriteBlob(ctx, text)
@@ -117,10 +117,10 @@ func (f *Fetcher) adopt(ctx context.Context, image *localImage, entry imagecache
 	}
 	config, err := v1.ParseConfigFile(bytes.NewReader(text))
 	if err != nil {
-		return imagecache.Lasting(fmt.Errorf("%s: its config: %w", entry.Source, err))
+		return imagecache.Permanent(fmt.Errorf("%s: its config: %w", entry.Source, err))
 	}
 	if config.Architecture != "" && config.Architecture != f.registries.platform.Architecture {
-		return imagecache.Lasting(fmt.Errorf("%s is built for %s, but the control plane is %s",
+		return imagecache.Permanent(fmt.Errorf("%s is built for %s, but the control plane is %s",
 			entry.Source, config.Architecture, f.sources.architecture()))
 	}
 	entry.SHA256, entry.Size = image.sum, image.size

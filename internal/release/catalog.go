@@ -91,7 +91,7 @@ func (f *Fetcher) newStreamOrigin() *origin {
 func (f *Fetcher) newReleaseOrigin() *origin {
 	text, err := f.sources.Release()
 	if err != nil {
-		return &origin{read: func(context.Context) (*catalog, error) { return nil, imagecache.Lasting(err) }}
+		return &origin{read: func(context.Context) (*catalog, error) { return nil, imagecache.Permanent(err) }}
 	}
 	read := func(ctx context.Context) (*catalog, error) { return f.readRelease(ctx, text) }
 	return &origin{entry: f.imageEntry("release", text), read: read}

@@ -21,7 +21,7 @@ const (
 
 // Fetcher fetches the images of one install. Its methods may be called at the same time.
 // Each checks all bytes of what it returns, and uses no network if the cache has them.
-// imagecache.IsLasting tells of their errors whether a later call could do better.
+// imagecache.IsPermanent tells of their errors whether a later call could do better.
 type Fetcher struct {
 	cache   *imagecache.Cache
 	sources Sources
@@ -67,7 +67,7 @@ func (f *Fetcher) releaseImage(ctx context.Context, tag string) (string, error) 
 		return "", err
 	}
 	if found.Images[tag] == "" {
-		return "", imagecache.Lasting(fmt.Errorf("the release %s has no image %q", f.release.entry.Source, tag))
+		return "", imagecache.Permanent(fmt.Errorf("the release %s has no image %q", f.release.entry.Source, tag))
 	}
 	return found.Images[tag], nil
 }

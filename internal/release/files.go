@@ -70,7 +70,7 @@ func (f *Fetcher) bootstrapImage(ctx context.Context) (imagecache.File, error) {
 
 func required(a *artifact, missing error) (*artifact, error) {
 	if a == nil {
-		return nil, imagecache.Lasting(missing)
+		return nil, imagecache.Permanent(missing)
 	}
 	return a, nil
 }
@@ -82,11 +82,11 @@ func parseOSImage(address string) (*artifact, error) {
 	}
 	parsed, err := parseURL(address)
 	if err != nil {
-		return nil, imagecache.Lasting(fmt.Errorf("bootstrapOSImage: %w", err))
+		return nil, imagecache.Permanent(fmt.Errorf("bootstrapOSImage: %w", err))
 	}
 	sum := strings.ToLower(parsed.Query().Get("sha256"))
 	if !imagecache.ValidSum(sum) {
-		return nil, imagecache.Lasting(errors.New("bootstrapOSImage needs ?sha256= with the 64 hex digits of the " +
+		return nil, imagecache.Permanent(errors.New("bootstrapOSImage needs ?sha256= with the 64 hex digits of the " +
 			"unpacked image"))
 	}
 	isSum := func(pair string) bool { return strings.HasPrefix(pair, "sha256=") }

@@ -12,7 +12,7 @@ func (f *Fetcher) IronicImage(ctx context.Context) (string, error) {
 	reference, err := f.releaseImage(ctx, ironicTag)
 	if errors.Is(err, ErrNoSource) {
 		// The usual advice names --stream and --agent-image, which don't lead to this image.
-		return "", imagecache.Lasting(errors.New("no release is named: there is no bootstrap.ign, so pass " +
+		return "", imagecache.Permanent(errors.New("no release is named: there is no bootstrap.ign, so pass " +
 			"--release-image REF ('openshift-install version' prints it)"))
 	}
 	return reference, err

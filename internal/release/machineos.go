@@ -41,7 +41,7 @@ func (f *Fetcher) extractISO(
 				return err
 			}
 		}
-		return imagecache.Lasting(fmt.Errorf("it has no %s", shipped.Member))
+		return imagecache.Permanent(fmt.Errorf("it has no %s", shipped.Member))
 	})
 	if err != nil {
 		return file, fmt.Errorf("%s: %w", machineOSTag, err)

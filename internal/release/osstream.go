@@ -88,7 +88,7 @@ func (f *Fetcher) chooseStream(found *catalog) (*catalog, error) {
 			chosen.OSMajor, wanted)
 	}
 	if err != nil {
-		return nil, imagecache.Lasting(err)
+		return nil, imagecache.Permanent(err)
 	}
 	f.logStreamOnce.Do(func() {
 		f.log.Info("chose the OS stream", zap.String("stream", cmp.Or(chosen.name, "the only one")),

@@ -95,7 +95,7 @@ func parseRelease(files map[string][]byte, architecture string) (*catalog, error
 		}
 	}
 	if err := json.Unmarshal(files[referencesFile], &references); err != nil {
-		return nil, imagecache.Lasting(fmt.Errorf("not an OpenShift or OKD release, as it has no readable %s",
+		return nil, imagecache.Permanent(fmt.Errorf("not an OpenShift or OKD release, as it has no readable %s",
 			referencesFile))
 	}
 	found := &catalog{Images: map[string]string{}, ListsStreams: true}
@@ -106,7 +106,7 @@ func parseRelease(files map[string][]byte, architecture string) (*catalog, error
 			continue
 		}
 		if err := checkReference("its image "+tag.Name, tag.From.Name); err != nil {
-			return nil, imagecache.Lasting(err)
+			return nil, imagecache.Permanent(err)
 		}
 		found.Images[tag.Name] = tag.From.Name
 	}
@@ -114,7 +114,7 @@ func parseRelease(files map[string][]byte, architecture string) (*catalog, error
 		return found, nil
 	}
 	if err := found.readBootImages(files[bootImagesFile], architecture); err != nil {
-		return nil, imagecache.Lasting(fmt.Errorf("its CoreOS stream: %w", err))
+		return nil, imagecache.Permanent(fmt.Errorf("its CoreOS stream: %w", err))
 	}
 	return found, nil
 }

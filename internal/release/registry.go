@@ -44,11 +44,11 @@ func platformOf(architecture string) v1.Platform {
 func (r *registries) withImage(ctx context.Context, text string, use func(*remoteImage) error) error {
 	reference, err := parseReference(text)
 	if err != nil {
-		return imagecache.Lasting(err)
+		return imagecache.Permanent(err)
 	}
 	places, err := locations(reference, r.config.Mirrors)
 	if err != nil {
-		return imagecache.Lasting(err)
+		return imagecache.Permanent(err)
 	}
 	var failures []error
 	for _, place := range places {
@@ -68,7 +68,7 @@ func (r *registries) withImage(ctx context.Context, text string, use func(*remot
 func allFailed(failures ...error) error {
 	joined := errors.Join(failures...)
 	for _, err := range failures {
-		if !imagecache.IsLasting(err) {
+		if !imagecache.IsPermanent(err) {
 			return errors.New(joined.Error())
 		}
 	}
@@ -79,7 +79,7 @@ func (r *registries) open(ctx context.Context, reference name.Reference) (*remot
 	repository := reference.Context()
 	auth, err := credentials(r.config.PullSecret, repository)
 	if err != nil {
-		return nil, imagecache.Lasting(err)
+		return nil, imagecache.Permanent(err)
 	}
 	image := &remoteImage{repository: repository}
 	guarded := tlsOnly{r.transport, repository.RegistryStr()}
@@ -114,7 +114,7 @@ func (r *registries) retry(ctx context.Context, repository name.Repository, atte
 		// Replies that ask to try later never get this far. A missing platform has no type of its own.
 		_, refused := errors.AsType[*transport.Error](err)
 		if refused || err != nil && strings.Contains(err.Error(), "no child with platform") {
-			err = imagecache.Lasting(err)
+			err = imagecache.Permanent(err)
 		}
 		return false, err
 	})

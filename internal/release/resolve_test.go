@@ -98,7 +98,7 @@ func TestTheAgentIsThatOfTheControlPlanesArchitecture(t *testing.T) {
 	wantError(t, err, "built for amd64", "aarch64")
 	_, err = fetcher("aarch64", ":x86-only").AgentImage(t.Context())
 	wantError(t, err, "linux/arm64")
-	if !imagecache.IsLasting(err) {
+	if !imagecache.IsPermanent(err) {
 		t.Errorf("%v should be permanent", err)
 	}
 	for _, off := range []bool{false, true} {
@@ -162,7 +162,7 @@ func TestWrongImagesAreNamed(t *testing.T) {
 	for reference, want := range map[string]string{s.AgentImage: "not an OpenShift or OKD release",
 		s.ReleaseImage + "-typo": "manifest unknown"} {
 		err := s.fetcher(Sources{ReleaseImage: reference}).Reachable(t.Context())
-		if wantError(t, err, reference, want); !imagecache.IsLasting(err) {
+		if wantError(t, err, reference, want); !imagecache.IsPermanent(err) {
 			t.Errorf("%v should be permanent", err)
 		}
 	}

@@ -93,7 +93,7 @@ func (f *Fetcher) downloadStream(ctx context.Context) (*catalog, error) {
 func (f *Fetcher) get(ctx context.Context, address string, header http.Header) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return nil, imagecache.Lasting(errors.New("not a URL"))
+		return nil, imagecache.Permanent(errors.New("not a URL"))
 	}
 	maps.Copy(request.Header, header)
 	response, err := f.client.Do(request)
@@ -111,22 +111,22 @@ func (f *Fetcher) get(ctx context.Context, address string, header http.Header) (
 func (i *images) readStream(text []byte, architecture string) (err error) {
 	var parsed stream.Stream
 	if err := json.Unmarshal(text, &parsed); err != nil {
-		return imagecache.Lasting(fmt.Errorf("not CoreOS stream metadata, which is JSON: %w", err))
+		return imagecache.Permanent(fmt.Errorf("not CoreOS stream metadata, which is JSON: %w", err))
 	}
 	if _, found := parsed.Architectures[architecture]; !found {
-		return imagecache.Lasting(fmt.Errorf("it has no images for %s, only for %q",
+		return imagecache.Permanent(fmt.Errorf("it has no images for %s, only for %q",
 			architecture, slices.Sorted(maps.Keys(parsed.Architectures))))
 	}
 	platforms := parsed.Architectures[architecture].Artifacts
 	i.OSMajor = osMajorOf(platforms["metal"].Release)
 	if i.LiveISO, err = pick(platforms["metal"], "iso"); err != nil {
-		return imagecache.Lasting(fmt.Errorf("the live ISO: %w", err))
+		return imagecache.Permanent(fmt.Errorf("the live ISO: %w", err))
 	}
 	if i.LiveISO == nil {
-		return imagecache.Lasting(fmt.Errorf("it has no live ISO (artifacts.metal.formats.iso.disk) for %s", architecture))
+		return imagecache.Permanent(fmt.Errorf("it has no live ISO (artifacts.metal.formats.iso.disk) for %s", architecture))
 	}
 	if i.Bootstrap, err = pick(platforms["qemu"], "qcow2.gz", "qcow2.xz", "qcow2"); err != nil {
-		return imagecache.Lasting(fmt.Errorf("the qemu image: %w", err))
+		return imagecache.Permanent(fmt.Errorf("the qemu image: %w", err))
 	}
 	return nil
 }
@@ -155,7 +155,7 @@ func pick(platform stream.PlatformArtifacts, formats ...string) (*artifact, erro
 func readText(from io.Reader) ([]byte, error) {
 	text, err := textfile.Decode(from, documentLimit)
 	if errors.Is(err, textfile.ErrTooLarge) {
-		return nil, imagecache.Lasting(err)
+		return nil, imagecache.Permanent(err)
 	}
 	return text, err
 }

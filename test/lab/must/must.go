@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// Patience bounds a wait. It is long because the machine may be very busy.
-const Patience = 6 * time.Minute
+// Timeout bounds a wait. It is long because the machine may be very busy.
+const Timeout = 6 * time.Minute
 
 // Succeed ends the test on an error.
 func Succeed(t testing.TB, err error) {
@@ -33,10 +33,10 @@ func Contain(t testing.TB, text string, parts ...string) {
 // Await waits for a condition.
 func Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for !condition() {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s", Patience, what)
+			t.Fatalf("waited %s for %s", Timeout, what)
 		}
 		time.Sleep(20 * time.Millisecond)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // Patience bounds every wait.
-const Patience = must.Patience
+const Patience = must.Timeout
 
 // Until waits for a condition. It gives up if the latest daemon ends first.
 func (r *Rig) Until(what string, condition func() bool) error {
