@@ -12,8 +12,8 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-// withBrokenIronic runs the real Ironic, after the shell commands in prepare have had its config, "$2", to change.
-func withBrokenIronic(t *testing.T, hosts []*rig.Host, prepare string) *rig.Test {
+// withAlteredIronic runs the shell commands in prepare before the real Ironic. Its config file is "$2".
+func withAlteredIronic(t *testing.T, hosts []*rig.Host, prepare string) *rig.Test {
 	bin, err := component.IronicBin()
 	must.Succeed(t, err)
 	wrappers := t.TempDir()
@@ -25,7 +25,7 @@ func withBrokenIronic(t *testing.T, hosts []*rig.Host, prepare string) *rig.Test
 // Debian 13's Ironic ends at this fault. One that forks stays, and starts its worker again without end.
 func TestAnIronicThatCannotStartIsReportedWithItsLastException(t *testing.T) {
 	t.Parallel()
-	r := withBrokenIronic(t, rig.Hosts(1, 0), `sed -i 's/^enabled_boot_interfaces = /&missing,/' "$2"`)
+	r := withAlteredIronic(t, rig.Hosts(1, 0), `sed -i 's/^enabled_boot_interfaces = /&missing,/' "$2"`)
 	if code := r.ServeToEnd(); code != 1 {
 		t.Errorf("the exit code is %d", code)
 	}
