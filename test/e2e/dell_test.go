@@ -22,11 +22,11 @@ func TestIronicClearsADellsPendingJobAndBootsItByIDRACVirtualMedia(t *testing.T)
 	h.Spec.BMC.PendingJob = true
 	r := rig.ForTest(t, rig.Options{Hosts: []*rig.Host{h}})
 	r.Serve()
-	r.Await("the job to be cleared, or a boot", func() bool {
-		return !h.BMC.HasPendingJob() || len(h.History().Boots) > 0
+	r.AwaitStatus("the job to be cleared, or a boot", func(status rig.Status) bool {
+		return !h.BMC.HasPendingJob() || len(h.History().Boots) > 0 || status.Host("m0").Phase == "blocked"
 	})
 	if h.BMC.HasPendingJob() {
-		t.Fatal("the server was booted with the job still pending")
+		t.Fatal("the job was not cleared before the first boot")
 	}
 	r.AwaitDone()
 	r.ExpectInstalled()

@@ -23,7 +23,7 @@ func StockIronicBin() (string, error) { return findIronic("stock-bin") }
 func findIronic(bin string) (string, error) {
 	named := os.Getenv(ironicVariable)
 	if named == "" {
-		return find(filepath.Join("ironic-2-trixie", bin), "ironic")
+		return find(filepath.Join("ironic-3-trixie", bin), "ironic")
 	}
 	// Each package's tests run in a folder of their own.
 	if !filepath.IsAbs(named) {
@@ -39,7 +39,7 @@ func findIronic(bin string) (string, error) {
 
 // PodmanBin returns the folder with podman, conmon and runc. Beside it, the folder image has Ironic's layers.
 func PodmanBin() (string, error) {
-	dir, err := find("podman-1", "complete")
+	dir, err := find("podman-2", "complete")
 	if err != nil {
 		return "", fmt.Errorf("podman is missing, run `make podman`: %w", errors.Unwrap(err))
 	}

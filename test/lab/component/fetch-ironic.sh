@@ -11,7 +11,7 @@ set -eu
 
 suite=${1:-trixie}
 cache=${METALSTRAP_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/metalstrap-lab}
-target=$cache/ironic-2-$suite
+target=$cache/ironic-3-$suite
 work=$target.partial
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 packages=usr/lib/python3/dist-packages
@@ -82,6 +82,15 @@ correct_patch() {
 	"$work/bin/ironic-python" -m compileall -q -f "$file"
 }
 
+# Debian 13's package of Dell's extension names modules that it lacks, which
+# breaks the ones that it has. Only the manager's is needed to boot a server.
+correct_dell_extension() {
+	[ "$suite" = trixie ] || return 0
+	sed -i '/sushy_oem_idrac.resources.\(system\|taskservice\)/d' \
+		"$work/root/$packages"/sushy_oem_idrac-*.dist-info/entry_points.txt \
+		"$work/root/$packages/sushy_oem_idrac/__init__.py"
+}
+
 # wrapper FILE PYTHONPATH PROGRAM [ARGUMENTS] writes a script that runs an
 # unpacked program with the unpacked libraries, under the caller's process id.
 wrapper() {
@@ -91,6 +100,8 @@ wrapper() {
 		top=\$(dirname "\$(readlink -f "\$0")")/..
 		root=\$top/root
 		export PYTHONHOME="\$root/usr" PYTHONPATH="$2" PYTHONNOUSERSITE=1
+		# An Ironic that forks starts Python again, which needs this loader too.
+		export PYTHONEXECUTABLE="\$top/${1%/*}/ironic-python"
 		export OPENSSL_MODULES="\$root/${loader%/*}/ossl-modules"
 		exec "\$root/$loader" --library-path "\$root/${loader%/*}" "\$root/usr/bin/$3" ${4:-} "\$@"
 	END
@@ -124,6 +135,7 @@ if [ ! -d "$target" ]; then
 	rm -rf "$work"
 	download
 	unpack
+	correct_dell_extension
 	bin_folder stock-bin ""
 	# shellcheck disable=SC2016 # the wrapper expands it
 	bin_folder bin '$top/corrected'

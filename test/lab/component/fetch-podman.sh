@@ -8,7 +8,7 @@
 set -eu
 
 cache=${METALSTRAP_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/metalstrap-lab}
-target=$cache/podman-1
+target=$cache/podman-2
 ironic=$(dirname "$("$(dirname "$0")/fetch-ironic.sh")")
 packages=usr/lib/python3/dist-packages
 
