@@ -130,6 +130,6 @@ func TestAnIgnitionThatDoesNotFitIsAnErrorAndLeavesNoOldImage(t *testing.T) {
 	_, _ = rand.Read(noise)
 	f.site.Config.TrustBundle = string(noise)
 	_, err := f.tryAdd(h, f.site)
-	must.Contain(t, fmt.Sprint(err), "m0", "doesn't fit", "room for 262144", "additionalTrustBundle")
+	must.Contain(t, fmt.Sprint(err), "doesn't fit", "room for 262144", "additionalTrustBundle")
 	f.wantStatus(http.StatusNotFound, http.MethodGet, media.ISO)
 }

@@ -33,6 +33,9 @@ func TestFormat1IsMigratedWhole(t *testing.T) {
 			if e.Blocked != "" {
 				got[e.Name] += ", blocked"
 			}
+			if wasBooted := e.Begun() || e.Inventory != nil; e.Booted() != wasBooted || wasBooted && e.BootedBMC() != e.BMC {
+				t.Errorf("%s: %s counts as booted through %q", sample, e.Name, e.BootedBMC())
+			}
 			if e.ID != id || string(id) != e.BootMAC {
 				t.Errorf("%s: %s has the key %s and the ID %s", sample, e.BootMAC, id, e.ID)
 			}
@@ -61,7 +64,10 @@ func expectKept(t *testing.T, path string, before, after any) {
 	case map[string]any:
 		now, _ := after.(map[string]any)
 		for key, value := range old {
-			expectKept(t, path+"."+key, value, now[key])
+			// The first two only spared a restart the survey of the BMC, and the agent's LLDP was never turned on.
+			if key != "checkedWith" && key != "ipmiCipherSuite" && key != "lldp" {
+				expectKept(t, path+"."+key, value, now[key])
+			}
 		}
 	case []any:
 		now, _ := after.([]any)

@@ -78,7 +78,9 @@ func TestPortsAreThoseThatServeBinds(t *testing.T) {
 	}
 	config.Provisioning.Mode = installconfig.Disabled
 	ports.Advertise, ports.MediaAddress = []netip.Addr{address(3)}, address(4)
-	if got := overIPv4(); got != "[127.0.0.1:2 127.0.77.3:2 127.0.77.4:2 127.0.77.3:1 127.0.77.4:1]" {
+	// The images stay served at the VIP, though nobody is sent there.
+	want := "[127.0.0.1:2 127.0.77.1:2 127.0.77.3:2 127.0.77.4:2 127.0.77.1:1 127.0.77.3:1 127.0.77.4:1]"
+	if got := overIPv4(); got != want {
 		t.Error(got)
 	}
 }

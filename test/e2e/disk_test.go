@@ -14,7 +14,8 @@ import (
 
 func TestPromise1OnlyTheListedDiskOfAListedHostIsWritten(t *testing.T) {
 	t.Parallel()
-	hosts, h := masters("beside-raid", "only-disk", "no-match", "two-match", "no-hints", "small", "wrong-mac", "has-workers-mac")
+	hosts, h := masters("beside-raid", "only-disk", "no-match", "two-match", "no-hints", "small", "wrong-mac",
+		"has-workers-mac", "usb-only", "usb-by-name", "usb-by-serial")
 	worker := rig.NewHost("w0", "worker", 100)
 	h["beside-raid"].Spec.Disks[0].RAIDMember = true
 	h["only-disk"].Hints, h["only-disk"].Spec.Disks = nil, []lab.Disk{{Name: "/dev/nvme0n1", Size: 100 * lab.GiB}}
@@ -23,6 +24,13 @@ func TestPromise1OnlyTheListedDiskOfAListedHostIsWritten(t *testing.T) {
 	h["no-hints"].Hints = nil
 	h["small"].Spec.Disks[rig.HintedDisk].Size = 4 * lab.GiB
 	h["wrong-mac"].MAC = "02:00:00:00:00:99"
+	for i, name := range []string{"usb-only", "usb-by-name", "usb-by-serial"} {
+		h[name].Spec.Disks[rig.HintedDisk] = lab.NewUSBDisk(200+i, rig.HintedDisk, 64*lab.GiB)
+	}
+	h["usb-only"].Hints, h["usb-only"].Spec.Disks = nil, h["usb-only"].Spec.Disks[rig.HintedDisk:]
+	h["usb-by-serial"].Hints = rig.Object{"serialNumber": h["usb-by-serial"].Spec.Disks[rig.HintedDisk].Serial}
+	// Its BMC doesn't list the NIC that gives it away.
+	h["has-workers-mac"].Spec.BMC.MACs = []string{h["has-workers-mac"].Spec.NICs[0].MAC}
 	worker.MAC = h["has-workers-mac"].Spec.NICs[1].MAC
 	r := rig.ForTest(t, rig.Options{Hosts: append(hosts, worker)})
 
@@ -34,19 +42,21 @@ func TestPromise1OnlyTheListedDiskOfAListedHostIsWritten(t *testing.T) {
 		"no-hints":        {"2 disks and no rootDeviceHints", "rootDeviceHints: {wwn"},
 		"small":           {"/dev/sdb is too small"},
 		"wrong-mac":       {"no NIC with the bootMACAddress 02:00:00:00:00:99", h["wrong-mac"].BootMAC()},
+		"usb-only":        {"removable or USB disk"},
+		"usb-by-name":     {"removable or USB disk"},
 		"has-workers-mac": {"has-workers-mac and w0 are one server"},
 	} {
 		expectBlocked(t, status.Host(name), words...)
 		expectNoDiskWrite(t, h[name])
 	}
-	r.ExpectInstalled("beside-raid")
+	r.ExpectInstalled("beside-raid", "usb-by-serial")
 	h["only-disk"].AwaitBoot()
 	r.Must(h["only-disk"].CheckInstalled(0))
 	r.Must(worker.CheckUntouched())
 
-	// A blocked host can only be retried while nothing is let go.
+	// A blocked host can only be retried while Ironic runs.
 	if _, err := os.Stat(filepath.Join(r.StateDir, "handoff")); err == nil || len(r.Children()) == 0 {
-		t.Error("Ironic let go while hosts were blocked")
+		t.Error("Ironic was stopped while hosts were blocked")
 	}
 	port, err := net.Dial("tcp", r.IronicAddress())
 	r.Must(err)

@@ -15,9 +15,10 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-func TestPassingTroubleIsSurvived(t *testing.T) {
+func TestTemporaryTroubleIsSurvived(t *testing.T) {
 	t.Parallel()
-	hosts, h := masters("away", "slow", "erring", "old-media", "agent-dies", "fails-last-step", "fails-power-on")
+	hosts, h := masters("away", "slow", "erring", "old-media", "agent-dies", "fails-last-step", "fails-power-on",
+		"early-agent", "lost-token")
 	h["old-media"].Spec.BMC.Inserted = "http://127.0.0.1:1/old.iso"
 	h["agent-dies"].Spec.Timing.Install = 3 * time.Second
 	h["erring"].Spec.BMC.Middleware = failing(2, redfish.IsWrite)
@@ -27,6 +28,7 @@ func TestPassingTroubleIsSurvived(t *testing.T) {
 	h["fails-power-on"].Spec.BMC.Middleware = failing(2, func(r *http.Request) bool {
 		return strings.HasSuffix(r.URL.Path, ".Reset") && hasStartedInstall(h["fails-power-on"])()
 	})
+	h["early-agent"].Spec.BMC.Middleware = slowToAdmitPower(h["early-agent"])
 	// Some BMCs give every server a USB NIC with one and the same MAC.
 	for _, host := range hosts {
 		host.Spec.BMC.MACs = []string{host.Spec.NICs[0].MAC}
@@ -36,6 +38,7 @@ func TestPassingTroubleIsSurvived(t *testing.T) {
 	h["away"].BMC.SetFaults(redfish.Faults{Away: true})
 	h["slow"].BMC.SetFaults(redfish.Faults{Delay: 200 * time.Millisecond})
 	h["agent-dies"].SetFaults(lab.Faults{DiesInInstall: true})
+	h["lost-token"].SetFaults(lab.Faults{LosesLookupReply: true})
 
 	r.Serve("--agent-timeout=45s", "--attempts=5")
 	r.AwaitStatus("the absent BMC to be reported", func(s rig.Status) bool { return s.Host("away").Diagnosis != "" })
@@ -46,8 +49,23 @@ func TestPassingTroubleIsSurvived(t *testing.T) {
 
 	r.AwaitDone()
 	r.ExpectInstalled()
-	expectAgentBoots(t, h["fails-last-step"], 1)
-	expectAgentBoots(t, h["fails-power-on"], 1)
+	for _, name := range []string{"fails-last-step", "fails-power-on", "early-agent", "lost-token"} {
+		expectAgentBoots(t, h[name], 1)
+	}
+}
+
+// slowToAdmitPower keeps Ironic from seeing the power come on until long after the agent has sent its inventory.
+// A busy machine does the same.
+func slowToAdmitPower(h *rig.Host) func(http.Handler) http.Handler {
+	var delayed atomic.Bool
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.UserAgent(), "python-requests/") && h.PoweredOn() && !delayed.Swap(true) {
+				time.Sleep(20 * time.Second)
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
 }
 
 // failing answers the first count chosen requests with 500.
@@ -83,7 +101,7 @@ func oftenBusy(next http.Handler) http.Handler {
 	})
 }
 
-func TestLastingTroubleBlocksThatHostAlone(t *testing.T) {
+func TestPermanentTroubleBlocksThatHostAlone(t *testing.T) {
 	t.Parallel()
 	hosts, h := masters("healthy", "gone", "wrong-password", "password-changed", "install-fails", "unreachable", "wrong-clock")
 	h["wrong-password"].Password = "mistyped"

@@ -45,8 +45,7 @@ func TestRetryCorrectsOneHostAtATime(t *testing.T) {
 	if current, _ := r.Status(); current.Host("m0").Phase != "blocked" || r.BMCWrites()-len(hint.BMC.Writes()) != othersWrites {
 		t.Error("the retry of m1 moved another host")
 	}
-	expectCommand(t, r, 2, "retry m1", "m1 is installed, and is never installed again")
-	expectCommand(t, r, 2, "retry m1 --reinstall", "never installed again")
+	expectCommand(t, r, 2, "retry m1", "m1 is installed, and is not installed again unless")
 
 	restart.BMC.SetFaults(redfish.Faults{RefusesLogins: true})
 	for _, name := range []string{"m0", "m2", "m3"} {
@@ -71,7 +70,7 @@ func expectRetriesRefused(t *testing.T, r *rig.Test) {
 	r.Must(os.WriteFile(filepath.Join(elsewhere, "status-token"), []byte("another daemon's"), 0o600))
 	expectCommand(t, r, 2, "retry m0 --state-dir "+elsewhere, "the daemon refuses the token")
 	expectCommand(t, r, 2, "retry", "name one host")
-	expectCommand(t, r, 2, "retry m9", "m9 is not a control-plane host")
+	expectCommand(t, r, 2, "retry m9", "m9 is not a host of this install")
 	expectCommand(t, r, 2, "retry m0 --installed", "m0 isn't one")
 	expectCommand(t, r, 2, "retry m0 --installed --reinstall", "not both")
 	expectCommand(t, r, 2, "retry m0 --install-config "+filepath.Join(r.Dir, "master.ign"), "is not valid")

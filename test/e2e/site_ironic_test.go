@@ -40,12 +40,12 @@ func TestARunningIronicIsUsedAndItsOtherNodesAreLeftAlone(t *testing.T) {
 	}
 	daemon.Stop()
 
-	expectRefusal(t, r, 2, "must let go of them")
+	expectRefusal(t, r, 2, "must be removed there")
 	writes := r.BMCWrites()
 	r.Hosts = hosts[:1]
 	r.Must(r.WriteConfig())
 	if code := r.ServeToEnd(flags...); code != 0 || r.BMCWrites() != writes {
-		t.Errorf("exit code %d, and %d writes to the BMC while letting go", code, r.BMCWrites()-writes)
+		t.Errorf("exit code %d, and %d writes to the BMC while its nodes were removed", code, r.BMCWrites()-writes)
 	}
 	r.ExpectInstalled()
 	expectAgentBoots(t, h["ours"], 1)

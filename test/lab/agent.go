@@ -28,6 +28,7 @@ type agent struct {
 	crash  context.CancelCauseFunc
 
 	knowsVersion     bool
+	hasLostReply     bool
 	node, token      string
 	heartbeatTimeout time.Duration
 	callbackURL      string

@@ -120,6 +120,10 @@ func (a *agent) lookUp(ctx context.Context) error {
 		delay := max(time.Second, rand.N(min(time.Minute, time.Second<<min(attempt, 6))))
 		switch a.call(ctx, "lookup", a.url("/v1/lookup?"+query.Encode()), a.version(ctx, "1.62"), nil, &reply) {
 		case http.StatusOK:
+			if a.server.Faults().LosesLookupReply && !a.hasLostReply {
+				a.hasLostReply = true
+				break
+			}
 			a.node, a.heartbeatTimeout = reply.Node.UUID, time.Duration(reply.Config.Timeout)*time.Second
 			if len(reply.Config.Token) >= 32 { // Ironic masks a token that it has given out before
 				a.token = reply.Config.Token

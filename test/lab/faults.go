@@ -15,6 +15,8 @@ type Faults struct {
 	AgentUnreachable bool          // it calls Ironic, but drops Ironic's calls; acts at once
 	ClockOffset      time.Duration // dates its certificate, and judges Ironic's
 
+	LosesLookupReply bool // gives up on the first lookup that Ironic answers, as when that takes too long
+
 	DiesInInstall bool   // the agent goes silent with the disk half written
 	InstallError  string // the install step fails with this text
 	HoldsInstall  bool   // the install step keeps running for as long as this is set
