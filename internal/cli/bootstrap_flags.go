@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,36 +28,61 @@ type bootstrapFlags struct {
 	binary string
 }
 
-// flagsBeforeDash names the flags of serve that act on this machine as well as in the VM.
-func flagsBeforeDash() []string {
-	return []string{"release-image", "stream", "agent-image", "stall-timeout", "take-over"}
+// imageFlagNames names the flags of serve that go only before the --, as this machine fetches the images too.
+func imageFlagNames() []string {
+	return []string{"release-image", "stream", "agent-image", "stall-timeout"}
 }
 
+// planFlagNames names the flags of serve that may stand on either side of the --.
+func planFlagNames() []string { return []string{"workers", "strict", "take-over", "wipe"} }
+
 func (f *bootstrapFlags) register(flags *pflag.FlagSet) {
-	names := slices.Concat([]string{"dir", "install-config", "cache-dir"}, flagsBeforeDash(), []string{"reinstall"})
-	f.own.borrow(flags, names...)
+	local := []string{"dir", "install-config", "cache-dir"}
+	f.own.borrow(flags, slices.Concat(local, imageFlagNames(), planFlagNames(), []string{"reinstall"})...)
 	flags.StringVar(&f.binary, "binary", "", "the metalstrap `file` for the VM (default this one)")
 }
 
 // request makes the checks that serve will make, since a mistake costs a boot there.
-func (f *bootstrapFlags) request(cmd *cobra.Command, serveArgs []string) (usecase.BootstrapRequest, error) {
-	directory, err := f.own.directory.load(cmd)
-	if err != nil {
-		return usecase.BootstrapRequest{}, err
+// inVM says that the machine is that of 'vm create'.
+func (f *bootstrapFlags) request(cmd *cobra.Command, args []string, inVM bool) (usecase.BootstrapRequest, error) {
+	o := ignition.Options{Flags: map[string]string{}, Files: map[string][]byte{}}
+	request, err := passServeFlags(cmd, &o, slices.Concat(planFlags(cmd.Flags()), args))
+	directory, loadErr := f.own.directory.load(cmd, request.LoadOptions()...)
+	if loadErr != nil {
+		return usecase.BootstrapRequest{}, badInput(errors.Join(err, loadErr))
 	}
-	sources := f.own.images.sources(directory)
-	o := ignition.Options{Directory: directory, Flags: map[string]string{}, Files: map[string][]byte{}}
-	o.Binary, err = ignition.ReadBinary(f.binary, directory.Config.Architecture)
-	request, serveErr := passServeFlags(cmd, &o, serveArgs)
-	if err = errors.Join(err, passImageFlags(&o, sources), serveErr); err != nil {
+	o.Directory, request.Directory = directory, directory
+	request.Sources, request.Reinstall = f.own.images.sources(directory), f.own.given.Reinstall
+
+	var binaryErr, kubeconfigErr error
+	o.Binary, binaryErr = ignition.ReadBinary(f.binary, directory.Config.Architecture)
+	if kubeconfig := cmp.Or(request.Kubeconfig, directory.Kubeconfig); kubeconfig != "" {
+		kubeconfigErr = handoff.CheckKubeconfig(kubeconfig)
+	}
+	err = errors.Join(err, binaryErr, kubeconfigErr, passImageFlags(&o, request.Sources), f.passInvocation(&o, inVM))
+	if err != nil {
 		return usecase.BootstrapRequest{}, badInput(err)
 	}
-	request.Directory, request.Sources, request.Reinstall = directory, sources, f.own.given.Reinstall
-	request.Policy.TakeOver = f.own.given.Policy.TakeOver
-	if len(request.Policy.TakeOver) > 0 {
-		o.Flags["take-over"] = strings.Join(request.Policy.TakeOver, ",")
-	}
 	return usecase.BootstrapRequest{Request: request, Ignition: o}, nil
+}
+
+// planFlags returns those that stand before the --, as arguments for serve.
+func planFlags(flags *pflag.FlagSet) (args []string) {
+	given := givenFlags(flags)
+	for _, name := range planFlagNames() {
+		if value, found := given[name]; found {
+			args = append(args, "--"+name+"="+value)
+		}
+	}
+	return args
+}
+
+func (f *bootstrapFlags) passInvocation(o *ignition.Options, inVM bool) error {
+	invocation := f.own.directory.absolute().Invocation()
+	invocation.InVM = inVM
+	text, err := json.Marshal(invocation)
+	o.Flags[invocationFlag] = string(text)
+	return err
 }
 
 func passImageFlags(o *ignition.Options, sources release.Sources) error {
@@ -103,14 +129,11 @@ func passServeFlags(cmd *cobra.Command, o *ignition.Options, args []string) (use
 	}
 	request, err := serve.checked(cmd)
 	problems := []error{err}
-	if kubeconfig := cmp.Or(request.Kubeconfig, o.Directory.Kubeconfig); kubeconfig != "" {
-		problems = append(problems, handoff.CheckKubeconfig(kubeconfig))
-	}
 	given := givenFlags(flags)
 	// --forget acts once, on the journal that goes into the VM.
 	delete(given, "forget")
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if slices.Contains(flagsBeforeDash(), name) {
+		if slices.Contains(imageFlagNames(), name) {
 			problems = append(problems, fmt.Errorf("--%s goes before the --", name))
 		}
 		problems = append(problems, ignition.CheckFlag(name))

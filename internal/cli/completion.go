@@ -9,8 +9,8 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
-	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/release"
+	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
 // addCompletions tells the shell the values of each command's flags.
@@ -33,7 +33,7 @@ func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 	case "take-over":
 		return completeList(func(cmd *cobra.Command) []string { return append(hostsToInstall(cmd), host.AllHosts) })
 	case "skip-check":
-		return completeList(func(*cobra.Command) []string { return preflight.Names() })
+		return completeList(func(*cobra.Command) []string { return usecase.CheckNames() })
 	case "log-level":
 		return cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp)
 	case "stream":
@@ -74,7 +74,10 @@ func hostsToInstall(cmd *cobra.Command) (names []string) {
 	_ = applyEnvironment(cmd.Flags())
 	dir, _ := cmd.Flags().GetString("dir")
 	configPath, _ := cmd.Flags().GetString("install-config")
-	directory, err := installconfig.Load(dir, configPath)
+	// retry has no such flag, and can't tell whether the daemon was given it.
+	workers, noFlag := cmd.Flags().GetBool("workers")
+	request := usecase.Request{Workers: workers || noFlag != nil}
+	directory, err := installconfig.Load(dir, configPath, request.LoadOptions()...)
 	if err != nil || directory.Problems.HasErrors() {
 		return nil
 	}

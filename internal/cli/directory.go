@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -20,6 +22,19 @@ func (f *directoryFlags) register(flags *pflag.FlagSet) {
 }
 
 // load prints the config's warnings, and fails with all of its errors.
-func (f *directoryFlags) load(cmd *cobra.Command) (*installconfig.Directory, error) {
-	return usecase.Load(f.dir, f.configPath, sayer(cmd))
+func (f *directoryFlags) load(cmd *cobra.Command, options ...installconfig.Option) (*installconfig.Directory, error) {
+	return usecase.Load(f.dir, f.configPath, sayer(cmd), options...)
+}
+
+// absolute names the same directory and config for a command that is run elsewhere.
+func (f *directoryFlags) absolute() usecase.Target {
+	return usecase.Target{Dir: absolute(f.dir), ConfigPath: absolute(f.configPath)}
+}
+
+// absolute leaves an empty path empty.
+func absolute(path string) string {
+	if resolved, err := filepath.Abs(path); err == nil && path != "" {
+		return resolved
+	}
+	return path
 }

@@ -49,7 +49,7 @@ func (c *ignitionCommand) run(cmd *cobra.Command, args []string) error {
 	if c.output == "" || c.output == "-" {
 		return badInput(errors.New("--output must name the file to write"))
 	}
-	request, err := c.request(cmd, args)
+	request, err := c.request(cmd, args, false)
 	if err != nil {
 		return err
 	}

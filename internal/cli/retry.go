@@ -24,7 +24,8 @@ func newRetryCommand() *cobra.Command {
 		Use:   "retry HOST... | --all",
 		Short: "Send the corrected config, and try hosts again",
 		Long: `Send the install directory's whole config to the daemon, which checks and stores it, and starts
-each HOST again with its entry there. A finished host is refused.
+each HOST again with its entry there. A finished host is refused without --reinstall, and
+always once Ironic has stopped.
 
 Where the daemon can't tell whether an install finished, it asks you to look at the host's
 console, and to pass --installed or --reinstall.`,
@@ -36,15 +37,17 @@ console, and to pass --installed or --reinstall.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&c.request.All, "all", false, "every unfinished host that is not being installed")
+	flags.BoolVar(&c.request.All, "all", false, "every blocked host that needs no decision of yours")
 	flags.BoolVar(&c.request.TakeOver, "take-over", false,
 		"restart and overwrite their servers although they are powered on")
+	flags.StringSliceVar(&c.request.Wipe, "wipe", nil,
+		"clear the signatures of one more `disk` of the host, named by serial number, WWN or name")
 	flags.BoolVar(&c.installed, "installed", false, "the host runs the installed system: count it as finished")
-	flags.BoolVar(&c.reinstall, "reinstall", false, "the host is not installed: overwrite its disk")
+	flags.BoolVar(&c.reinstall, "reinstall", false, "install the host again: overwrite its disk")
 	flags.BoolVar(&c.asJSON, "json", false, "print the hosts that are tried again as JSON")
 	setVariableRule(flags, refuseVariable, "installed", "reinstall")
-	// METALSTRAP_TAKE_OVER is serve's, and names hosts.
-	setVariableRule(flags, ignoreVariable, "all", "take-over")
+	// METALSTRAP_TAKE_OVER and METALSTRAP_WIPE are serve's, and name hosts.
+	setVariableRule(flags, ignoreVariable, "all", "take-over", "wipe")
 	c.register(flags)
 	return cmd
 }
@@ -82,6 +85,8 @@ func (c *retryCommand) check(hosts []string) error {
 		return errors.New("pass either --installed or --reinstall, not both")
 	case c.request.All && (c.installed || c.reinstall):
 		return errors.New("--installed and --reinstall don't go with --all: look at each host's console, and name it")
+	case len(c.request.Wipe) > 0 && len(hosts) != 1:
+		return errors.New("--wipe names a disk of one host: name only that host")
 	default:
 		return nil
 	}

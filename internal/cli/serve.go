@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -49,6 +50,9 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 		return badInput(errors.New("--reinstall in a service would wipe the hosts again at every restart. " +
 			"Stop the service, and run this once: " + once))
 	}
+	if request.Invocation, err = flags.invocationOf(request); err != nil {
+		return badInput(err)
+	}
 	level, _ := flags.level()
 	request.Log = newServeLogger(cmd.ErrOrStderr(), request.Folder.Path(journal.DaemonLog), level)
 	return usecase.Serve(cmd.Context(), usecase.ServeOptions{
@@ -56,6 +60,22 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 		Run:       support.Run{Version: versionText(), Flags: givenFlags(cmd.Flags())},
 		Listening: func(d *daemon.Daemon) { go notifySystemd(cmd.Context(), d, request.Log) },
 	})
+}
+
+// invocationOf says how the user's commands reach this daemon, from any working directory.
+func (f *serveFlags) invocationOf(request usecase.Request) (invocation status.Invocation, err error) {
+	if f.invocation != "" {
+		err = json.Unmarshal([]byte(f.invocation), &invocation)
+		return invocation, err
+	}
+	target := f.directory.absolute()
+	target.CredentialsDir, target.Listen = absolute(request.CredentialsDir), request.StatusListen
+	if request.Folder != journal.Local(target.Dir) {
+		target.StateDir = string(request.Folder)
+	}
+	invocation = target.Invocation()
+	invocation.Sudo = isService()
+	return invocation, nil
 }
 
 func isService() bool { return os.Getenv("NOTIFY_SOCKET")+os.Getenv("STATE_DIRECTORY") != "" }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/metalstrap/metalstrap/internal/preflight"
+	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
@@ -23,7 +25,7 @@ func (f *serveFlags) checked(cmd *cobra.Command) (usecase.Request, error) {
 	o.SiteIronic, ironicErr = f.ironic.endpoint()
 	_, levelErr := f.level()
 	err := errors.Join(levelErr, folderErr, ironicErr, f.readAddresses(&o), readMACs(&o),
-		checkListeners(o), checkLimits(o), preflight.CheckSkips(o.Policy.SkipChecks))
+		checkListeners(o), checkLimits(o), checkSkips(o.Policy.SkipChecks), f.readWipes(&o))
 	return o, err
 }
 
@@ -69,6 +71,28 @@ func readMACs(o *usecase.Request) (err error) {
 		o.ProvisioningMAC = read("provisioning-mac", o.ProvisioningMAC)
 	}
 	return err
+}
+
+func (f *serveFlags) readWipes(o *usecase.Request) error {
+	for _, text := range f.wipes {
+		wipe, err := host.ParseWipe(text)
+		if err != nil {
+			return fmt.Errorf("--wipe: %w", err)
+		}
+		o.Policy.Wipes = append(o.Policy.Wipes, wipe)
+	}
+	return nil
+}
+
+func checkSkips(names []string) error {
+	known := usecase.CheckNames()
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("--skip-check: %q is not one of %s; "+
+				"the check of a host's disks before the install can never be skipped", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
 }
 
 func checkListeners(o usecase.Request) error {

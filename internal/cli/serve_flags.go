@@ -9,9 +9,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/usecase"
 )
+
+// invocationFlag is set by 'ignition' and 'vm create'. The daemon on their machine can't know the user's paths,
+// which the commands on its status page must have.
+const invocationFlag = "invocation"
 
 type serveFlags struct {
 	// given holds what a flag sets as it is.
@@ -22,7 +25,10 @@ type serveFlags struct {
 	stateDir     string
 	advertise    []net.IP
 	mediaAddress net.IP
+	wipes        []string
 	logLevel     string
+	// invocation is a status.Invocation in JSON.
+	invocation string
 }
 
 func (f *serveFlags) register(flags *pflag.FlagSet) {
@@ -34,6 +40,8 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 	f.images.register(flags)
 	flags.BoolVar(&f.given.ExitWhenDone, "exit-when-done", false,
 		"exit with 0 when done, or with 1 when nothing can go on without you")
+	flags.BoolVar(&f.given.Workers, "workers", false, "install the workers too, beside the control plane")
+	flags.BoolVar(&f.given.Policy.Strict, "strict", false, "block a host on a warning about it, too")
 	f.registerConsent(flags)
 	f.registerAddresses(flags)
 	f.ironic.register(flags)
@@ -55,14 +63,16 @@ func (f *serveFlags) registerConsent(flags *pflag.FlagSet) {
 	o := &f.given
 	flags.StringSliceVar(&o.Policy.TakeOver, "take-over", nil,
 		"restart and overwrite these `hosts`, or all, although their servers are powered on")
+	flags.StringSliceVar(&f.wipes, "wipe", nil,
+		"clear the signatures of one more disk, as `HOST:DISK`; DISK is its serial number, WWN or name")
 	flags.BoolVar(&o.Policy.WipeAllDisks, "wipe-all-disks", false,
-		"erase the partition tables of EVERY disk of the control-plane hosts")
+		"erase the partition tables of EVERY disk of the hosts that are installed")
 	flags.BoolVar(&o.Reinstall, "reinstall", false, "set the journal aside, and install EVERY control-plane host again")
 	flags.StringSliceVar(&o.Forget, "forget", nil,
 		"drop from the journal the installed host with this `MAC`, which has left the config")
 	setVariableRule(flags, refuseVariable, "reinstall", "forget")
 	flags.StringSliceVar(&o.Policy.SkipChecks, "skip-check", nil,
-		"leave out the check with this `name`: "+strings.Join(preflight.Names(), ", "))
+		"leave out the check with this `name`: "+strings.Join(usecase.CheckNames(), ", "))
 }
 
 func (f *serveFlags) registerAddresses(flags *pflag.FlagSet) {
@@ -104,12 +114,14 @@ func (f *serveFlags) registerStatus(flags *pflag.FlagSet) {
 	flags.StringVar(&o.CredentialsDir, "credentials-dir", "",
 		"the `folder` with the endpoint's token and CA (default the state folder)")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
+	flags.StringVar(&f.invocation, invocationFlag, "", "how the user's commands reach a daemon on a bootstrap machine")
+	flags.Lookup(invocationFlag).Hidden = true
 }
 
 // request loads the install directory, and fails with every fault in it and in the flags.
 func (f *serveFlags) request(cmd *cobra.Command) (usecase.Request, error) {
 	request, flagsErr := f.checked(cmd)
-	directory, loadErr := f.directory.load(cmd)
+	directory, loadErr := f.directory.load(cmd, request.LoadOptions()...)
 	cacheDir, cacheErr := f.images.cacheDir()
 	if err := errors.Join(flagsErr, loadErr, cacheErr); err != nil {
 		return request, badInput(err)

@@ -38,7 +38,7 @@ Nothing is sent over the network. Exits with 2 if there is an error.`,
 		},
 	}
 	flags.borrow(cmd.Flags(), "dir", "install-config", "state-dir", "release-image",
-		"wipe-all-disks", "reinstall", "forget")
+		"workers", "wipe", "wipe-all-disks", "reinstall", "forget")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the problems and the plan as JSON")
 	return cmd
 }

@@ -36,7 +36,7 @@ It can be repeated after any failure. A VM that has run keeps its disk, and is o
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options := usecase.CreateVMOptions{Machine: machine, ShowDownloads: downloadsOn(cmd.ErrOrStderr())}
 			var err error
-			if options.BootstrapRequest, err = bootstrap.request(cmd, args); err != nil {
+			if options.BootstrapRequest, err = bootstrap.request(cmd, args, true); err != nil {
 				return err
 			}
 			if options.CacheDir, err = bootstrap.own.images.cacheDir(); err != nil {

@@ -15,9 +15,6 @@ import (
 	"github.com/metalstrap/metalstrap/internal/textfile"
 )
 
-// StateFolder is ours in an install directory: serve's state by default, the status credentials and a saved journal.
-const StateFolder = ".metalstrap"
-
 // MetadataInvalid is a metadata.json that is damaged, or is another cluster's.
 const MetadataInvalid finding.Cause = "metadata-invalid"
 

@@ -78,7 +78,7 @@ func (j *Journal) readCorrection() error {
 	if stored.Replaces != j.configFingerprint() {
 		return nil
 	}
-	config, problems := installconfig.Parse([]byte(stored.InstallConfig))
+	config, problems := j.options.Directory.Parse([]byte(stored.InstallConfig))
 	if err := problems.Err(); err != nil {
 		return fmt.Errorf("%s, the config from the last retry, is not valid:\n%w", path, err)
 	}

@@ -3,10 +3,8 @@ package preflight
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -45,17 +43,6 @@ func Names() []string {
 		CheckRootDevice, CheckClock, CheckPower, CheckIdentity,
 		CheckDNS, CheckImageURLs, CheckImages, CheckFreeSpace, CheckPorts, CheckIronic,
 	}
-}
-
-// CheckSkips refuses a name that is not a check's.
-func CheckSkips(names []string) error {
-	for _, name := range names {
-		if !slices.Contains(Names(), name) {
-			return fmt.Errorf("--skip-check: %q is not one of %s; "+
-				"the check of a host's disks before the install can never be skipped", name, strings.Join(Names(), ", "))
-		}
-	}
-	return nil
 }
 
 // Checker gathers the facts for one config, and runs the checks on them. It is safe for concurrent use.

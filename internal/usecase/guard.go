@@ -110,18 +110,24 @@ func (g *guard) checkOffline(j *journal.Journal) error {
 	}
 	config.Hosts = planned
 	g.state, g.config = j.State(), &config
-	if err := g.checkTakeOver(); err != nil {
+	if err := g.checkHostNames(); err != nil {
 		return err
 	}
 	return g.checkBootstrap()
 }
 
-func (g *guard) checkTakeOver() error {
+// checkHostNames keeps a mistyped name from being ignored.
+func (g *guard) checkHostNames() error {
 	names := hostNames(g.config.Hosts, func(h host.Host) bool { return h.Install })
+	const unknown = "--%s: %q is not a host that metalstrap installs; those are %s"
 	for _, name := range g.Policy.TakeOver {
 		if name != host.AllHosts && !slices.Contains(names, name) {
-			return badInput("--take-over: %q is not a host that metalstrap installs; name some of %s, or %s",
-				name, strings.Join(names, ", "), host.AllHosts)
+			return badInput(unknown+", or %s", "take-over", name, strings.Join(names, ", "), host.AllHosts)
+		}
+	}
+	for _, wipe := range g.Policy.Wipes {
+		if !slices.Contains(names, wipe.Host) {
+			return badInput(unknown, "wipe", wipe.Host, strings.Join(names, ", "))
 		}
 	}
 	return nil

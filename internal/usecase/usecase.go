@@ -8,11 +8,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/metalstrap/metalstrap/internal/daemon"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/preflight"
+	"github.com/metalstrap/metalstrap/internal/readiness"
 )
 
 // InputError is an error that only a change to the command, the config or the install directory ends.
@@ -43,13 +46,34 @@ type Request struct {
 	// Reinstall sets the journal aside. Forget drops from it the hosts with these MACs, which have left the config.
 	Reinstall bool
 	Forget    []string
+	// Workers means that the workers are installed too. The directory must be loaded with LoadOptions.
+	Workers bool
 	// Say tells the user of progress or a warning.
 	Say func(string)
 }
 
+// LoadOptions says how the install directory must be read for this request.
+func (r Request) LoadOptions() []installconfig.Option {
+	if r.Workers {
+		return []installconfig.Option{installconfig.InstallWorkers()}
+	}
+	return nil
+}
+
+// CheckNames lists the names that --skip-check takes: the checks of the BMCs and the site, then of the live system.
+func CheckNames() []string {
+	names := preflight.Names()
+	for _, name := range readiness.Names() {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Load reads an install directory. It says the config's warnings, and fails with all of its errors.
-func Load(dir, configPath string, say func(string)) (*installconfig.Directory, error) {
-	directory, err := installconfig.Load(dir, configPath)
+func Load(dir, configPath string, say func(string), options ...installconfig.Option) (*installconfig.Directory, error) {
+	directory, err := installconfig.Load(dir, configPath, options...)
 	if err != nil {
 		return nil, InputError{err}
 	}

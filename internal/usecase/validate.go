@@ -2,6 +2,8 @@ package usecase
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
@@ -24,6 +26,10 @@ type PlannedHost struct {
 	Disk string `json:"disk,omitempty"`
 	// WipeAllDisks means that the partition tables of all its other disks are erased too.
 	WipeAllDisks bool `json:"wipeAllDisks,omitempty"`
+	// Wipe names the other disks whose signatures are cleared.
+	Wipe []string `json:"wipe,omitempty"`
+	// LeftBecause says why a worker is left to the cluster although the workers are to be installed.
+	LeftBecause string `json:"leftBecause,omitempty"`
 	// Installed means that the journal has the host as finished, so that it is left alone.
 	Installed bool `json:"installed,omitempty"`
 	// Uncertain means that its install may have finished, and that nothing is written until the user decides.
@@ -37,10 +43,14 @@ func (h PlannedHost) Plan() string {
 		return "installed already; left alone"
 	case h.Uncertain:
 		return "may be installed; left alone until you say, with 'metalstrap retry'"
+	case h.LeftBecause != "":
+		return "left to the cluster: " + h.LeftBecause
 	case h.Disk == "":
 		return "left alone"
 	case h.WipeAllDisks:
 		return "WIPE EVERY DISK, and overwrite " + h.Disk
+	case len(h.Wipe) > 0:
+		return "WIPE " + strings.Join(h.Wipe, ", ") + ", and overwrite " + h.Disk
 	default:
 		return "overwrite " + h.Disk
 	}
@@ -50,7 +60,7 @@ func (h PlannedHost) Plan() string {
 // It loads the directory itself, so that it can report on one that is not valid. The error says only that it isn't.
 func Validate(dir, configPath string, request Request) (Validation, error) {
 	result := Validation{Problems: installconfig.Problems{}, Hosts: []PlannedHost{}}
-	directory, err := installconfig.Load(dir, configPath)
+	directory, err := installconfig.Load(dir, configPath, request.LoadOptions()...)
 	if err != nil {
 		result.Problems = append(result.Problems, problemOf(err))
 		return result, badInput("no config to check")
@@ -89,8 +99,18 @@ func (g *guard) plan() []PlannedHost {
 			Name: h.Name, Role: h.Role, BootMAC: h.BootMAC, Machine: h.MachineName(g.Directory.InfraID),
 			Installed: entry.Finished(), Uncertain: entry.Uncertain,
 		}
-		if h.Install && !planned.Installed && !planned.Uncertain {
+		switch {
+		case planned.Installed, planned.Uncertain:
+		case h.Install && (entry.Left == "" || !g.state.LetGo):
 			planned.Disk, planned.WipeAllDisks = plannedDisk(h), g.Policy.WipeAllDisks
+			planned.Wipe = slices.Concat(g.Policy.WipesOf(h.Name), entry.Wipes)
+		case !g.Workers:
+		case g.state.LetGo:
+			planned.LeftBecause = "the hand-off has begun"
+		case h.Architecture != g.config.Architecture:
+			planned.LeftBecause = "it is " + h.Architecture + ", and the images are " + g.config.Architecture
+		default:
+			planned.LeftBecause = "it is a spare, beyond the pool's replicas"
 		}
 		plan = append(plan, planned)
 	}

@@ -54,6 +54,20 @@ func TestGatherHoldsEverythingButSecrets(t *testing.T) {
 	expectBundle(t, r, "dead.tar.gz", canaries, map[string]string{"contents.txt": `"status.json" is left out`})
 }
 
+func TestGatherWorksAfterOnlyPreflight(t *testing.T) {
+	t.Parallel()
+	hosts := rig.Hosts(1, 0)
+	hosts[0].Spec.BMC.Firmware = "7.10.30.00"
+	r := rig.ForTest(t, rig.Options{Hosts: hosts})
+	expectCommand(t, r, 0, "preflight --skip-check free-space")
+	expectCommand(t, r, 0, "gather -o early.tar.gz")
+	text := must.Run(t, "tar", "-xzOf", filepath.Join(r.Root, "early.tar.gz"))
+	must.Contain(t, text, `"m0": {`, "7.10.30.00", ", commit ", "address 127.0.0.1/8")
+	if strings.Contains(text, hosts[0].Spec.BMC.Password) {
+		t.Error("the bundle holds the BMC's password")
+	}
+}
+
 func expectBundle(t *testing.T, r *rig.Test, name string, canaries []string, parts map[string]string) {
 	t.Helper()
 	archive, folder := filepath.Join(r.Root, name), t.TempDir()
@@ -74,7 +88,8 @@ func expectBundle(t *testing.T, r *rig.Test, name string, canaries []string, par
 		return err
 	}))
 	parts["install-config.yaml"], parts["journal.json"] = r.Hosts[0].BootMAC(), r.Hosts[0].Spec.Disks[0].Serial
-	parts["logs/metalstrap.log"], parts["logs/ironic.log"], parts["logs/agents/*/journal"] = "is on fire", "is on fire", "boot from"
+	parts["logs/metalstrap.log"], parts["logs/ironic.log"], parts["logs/agents/m0_*/journal"] = "is on fire", "is on fire", "boot from"
+	parts["serve.json"], parts["build.txt"], parts["hosts.txt"] = `"attempts": "1"`, ", commit ", "m0 "
 	for pattern, part := range parts {
 		found, _ := fs.Glob(files, pattern)
 		if text, _ := fs.ReadFile(files, append(found, pattern)[0]); !strings.Contains(string(text), part) {

@@ -86,12 +86,25 @@ func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {
 	}
 }
 
+func TestConsentReachesTheMachineOnce(t *testing.T) {
+	r := stockRig(t)
+	config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t), "--reinstall", "--take-over", "m0", "--wipe", "m0:S1",
+		"--", "--wipe", "m0:S2", "--forget", "52:54:00:00:00:77")
+	root := applied(t, config)
+	settings := must.Run(t, "sh", sourced(root, "env")...)
+	must.Contain(t, settings, "METALSTRAP_TAKE_OVER=m0\n", "METALSTRAP_WIPE=m0:S1,m0:S2\n", `{"dir":"`+r.Dir+`"}`)
+	if strings.Contains(settings, "REINSTALL") || strings.Contains(settings, "FORGET") {
+		t.Errorf("a flag that acts once would act at each restart:\n%s", settings)
+	}
+	must.Contain(t, must.Read(t, root+"/etc/metalstrap/.metalstrap/journal.json"), `"guardWaived": true`)
+}
+
 func TestBadInputWritesNothing(t *testing.T) {
 	r, binary := stockRig(t), rig.EmptyBinary(t)
 	for want, args := range map[string][]string{
 		"give it before the --": {"--", "--reinstall"},
 		"goes before the --":    {"--", "--stream", "x"},
-		"unknown flag":          {"--", "--wipe"},
+		"unknown flag":          {"--", "--wipe-some"},
 		"must be a flag":        {"--", "--wipe-all-disks", "false"},
 		"above 0":               {"--", "--attempts", "0"},
 		"go after a --":         {"extra"},

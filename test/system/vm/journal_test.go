@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/libvirt"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
@@ -17,11 +18,22 @@ func TestPromise2AFinishedHostIsNeverInstalledAgainWhateverBecomesOfTheVM(t *tes
 	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "127.7.0.5", libvirt.Options{})
 		s.configure(rig.Object{"bootstrapExternalStaticIP": staticIP, "bootstrapExternalStaticGateway": "127.7.0.1"})
+		s.refuseARunningServer()
 		s.installThroughTwoVMs()
 		s.removeByHand()
 		s.loseTheJournal()
 		s.ExpectInstalled()
 	})
+}
+
+func (s *site) refuseARunningServer() {
+	m0 := s.Host("m0")
+	s.Must(m0.BMC.PowerOn())
+	defer m0.BMC.PowerOff()
+	s.expect(1, s.create(), "is on", "--take-over m0", "no VM was made")
+	s.expect(2, s.create("--take-over", "m9"), `"m9" is not a host`)
+	s.expectNothingOfOurs()
+	s.Must(m0.CheckUntouched())
 }
 
 func (s *site) installThroughTwoVMs() {
@@ -44,13 +56,14 @@ func (s *site) installThroughTwoVMs() {
 	stop()
 	s.expectNothingOfOurs()
 	s.expect(0, []string{"serve", "--exit-when-done"})
+	s.expect(2, s.create(), "new etcd CA", "--reinstall")
+	s.expectNothingOfOurs()
 }
 
 func (s *site) removeByHand() {
-	s.expect(0, s.create())
-	stop := s.runGuestDaemon()
-	s.expect(0, statusOfVM("--wait"), "deployed")
-	stop()
+	// The server is on, and is ours by the old journal. No daemon runs in this VM, so it is not installed again.
+	s.expect(0, s.create("--reinstall"))
+	must.Contain(s.t, string(s.guestFiles()[".metalstrap/journal.json"]), `"guardWaived": true`, s.Host("m0").BootMAC())
 
 	root, err := os.Stat(s.host.Volume("root.qcow2"))
 	s.Must(err)
@@ -74,7 +87,7 @@ func (s *site) loseTheJournal() {
 	}
 	s.expect(0, s.create("--reinstall"))
 	if journal := s.guestFiles()[".metalstrap/journal.json"]; !bytes.Contains(journal, []byte(`"hosts": {}`)) {
-		s.t.Errorf("with --reinstall, the VM goes on from %s", journal)
+		s.t.Errorf("with --reinstall, the VM resumes from %s", journal)
 	}
 }
 
