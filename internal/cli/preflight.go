@@ -39,7 +39,7 @@ Exits with 1 if a control-plane host or the site has an error. A worker's proble
 	flags.borrow(cmd.Flags(),
 		"dir", "install-config", "kubeconfig", "state-dir",
 		"release-image", "stream", "agent-image", "cache-dir", "stall-timeout",
-		"workers", "take-over", "wipe", "wipe-all-disks", "reinstall", "forget", "skip-check",
+		"workers", "strict", "take-over", "wipe", "wipe-all-disks", "reinstall", "forget", "skip-check",
 		"advertise-address", "media-address", "virtual-media-https", "media-port", "media-tls-port", "ironic-port",
 		"ironic-url", "ironic-credentials", "ironic-ca")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings and the plan as JSON")

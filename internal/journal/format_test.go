@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,8 +65,8 @@ func expectKept(t *testing.T, path string, before, after any) {
 	case map[string]any:
 		now, _ := after.(map[string]any)
 		for key, value := range old {
-			// The first two only spared a restart the survey of the BMC, and the agent's LLDP was never turned on.
-			if key != "checkedWith" && key != "ipmiCipherSuite" && key != "lldp" {
+			// The first three only spared a restart the survey of the BMC, and the agent's LLDP was never turned on.
+			if !slices.Contains([]string{"checkedWith", "ipmiCipherSuite", "workerSystems", "lldp"}, key) {
 				expectKept(t, path+"."+key, value, now[key])
 			}
 		}

@@ -15,8 +15,6 @@ type State struct {
 	// InstallID marks this install's nodes in Ironic. It is empty in a new journal until that is opened.
 	InstallID string            `json:"installID"`
 	Hosts     map[host.ID]Entry `json:"hosts"`
-	// WorkerSystems holds the workers' BMC addresses, by the ID of the system that each controls.
-	WorkerSystems map[string]string `json:"workerSystems,omitempty"`
 	// SiteIronic is the URL of the running Ironic that has our nodes, if we don't start our own.
 	SiteIronic string `json:"siteIronic,omitempty"`
 	// LetGo is recorded once Ironic and DHCP have stopped, and before the cluster is given any host.
@@ -94,7 +92,7 @@ func (s State) Entries() []Entry {
 func (s State) clone() State {
 	hosts := make(map[host.ID]Entry, len(s.Hosts))
 	maps.Copy(hosts, s.Hosts)
-	s.Hosts, s.WorkerSystems = hosts, maps.Clone(s.WorkerSystems)
+	s.Hosts = hosts
 	s.Replaced.Installs = slices.Clone(s.Replaced.Installs)
 	return s
 }

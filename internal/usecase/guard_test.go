@@ -159,6 +159,17 @@ func TestWhichServersMayBeOn(t *testing.T) {
 	}
 }
 
+func TestStrictCountsTheWarningsOfHostsThatAreInstalled(t *testing.T) {
+	g := &guard{Request: newRequest(t)}
+	g.Policy.Strict = true
+	must.Succeed(t, admit(t, g))
+	for name, want := range map[string]finding.Severity{"m0": finding.Error, "w0": finding.Warning, "": finding.Warning} {
+		if got := g.applyStrict([]finding.Finding{{Host: name, Severity: finding.Warning}})[0].Severity; got != want {
+			t.Errorf("a warning about %q became %s", name, got)
+		}
+	}
+}
+
 func TestValidateStillWorksBesideARunningDaemon(t *testing.T) {
 	request := newRequest(t)
 	openFor(t, request)

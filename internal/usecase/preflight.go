@@ -70,7 +70,7 @@ func Preflight(ctx context.Context, request Request) (PreflightReport, error) {
 	if ctx.Err() != nil {
 		return RefusedPreflight(errInterrupted), errInterrupted
 	}
-	return g.report(slices.Concat(checked.Findings, ofGuard), checked.Surveys)
+	return g.report(slices.Concat(g.applyStrict(checked.Findings), ofGuard), checked.Surveys)
 }
 
 var errInterrupted = errors.New("interrupted before the checks ended")
@@ -83,6 +83,18 @@ func (g *guard) checker() preflight.Checker {
 		config.Hosts[i].Install = h.Install && !g.isFinished(h)
 	}
 	return preflight.Checker{Config: &config, Skip: g.Policy.SkipChecks, MayBeOn: g.mayBeOn}
+}
+
+// applyStrict makes errors of the warnings that --strict would block a host for.
+func (g *guard) applyStrict(findings []finding.Finding) []finding.Finding {
+	toInstall := hostNames(g.config.Hosts, func(h host.Host) bool { return h.Install && !g.isFinished(h) })
+	for i, f := range findings {
+		if g.Policy.Strict && f.Severity == finding.Warning && slices.Contains(toInstall, f.Host) {
+			findings[i].Severity, findings[i].Permanent = finding.Error, true
+			findings[i].Message += " (--strict makes this warning an error)"
+		}
+	}
+	return findings
 }
 
 func guardFindings(check string, err error) []finding.Finding {
@@ -137,6 +149,7 @@ func (g *guard) checkBMCs(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return errInterrupted
 	}
+	findings = g.applyStrict(findings)
 	_, _ = g.report(findings, surveys)
 	var failures []error
 	for _, f := range findings {
