@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
@@ -183,6 +184,24 @@ func TestForget(t *testing.T) {
 		t.Errorf("the journal has %+v", repeated.Hosts)
 	}
 	must.Contain(t, must.Read(t, options.Folder.Path(backupFile)), bootMAC(0))
+}
+
+func TestAStoredCorrectionIsReadAsTheDirectorysConfigIs(t *testing.T) {
+	const example = "../../config/virtual-media.yaml"
+	options := listing(t)
+	summary := `{"hosts": [{"name": "master-0", "labels": {"` + installconfig.OSStreamLabel + `": "rhel-10"}}]}`
+	must.Write(t, options.Directory.Path+"/"+installconfig.SummaryFile, summary)
+	var err error
+	options.Directory, err = installconfig.Load(options.Directory.Path, example)
+	must.Succeed(t, err)
+	j := commit(t, options)
+	must.Succeed(t, j.StoreCorrection(must.Read(t, example)))
+	must.Succeed(t, j.Close())
+	j = commit(t, options)
+	must.Succeed(t, j.Close())
+	if !j.Corrected() || j.Config().OSImageStream != "rhel-10" {
+		t.Errorf("after a restart, the corrected config has the OS stream %q", j.Config().OSImageStream)
+	}
 }
 
 func TestACorrectionCountsUntilTheConfigIsEdited(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
 
+// 'vm create' needs libvirt, so its case is in test/system/vm.
 func TestNoCommandStartsAClusterThatCannotForm(t *testing.T) {
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0), Edit: func(config rig.Object) {
 		config["capabilities"] = rig.Object{"baselineCapabilitySet": "None"}
-		rig.Platform(config)["libvirtURI"] = "qemu+tcp://127.0.0.1:1/system"
 	}})
 	certificates := stock.NewCertificates(time.Now().Add(-25 * time.Hour))
 	r.Must(r.WriteFile("master.ign", certificates.Pointer("worker", r.VIP)))
@@ -25,7 +25,7 @@ func TestNoCommandStartsAClusterThatCannotForm(t *testing.T) {
 			return strings.Replace(manifest, "master-user-data-managed", "my-own-data", 1)
 		},
 	})))
-	for _, command := range [][]string{{"validate"}, {"preflight"}, {"ignition"}, {"vm", "create"}, {"serve"}} {
+	for _, command := range [][]string{{"validate"}, {"preflight"}, {"ignition", "--output=vm.ign"}, {"serve"}} {
 		result := r.Run(command...)
 		output := result.Stdout + result.Stderr
 		if result.ExitCode != 2 || strings.Contains(output, "install-config.yaml is not valid") {

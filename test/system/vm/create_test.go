@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab/libvirt"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
+	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
 
 const externalMAC = "52:54:00:aa:00:01"
@@ -24,7 +26,7 @@ func TestCreateAndDestroy(t *testing.T) {
 		s := newSite(t, "192.0.2.5", libvirt.Options{SSH: true})
 		s.configure(rig.Object{"provisioningNetwork": "Managed", "provisioningNetworkCIDR": "198.51.100.0/24", "externalMACAddress": externalMAC})
 		for _, step := range []func(){
-			s.missingBridgeIsNamedFirst, s.namesakeIsLeftAlone, s.failedStartLosesNoJournal,
+			s.missingBridgeIsNamedFirst, s.expiredCertificatesGetNoVM, s.namesakeIsLeftAlone, s.failedStartLosesNoJournal,
 			s.wholeLife, s.foreignVolumeStays, s.overSSH,
 		} {
 			step()
@@ -41,6 +43,13 @@ func (s *site) missingBridgeIsNamedFirst() {
 	s.expect(0, destroy(), "nothing to remove")
 	s.expect(2, destroy("--dir", s.t.TempDir()), "not an install directory")
 	netns.Bridge(s.t, "provisioning")
+}
+
+func (s *site) expiredCertificatesGetNoVM() {
+	old := stock.NewCertificates(time.Now().Add(-25 * time.Hour))
+	s.Must(s.WriteFile("bootstrap.ign", stock.Ignition(stock.Options{Certificates: old})))
+	s.expect(2, s.create(), "kubelet-signer.crt expired")
+	s.Must(os.Remove(filepath.Join(s.Dir, "bootstrap.ign")))
 }
 
 func (s *site) namesakeIsLeftAlone() {
