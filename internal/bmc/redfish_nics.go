@@ -42,6 +42,17 @@ type adapterPort struct {
 	LinkStatus                 string
 	AssociatedNetworkAddresses []string
 	Ethernet                   struct{ AssociatedMACAddresses []string }
+	// A Port has the first of these, and a NetworkPort the second.
+	LinkNetworkTechnology, ActiveLinkTechnology string
+}
+
+func (p adapterPort) addresses() []string {
+	return slices.Concat(p.Ethernet.AssociatedMACAddresses, p.AssociatedNetworkAddresses)
+}
+
+// isOtherFabric reports whether the port runs InfiniBand or Fibre Channel. A Dell gives such a port a MAC too.
+func (p adapterPort) isOtherFabric() bool {
+	return cmp.Or(p.LinkNetworkTechnology, p.ActiveLinkTechnology, "Ethernet") != "Ethernet"
 }
 
 // readNICs returns the server's own NICs, and apart from them the MACs of its USB link to the BMC.
@@ -122,9 +133,13 @@ func (r *redfish) readAdapter(ctx context.Context, a adapter) ([]NIC, error) {
 	}
 	hasFunctions := len(nics) > 0
 	for _, port := range ports {
-		for i, text := range slices.Concat(port.Ethernet.AssociatedMACAddresses, port.AssociatedNetworkAddresses) {
+		for i, text := range port.addresses() {
 			nic := NIC{MAC: parseMAC(text), Link: parseLink(port.LinkStatus)}
 			isKnown := slices.ContainsFunc(nics, func(known NIC) bool { return known.MAC == nic.MAC })
+			if port.isOtherFabric() {
+				nics = slices.DeleteFunc(nics, func(known NIC) bool { return known.MAC == nic.MAC })
+				continue
+			}
 			// A port's further addresses, such as the one that it sends LLDP from, are not NICs.
 			if isKnown || i == 0 && !hasFunctions {
 				nics = addNIC(nics, nic)

@@ -131,6 +131,21 @@ func TestAnILO5KeepsItsVolumesAndCardsInItsOwnTree(t *testing.T) {
 	})
 }
 
+func TestAnInfiniBandPortIsNoNIC(t *testing.T) {
+	survey := newFixture(t, serving(map[string]string{
+		systemPath: bareSystem(`"NetworkInterfaces": {"@": "/n"}`),
+		"/n":       `{"Members": [{"@": "/n/1"}]}`,
+		"/n/1":     `{"NetworkDeviceFunctions": {"@": "/f"}, "NetworkPorts": {"@": "/p"}}`,
+		"/f":       `{"Members": [{"@": "/f/1"}, {"@": "/f/2"}]}`,
+		"/f/1":     `{"Ethernet": {"MACAddress": "52:54:00:aa:00:01"}}`,
+		"/f/2":     `{"Ethernet": {"MACAddress": "52:54:00:aa:00:02"}}`,
+		"/p":       `{"Members": [{"@": "/p/1"}, {"@": "/p/2"}]}`,
+		"/p/1":     `{"AssociatedNetworkAddresses": ["52:54:00:aa:00:01"], "ActiveLinkTechnology": "InfiniBand"}`,
+		"/p/2":     `{"AssociatedNetworkAddresses": ["52:54:00:aa:00:02"], "ActiveLinkTechnology": "Ethernet"}`,
+	})).survey(t)
+	expectEqual(t, "the NICs", survey.NICs, []NIC{{MAC: "52:54:00:aa:00:02"}})
+}
+
 func TestOddButReadableResources(t *testing.T) {
 	survey := newFixture(t, serving(map[string]string{
 		systemPath: bareSystem(`"SKU": 7, "EthernetInterfaces": {"@": "/e"}, "SimpleStorage": {"@": "/s"},
