@@ -85,6 +85,12 @@ func Check(text []byte) error {
 	return err
 }
 
+// IsEmpty reports whether a config has only comments, or nothing.
+func IsEmpty(text []byte) bool {
+	root, err := onlyDocument(text)
+	return root == nil && err == nil
+}
+
 // Apply returns the config's text with the edit made.
 func Apply(text []byte, edit Edit) ([]byte, error) {
 	d, err := parse(text)

@@ -68,3 +68,11 @@ func parseAddress(text string) (Address, error) {
 }
 
 const ipmiPort = "623"
+
+// Shown is the address for a message: a whole bmc.address as it was given, and otherwise where the BMC is.
+func (a Address) Shown() string {
+	if a.Scheme != "" {
+		return a.Text
+	}
+	return a.Endpoint + a.SystemPath
+}

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/metalstrap/metalstrap/internal/textfile"
 )
 
 const (
@@ -32,7 +32,7 @@ func readRecords(content []byte) ([]record, error) {
 		return nil, errors.New("the list is an old .xls file, or has a password; save it as a plain .xlsx, or as CSV")
 	}
 	// Bytes that aren't UTF-8 pass unchanged. They are refused in the cells that we use, and do no harm in others.
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	content, err := textfile.Decode(bytes.NewReader(content), maxUnpacked)
 	if err != nil || bytes.IndexByte(content, 0) >= 0 {
 		return nil, errors.New("the list is not text that can be read; save it as CSV UTF-8, or as .xlsx")
 	}
@@ -115,7 +115,9 @@ func (d dialect) checkQuotes(text string) error {
 
 func appendRecord(records []record, r record) []record {
 	r.cells = slices.Clone(r.cells[:min(len(r.cells), maxColumns)])
-	if r.width() == 0 {
+	// A list that was pasted from a chat or a ticket comes between Markdown's code fences.
+	isFence := r.width() == 1 && strings.HasPrefix(r.cells[0], "```")
+	if r.width() == 0 || isFence {
 		return records
 	}
 	return append(records, r)

@@ -11,10 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/secret"
+	"github.com/metalstrap/metalstrap/internal/textfile"
 )
 
 // The limits of a list.
@@ -48,12 +47,9 @@ type Row struct {
 
 // Read reads CSV, TSV, an .xlsx workbook or bare addresses. Its error names every row that is wrong.
 func Read(r io.Reader) (List, error) {
-	content, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	content, err := textfile.ReadAll(r, MaxBytes)
 	if err != nil {
 		return List{}, err
-	}
-	if len(content) > MaxBytes {
-		return List{}, fmt.Errorf("the list is larger than the limit of %s; is it the right file?", humanize.IBytes(MaxBytes))
 	}
 	records, err := readRecords(content)
 	if err != nil {

@@ -66,6 +66,7 @@ func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"a space after commas":   strings.ReplaceAll(plain, ",", ", "),
 		"titles":                 "BMC addresses,,\nRack 4, from Tuesday\n\n" + plain,
 		"empty rows and columns": strings.ReplaceAll("\n"+plain, "\n", ",,\n,,,\n,"),
+		"pasted with its fences": "```csv\n" + plain + "```\n",
 		"two lists joined":       header + first + header + second,
 		"comments and a total":   header + "# c,192.0.2.3,root,x\n" + first + second + "Total,,,2\n",
 		"cells as people type": " HOST NAME ,IP (iDRAC),username*,password,Node role,Boot MAC Address\n" +
