@@ -47,6 +47,7 @@ type Options struct {
 	MediaOnSystem      bool   // virtual media under the system, as newer BMCs have it
 	Inserted           string // the URL of an image that someone left in the drive
 	ClockOffset        time.Duration
+	CertificateName    string // the subject of its certificate; default "Lab BMC", for every BMC alike
 
 	// Middleware, if set, sees each request before the BMC does.
 	Middleware func(http.Handler) http.Handler

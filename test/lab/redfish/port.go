@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"crypto/tls"
 	"io"
 	"log"
@@ -21,7 +22,7 @@ type Port struct {
 }
 
 // Listen serves the BMC at an address such as "127.0.0.1:0". With TLS, its
-// certificate is self-signed, and issued by "Lab BMC".
+// certificate is self-signed, and has the subject of Options.CertificateName.
 func (b *BMC) Listen(address string, withTLS bool) (*Port, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -31,7 +32,8 @@ func (b *BMC) Listen(address string, withTLS bool) (*Port, error) {
 	if withTLS {
 		now := time.Now()
 		ip := listener.Addr().(*net.TCPAddr).IP
-		pair, pem, err := certificate.SelfSigned("Lab BMC", ip, now.Add(-time.Hour), now.AddDate(1, 0, 0))
+		name := cmp.Or(b.options.CertificateName, "Lab BMC")
+		pair, pem, err := certificate.SelfSigned(name, ip, now.Add(-time.Hour), now.AddDate(1, 0, 0))
 		if err != nil {
 			listener.Close()
 			return nil, err
