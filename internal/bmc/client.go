@@ -28,6 +28,8 @@ type Client struct {
 	Pinned *x509.Certificate
 	// Resolver is nil for the system's.
 	Resolver *net.Resolver
+	// Connections is how many Redfish requests one call has in flight. Zero means four.
+	Connections int
 	// Logins, if set, keeps calls that share it from each trying the same wrong password.
 	Logins *Logins
 	// Since is the time from which a refusal that Logins has seen is believed. Zero means the start of each call,

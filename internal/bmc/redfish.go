@@ -23,7 +23,7 @@ import (
 
 const (
 	serviceRoot = "/redfish/v1/"
-	// parallelRequests is how many requests one call has in flight. A BMC has only a few workers.
+	// parallelRequests is how many requests one call has in flight by default. A BMC has only a few workers.
 	parallelRequests = 4
 	maxReplyBytes    = 4 << 20
 	maxMembers       = 512
@@ -71,19 +71,23 @@ func (c Client) withRedfish(parent context.Context, access Access, use func(cont
 	since := c.since()
 	ctx, answered, stop := whileAnswering(parent)
 	defer stop()
+	connections := cmp.Or(c.Connections, parallelRequests)
 	transport := &http.Transport{
 		TLSClientConfig:     c.tlsConfig(access.DisableCertificateVerification),
 		DialContext:         (&net.Dialer{Resolver: c.Resolver, Timeout: SilenceTimeout}).DialContext,
 		TLSHandshakeTimeout: SilenceTimeout,
-		MaxIdleConnsPerHost: parallelRequests,
-		MaxConnsPerHost:     parallelRequests,
+		MaxIdleConnsPerHost: connections,
+		MaxConnsPerHost:     connections,
+		// TLS has buffers of its own, and a large rack has hundreds of connections.
+		ReadBufferSize:  512,
+		WriteBufferSize: 512,
 	}
 	defer transport.CloseIdleConnections()
 	r := &redfish{
 		access:         access,
 		account:        c.Logins.account(access),
 		client:         &http.Client{Transport: transport, CheckRedirect: stayOnBMC},
-		slots:          make(chan struct{}, parallelRequests),
+		slots:          make(chan struct{}, connections),
 		answered:       answered,
 		closingTimeout: logoutTimeout,
 	}
@@ -284,10 +288,16 @@ func collect[In, Out any](items []In, read func(In) ([]Out, error)) ([]Out, erro
 	var all sync.WaitGroup
 	for i, item := range items {
 		running <- struct{}{}
-		all.Go(func() {
+		work := func() {
 			results[i], errs[i] = read(item)
 			<-running
-		})
+		}
+		// Most lists have one item, and goroutines' stacks are much of the memory that a large rack takes.
+		if i == len(items)-1 {
+			work()
+		} else {
+			all.Go(work)
+		}
 	}
 	all.Wait()
 	return slices.Concat(results...), cmp.Or(errs...)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 )
 
 // manager is a Redfish Manager, which is the BMC itself.
@@ -87,17 +88,26 @@ func (r *redfish) surveyOf(ctx context.Context, s system) (Survey, error) {
 	managers := sync.OnceValues(func() ([]manager, error) { return r.managersOf(ctx, s) })
 	enclosures := sync.OnceValues(func() ([]chassis, error) { return r.ownChassis(ctx, s) })
 	var controllerErr, mediaErr, nicErr, storageErr error
-	var readers sync.WaitGroup
-	readers.Go(func() { survey.Controller, controllerErr = r.readController(ctx, managers) })
-	readers.Go(func() { survey.VirtualMedia, mediaErr = r.readVirtualMedia(ctx, s, managers) })
-	readers.Go(func() { survey.NICs, survey.USBMACs, nicErr = r.readNICs(ctx, s, enclosures) })
-	readers.Go(func() { survey.Drives, survey.Volumes, storageErr = r.readStorage(ctx, s) })
-	readers.Go(func() {
-		survey.Boot.SecureBoot = r.readSecureBoot(ctx, s).state()
-		survey.AcceptsBasicAuth = r.acceptsBasicAuth(ctx)
-	})
-	readers.Go(func() { survey.Architecture = r.readArchitecture(ctx, s) })
-	readers.Wait()
+	// Those that need the most requests in a row start first. More readers than this would only wait for a slot.
+	var readers errgroup.Group
+	readers.SetLimit(cap(r.slots) + 1)
+	for _, read := range []func(){
+		func() { survey.Drives, survey.Volumes, storageErr = r.readStorage(ctx, s) },
+		func() { survey.NICs, survey.USBMACs, nicErr = r.readNICs(ctx, s, enclosures) },
+		func() { survey.Controller, controllerErr = r.readController(ctx, managers) },
+		func() { survey.VirtualMedia, mediaErr = r.readVirtualMedia(ctx, s, managers) },
+		func() {
+			survey.Boot.SecureBoot = r.readSecureBoot(ctx, s).state()
+			survey.AcceptsBasicAuth = r.acceptsBasicAuth(ctx)
+		},
+		func() { survey.Architecture = r.readArchitecture(ctx, s) },
+	} {
+		readers.Go(func() error {
+			read()
+			return nil
+		})
+	}
+	_ = readers.Wait() // Each reader keeps its own error.
 	if errors.Is(context.Cause(ctx), context.Canceled) {
 		return Survey{}, ctx.Err()
 	}

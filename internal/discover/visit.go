@@ -17,8 +17,12 @@ import (
 	"github.com/metalstrap/metalstrap/internal/serverlist"
 )
 
-// parallelBMCs bounds the open sockets and the memory. A list of this length takes about as long as one BMC.
-const parallelBMCs = 500
+// These bound the open sockets and the memory: a TLS connection and its goroutines take about 60 KB.
+const (
+	// parallelBMCs is the length of a list that takes about as long as one BMC.
+	parallelBMCs      = 500
+	connectionsPerBMC = 2
+)
 
 // Reading is what was learnt from one row's BMC.
 type Reading struct {
@@ -49,7 +53,7 @@ type Visitor struct {
 
 // Visit reads every row's BMC at once. Its error is Consent's or the context's: a BMC's own is in its Reading.
 func (v Visitor) Visit(ctx context.Context, rows []serverlist.Row) ([]Reading, error) {
-	client := bmc.Client{Logins: &bmc.Logins{}, Since: time.Now()}
+	client := bmc.Client{Connections: connectionsPerBMC, Logins: &bmc.Logins{}, Since: time.Now()}
 	readings := make([]Reading, len(rows))
 	for i, row := range rows {
 		readings[i] = Reading{Row: row, Address: row.Address.Address}
