@@ -34,6 +34,8 @@ func completionOf(flag *pflag.Flag) cobra.CompletionFunc {
 		return completeList(func(cmd *cobra.Command) []string { return append(hostsToInstall(cmd), host.AllHosts) })
 	case "skip-check":
 		return completeList(func(*cobra.Command) []string { return usecase.CheckNames() })
+	case "disk":
+		return cobra.FixedCompletions([]string{"only", "smallest"}, cobra.ShellCompDirectiveNoFileComp)
 	case "log-level":
 		return cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp)
 	case "stream":

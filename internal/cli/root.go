@@ -55,6 +55,7 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newDiscoverCommand(),
 		newValidateCommand(),
 		newPreflightCommand(),
 		newImagesCommand(),
