@@ -1,4 +1,5 @@
-// Command demo installs three simulated servers with the shipped binary and real Ironic.
+// Command demo takes three simulated servers from a list of their BMCs to an install,
+// with the shipped binary and real Ironic.
 package main
 
 import (
@@ -54,18 +55,37 @@ func main() {
 	}
 }
 
-func (d *demo) run(ctx context.Context) (err error) {
+// rack describes servers of three makers. Each has a large data disk, a smaller one for the system, and one cable.
+func rack() []*rig.Host {
 	hosts := rig.Hosts(3, 0)
-	for i, h := range hosts {
-		h.Spec.Timing = lab.Timing{Firmware: time.Duration(i+1) * time.Second / 2, Stage: time.Second / 2, Install: 2 * time.Second}
+	for i, vendor := range []redfish.Vendor{redfish.Dell, redfish.HPE, redfish.Supermicro} {
+		spec := &hosts[i].Spec
+		spec.BMCTLS = true
+		spec.BMC.Vendor = vendor
+		spec.BMC.CertificateName = string(vendor) + "-bmc"
+		spec.BMC.Links = []string{"LinkUp", "LinkDown"}
+		spec.Disks = []lab.Disk{lab.NewDisk(i, 0, 1920*lab.GiB), lab.NewDisk(i, rig.HintedDisk, 480*lab.GiB)}
+		spec.Timing = lab.Timing{
+			Firmware: time.Duration(i+1) * time.Second / 2,
+			Stage:    time.Second / 2,
+			Install:  2 * time.Second,
+		}
 	}
+	return hosts
+}
+
+func (d *demo) run(ctx context.Context) (err error) {
 	fmt.Fprintln(d.out, "Building metalstrap, and racking three simulated servers.")
-	if d.rig, err = rig.New(rig.Options{Hosts: hosts, Root: d.root, ISO: coreos.RealProportions(50)}); err != nil {
+	options := rig.Options{Hosts: rack(), Edit: rig.WithoutHosts, Root: d.root, ISO: coreos.RealProportions(50)}
+	if d.rig, err = rig.New(options); err != nil {
 		return err
 	}
 	defer d.removeImages()
 	defer d.rig.Close()
 
+	if err := d.discover(ctx); err != nil {
+		return err
+	}
 	if err := d.install(ctx); err != nil {
 		if ctx.Err() == nil {
 			fmt.Fprint(d.out, d.rig.Report())
@@ -81,6 +101,20 @@ func (d *demo) run(ctx context.Context) (err error) {
 	}
 	d.rig.Daemon().Stop()
 	return nil
+}
+
+func (d *demo) discover(ctx context.Context) error {
+	list, err := d.rig.WriteList(d.rig.Hosts...)
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(list)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(d.out, "\nThe config has no hosts yet. All that is known of them is a list:\n")
+	fmt.Fprintf(d.out, "\n$ cat %s\n%s", filepath.Base(list), text)
+	return d.command(ctx, "discover", filepath.Base(list), "--trust-certificates", "--disk", "smallest", "--write")
 }
 
 func (d *demo) install(ctx context.Context) error {
@@ -118,7 +152,9 @@ func (d *demo) diagnoseAndRetry(ctx context.Context) error {
 }
 
 func onlyTheFaultIsLeft(s rig.Status) bool {
-	othersAtWork := slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool { return h.Name != faultyHost && h.Phase != "deployed" })
+	othersAtWork := slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool {
+		return h.Name != faultyHost && h.Phase != "deployed"
+	})
 	return !othersAtWork && s.Host(faultyHost).Diagnosis != ""
 }
 
@@ -126,7 +162,8 @@ func onlyTheFaultIsLeft(s rig.Status) bool {
 func (d *demo) follow(ctx context.Context, goal func(rig.Status) bool) error {
 	status, err := d.rig.UntilStatus("the install", func(s rig.Status) bool {
 		d.story.see(s, time.Now())
-		return goal(s) || ctx.Err() != nil || slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool { return h.Phase == "blocked" })
+		blocked := slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool { return h.Phase == "blocked" })
+		return goal(s) || blocked || ctx.Err() != nil
 	})
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return err
@@ -140,12 +177,13 @@ func (d *demo) follow(ctx context.Context, goal func(rig.Status) bool) error {
 
 // command runs metalstrap as the user would, and shows it.
 func (d *demo) command(ctx context.Context, args ...string) error {
-	result, err := d.rig.Run(ctx, args...)
-	fmt.Fprintf(d.out, "\n$ metalstrap %s\n%s%s", strings.Join(args, " "), result.Stdout, result.Stderr)
-	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("%s exited with %d", args[0], result.ExitCode)
+	fmt.Fprintf(d.out, "\n$ metalstrap %s\n", strings.Join(args, " "))
+	cmd := d.rig.Command(ctx, args...)
+	cmd.Stdout, cmd.Stderr = d.out, d.out
+	if err := cmd.Run(); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", args[0], err))
 	}
-	return err
+	return nil
 }
 
 // removeImages leaves only the install directory and the log, which are small and worth a look.

@@ -63,7 +63,8 @@ func (s *story) flush() {
 
 func (s *story) tellOldest() {
 	oldest := s.untold[0]
-	s.untold, s.told[oldest.subject] = s.untold[1:], oldest.text
+	s.untold = s.untold[1:]
+	s.told[oldest.subject] = oldest.text
 	fmt.Fprintf(s.out, "%5.1f s  %-6s  %s\n", oldest.since.Sub(s.started).Seconds(), oldest.subject, oldest.text)
 }
 
