@@ -7,7 +7,7 @@ TAGS := system,vm,crash,bench
 GOTEST := go run ./test/gotest -count=1
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 # The end-to-end tests whose outcome depends most on Ironic's version.
-IRONIC_TESTS := Ironic|ThreeMasters|Promise[126]|Trouble|Retry|Wipe
+IRONIC_TESTS := ThreeMasters|Dell|IronicsPort|CannotStart|RunningIronic|Promise[126]|Trouble|Retry|Wipe
 
 .PHONY: help build dist image demo demo-fault test test-system test-crash test-ironics test-vm bench lint lint-page components ironic podman clean
 
