@@ -34,13 +34,13 @@ func (d *Daemon) connectIronic(s *services, config *installconfig.Config, addres
 			return err
 		}
 		s.ownIronic, err = ironic.NewService(ironic.Settings{
-			Dir:          d.statePath(journal.IronicDir),
-			AgentLogs:    d.statePath(journal.AgentLogsDir),
-			BMCAuthority: config.BMCVerifyCA,
-			InstallID:    installID,
-			PublicURL:    site.URL("https", addresses.Advertised[0], d.IronicPort),
-			MediaURL:     site.URL("http", addresses.Advertised[0], d.MediaPort),
-			Report:       report,
+			Dir:       d.statePath(journal.IronicDir),
+			AgentLogs: d.statePath(journal.AgentLogsDir),
+			BMCCA:     config.BMCVerifyCA,
+			InstallID: installID,
+			PublicURL: site.URL("https", addresses.Advertised[0], d.IronicPort),
+			MediaURL:  site.URL("http", addresses.Advertised[0], d.MediaPort),
+			Report:    report,
 		})
 		if err != nil {
 			return err

@@ -35,8 +35,8 @@ type Boot struct {
 	Kernel          string
 	Initramfs       string
 	KernelArguments string
-	// BMCAuthorityFile holds the certificates that BMCs are verified with, if they aren't the system's.
-	BMCAuthorityFile string
+	// BMCCAFile holds the certificates that BMCs are verified with, if they aren't the system's.
+	BMCCAFile string
 }
 
 // Enroll creates a node. It sends nothing to the BMC.
@@ -189,7 +189,7 @@ func (r nodeRequest) driverInfo() map[string]any {
 		// Ironic never logs out, and a BMC allows only a few sessions.
 		set("redfish_auth_type", "basic")
 	}
-	set("redfish_verify_ca", r.Boot.BMCAuthorityFile)
+	set("redfish_verify_ca", r.Boot.BMCCAFile)
 	if access.DisableCertificateVerification {
 		info["redfish_verify_ca"] = false
 	}

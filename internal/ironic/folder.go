@@ -54,7 +54,7 @@ func (s *Service) writeFolder() error {
 	for name, content := range map[string][]byte{
 		configFile:     config,
 		"htpasswd":     fmt.Appendf(nil, "%s:%s\n", s.endpoint.Username, hash),
-		bmcCAFile:      []byte(s.settings.BMCAuthority),
+		bmcCAFile:      []byte(s.settings.BMCCA),
 		unusedBootFile: []byte(standIn()),
 	} {
 		err = errors.Join(err, secret.WriteFile(s.path(name), content))
@@ -95,8 +95,8 @@ func (s *Service) emptyDatabase() error {
 func (s *Service) Localize(boot Boot) Boot {
 	boot.Kernel = "file://" + s.path(unusedBootFile)
 	boot.Initramfs = boot.Kernel
-	if s.settings.BMCAuthority != "" {
-		boot.BMCAuthorityFile = s.path(bmcCAFile)
+	if s.settings.BMCCA != "" {
+		boot.BMCCAFile = s.path(bmcCAFile)
 	}
 	return boot
 }

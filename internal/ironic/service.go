@@ -68,9 +68,9 @@ type Settings struct {
 	AgentLogs string
 	InstallID string
 	// PublicURL and MediaURL are the daemon's ports, as hosts reach them.
-	PublicURL    string
-	MediaURL     string
-	BMCAuthority string
+	PublicURL string
+	MediaURL  string
+	BMCCA     string
 	// Report, if set, is told whenever Ironic is starting, and what has gone wrong with that.
 	Report func(Wait)
 }
@@ -147,16 +147,12 @@ func (s *Service) startWithRetries(ctx context.Context) (*instance, error) {
 	attempt := func() (*instance, error) {
 		running, err := s.start(ctx)
 		switch {
-		case err == nil:
-			return running, nil
-		case !s.lacksDellPower && saysLacksDellPower(err):
-			s.lacksDellPower = true
-			return nil, err
-		case errors.Is(err, errCrashLoop), errors.Is(err, errStartTimeout):
+		case errors.Is(err, errStartTimeout):
 			return nil, backoff.Permanent(err)
-		default:
-			return nil, err
+		case err != nil && saysLacksDellPower(err):
+			s.lacksDellPower = true
 		}
+		return running, err
 	}
 	failed := func(err error, _ time.Duration) {
 		s.log.Warn("starting Ironic again", zap.Error(err))

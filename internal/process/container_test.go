@@ -94,7 +94,8 @@ func TestTwoInstallsOnOneMachineHaveContainersOfTheirOwn(t *testing.T) {
 func TestContainerImageIsNeverReadAsAFlag(t *testing.T) {
 	container := ironicIn("/state")
 	container.Image = "--privileged"
-	if line := strings.Join(container.asOurChild().Args, " "); !strings.HasSuffix(line, " -- --privileged --config-file f") {
+	line := strings.Join(container.asOurChild().Args, " ")
+	if !strings.HasSuffix(line, " -- --privileged --config-file f") {
 		t.Fatal(line)
 	}
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/component"
@@ -30,6 +31,10 @@ func TestIronicClearsADellsPendingJobAndBootsItByIDRACVirtualMedia(t *testing.T)
 	}
 	r.AwaitDone()
 	r.ExpectInstalled()
+	// Each version of Ironic logs requests under another name, and our polls would drown the log.
+	if log := must.Read(t, filepath.Join(r.StateDir, "ironic.log")); strings.Contains(log, "GET /v1/nodes") {
+		t.Errorf("Ironic logs our polls:\n%s", log)
+	}
 }
 
 // withoutDellPower starts Ironic as a release that has dropped the deprecated power interface.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab/component"
@@ -35,4 +36,20 @@ func TestAnIronicThatCannotStartIsReportedWithItsLastException(t *testing.T) {
 		t.Errorf("these still run: %v", left)
 	}
 	r.Must(r.Host("m0").CheckUntouched())
+}
+
+func TestAnIronicThatStartsSlowlyIsReportedAndWaitedFor(t *testing.T) {
+	t.Parallel()
+	gate := filepath.Join(t.TempDir(), "gate")
+	must.Succeed(t, syscall.Mkfifo(gate, 0o600))
+	r := withAlteredIronic(t, rig.Hosts(1, 0), fmt.Sprintf("read -r _ <'%s'", gate))
+	r.Serve()
+	r.AwaitStatus("the slow start to be named", func(status rig.Status) bool {
+		return strings.Contains(status.JSON, `"ironic-start-slow"`)
+	})
+	must.Write(t, gate, "\n")
+	r.Await("Ironic to be ready", func() bool { return strings.Contains(r.Log(), "Ironic is ready") })
+	if strings.Contains(r.Log(), "starting Ironic again") {
+		t.Error("the slow start was given up")
+	}
 }

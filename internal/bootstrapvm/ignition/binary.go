@@ -35,11 +35,16 @@ func ReadBinary(path, architecture string) (binary Binary, err error) {
 	}
 	defer file.Close()
 	if err := checkProgram(file, architecture); err != nil {
-		return Binary{}, fmt.Errorf("%s %w; pass --binary with a static metalstrap for %s, as 'make dist' builds", path, err, architecture)
+		return Binary{}, fmt.Errorf("%s %w; pass --binary with a static metalstrap for %s, as 'make dist' builds",
+			path, err, architecture)
 	}
 	short, long := sha256.New(), sha512.New()
 	_, err = io.Copy(io.MultiWriter(short, long), file)
-	return Binary{Path: path, SHA256: fmt.Sprintf("%x", short.Sum(nil)), sha512: fmt.Sprintf("sha512-%x", long.Sum(nil))}, err
+	return Binary{
+		Path:   path,
+		SHA256: fmt.Sprintf("%x", short.Sum(nil)),
+		sha512: fmt.Sprintf("sha512-%x", long.Sum(nil)),
+	}, err
 }
 
 func checkProgram(file io.ReaderAt, architecture string) error {

@@ -38,7 +38,7 @@ type Result struct {
 	Removed []string
 	// Network is what the VM must have.
 	Network Network
-	// HasJournal says that the VM goes on from an earlier run.
+	// HasJournal says that the VM resumes from an earlier run.
 	HasJournal bool
 }
 

@@ -46,9 +46,11 @@ func TestTheJournalGoesAlong(t *testing.T) {
 }
 
 func TestSettings(t *testing.T) {
-	o := options(t, stockIgnition(stock.Options{StaticAddress: "127.1.0.9/20", Files: map[string]string{stockKubeconfig: ""}}), "loadBalancer: {type: UserManaged}")
+	bootstrap := stock.Options{StaticAddress: "127.1.0.9/20", Files: map[string]string{stockKubeconfig: ""}}
+	o := options(t, stockIgnition(bootstrap), "loadBalancer: {type: UserManaged}")
 	_, output := build(t, o)
-	must.Contain(t, output.read(t, settingsFile), `METALSTRAP_KUBECONFIG="`+stockKubeconfig, `METALSTRAP_ADVERTISE_ADDRESS="127.1.0.9"`,
+	must.Contain(t, output.read(t, settingsFile),
+		`METALSTRAP_KUBECONFIG="`+stockKubeconfig, `METALSTRAP_ADVERTISE_ADDRESS="127.1.0.9"`,
 		`METALSTRAP_PROVISIONING_MAC="`+stock.ProvisioningMAC, `METALSTRAP_REMOTE_STATUS_LISTEN=":6191"`)
 
 	for want, flags := range map[string]map[string]string{
@@ -80,10 +82,12 @@ func TestNetwork(t *testing.T) {
 		must.Contain(t, output.read(t, unmanagedConf), "match-device=mac:"+stock.ProvisioningMAC+"\nmanaged=0")
 	})
 	t.Run("from the config", func(t *testing.T) {
-		result, output := build(t, options(t, "", "bootstrapExternalStaticIP: 127.1.0.9", "bootstrapExternalStaticGateway: 127.1.0.1"))
-		must.Contain(t, output.read(t, ourKeyfile), "mac-address="+result.Network.ExternalMAC, "address1=127.1.0.9/20\ngateway=127.1.0.1\n")
+		o := options(t, "", "bootstrapExternalStaticIP: 127.1.0.9", "bootstrapExternalStaticGateway: 127.1.0.1")
+		result, output := build(t, o)
+		must.Contain(t, output.read(t, ourKeyfile),
+			"mac-address="+result.Network.ExternalMAC, "address1=127.1.0.9/20\ngateway=127.1.0.1\n")
 	})
-	t.Run("with no provisioning network, the stock MAC is the external NIC's, which must stay managed", func(t *testing.T) {
+	t.Run("with no provisioning network, the external NIC stays managed", func(t *testing.T) {
 		result, output := build(t, options(t, static, "provisioningNetwork: Disabled"))
 		if result.Network.ProvisioningMAC != "" || output.file(unmanagedConf) != nil {
 			t.Errorf("got %v", result.Network)
@@ -111,7 +115,10 @@ func TestBinary(t *testing.T) {
 	if _, output := build(t, o); output.read(t, BinaryPath) != string(program) {
 		t.Error("the embedded binary differs")
 	}
-	for address, want := range map[string]string{"files.test/metalstrap": "must start with", "http://u:p@files.test/": "can't hold a password"} {
+	for address, want := range map[string]string{
+		"files.test/metalstrap":  "must start with",
+		"http://u:p@files.test/": "can't hold a password",
+	} {
 		o.Binary.URL = address
 		_, err := Build(o)
 		wantError(t, err, want)

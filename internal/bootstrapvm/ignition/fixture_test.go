@@ -33,8 +33,10 @@ platform:
     apiVIPs: [127.1.0.5]
     ingressVIPs: [127.1.0.6]
     hosts:
-    - {name: m0, role: master, bootMACAddress: "` + masterMAC + `", bmc: {address: "redfish-virtualmedia://127.0.0.1:1", username: u, password: p}}
-    - {name: w0, role: worker, bootMACAddress: "` + workerMAC + `", bmc: {address: "redfish-virtualmedia://127.0.0.1:2", username: u, password: p}}
+    - {name: m0, role: master, bootMACAddress: "` + masterMAC + `",
+       bmc: {address: "redfish-virtualmedia://127.0.0.1:1", username: u, password: p}}
+    - {name: w0, role: worker, bootMACAddress: "` + workerMAC + `",
+       bmc: {address: "redfish-virtualmedia://127.0.0.1:2", username: u, password: p}}
 `
 
 func stockIgnition(o stock.Options) string {

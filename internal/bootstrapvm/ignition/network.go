@@ -72,7 +72,8 @@ func expectedNetwork(doc document, directory *installconfig.Directory) (Network,
 		agree("bootstrapExternalStaticIP", given.StaticIP, n.StaticIP))
 	provisioning := directory.Config.Provisioning
 	if provisioning.Mode != installconfig.Disabled {
-		n.ProvisioningMAC = cmp.Or(found.ProvisioningMAC, given.ProvisioningMAC, derivedMAC(directory.InfraID, "provisioning"))
+		derived := derivedMAC(directory.InfraID, "provisioning")
+		n.ProvisioningMAC = cmp.Or(found.ProvisioningMAC, given.ProvisioningMAC, derived)
 		err = errors.Join(err, agree("provisioningMACAddress", given.ProvisioningMAC, n.ProvisioningMAC))
 	} else if provisioning.BootstrapIP != n.StaticIP {
 		n.ExtraIP = provisioning.BootstrapIP

@@ -53,7 +53,8 @@ func TestTheStaticAddressIsAdvertisedUnlessTheUserNamesAnother(t *testing.T) {
 
 func TestAProvisioningIPThatIsTheStaticAddressNeedsNoSecondProfile(t *testing.T) {
 	bootstrap := stockIgnition(stock.Options{StaticAddress: "127.1.0.9/20"})
-	result, output := build(t, options(t, bootstrap, "provisioningNetwork: Disabled", "bootstrapProvisioningIP: 127.1.0.9"))
+	o := options(t, bootstrap, "provisioningNetwork: Disabled", "bootstrapProvisioningIP: 127.1.0.9")
+	result, output := build(t, o)
 	if result.Network.ExtraIP.IsValid() || output.file(ourKeyfile) != nil {
 		t.Errorf("got %v, and the keyfile %q", result.Network, output.read(t, ourKeyfile))
 	}

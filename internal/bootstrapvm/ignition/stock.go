@@ -12,10 +12,12 @@ import (
 
 // The stock provisioning stack, by name. Drop-ins and links go with their unit.
 var (
-	stockUnit = regexp.MustCompile(`^(ironic(-httpd|-dnsmasq|-ramdisk-logs|-inspector|-volume)?|image-customization|metal3-baremetal-operator|` +
-		`build-(ironic|metal3)-env|extract-machine-os|provisioning-interface|master-bmh-update|wait-iptables-init)\.(service|container|volume)(\.d)?$`)
+	stockUnit = regexp.MustCompile(`^(ironic(-httpd|-dnsmasq|-ramdisk-logs|-inspector|-volume)?|` +
+		`image-customization|metal3-baremetal-operator|build-(ironic|metal3)-env|extract-machine-os|` +
+		`provisioning-interface|master-bmh-update|wait-iptables-init)\.(service|container|volume)(\.d)?$`)
 	stockFile = regexp.MustCompile(`^(/etc/(ironic|ironic-network|metal3)\.env|/opt/metal3/auth/.*|/usr/local/bin/` +
-		`(build-(ironic|metal3)-env|dhcp-filter|extract-machine-os|master-bmh-update|prov-iptables|setup-image-data|start-provisioning-nic)\.sh)$`)
+		`(build-(ironic|metal3)-env|dhcp-filter|extract-machine-os|master-bmh-update|prov-iptables|` +
+		`setup-image-data|start-provisioning-nic)\.sh)$`)
 )
 
 // The signs of a stack that has other names.
@@ -23,7 +25,8 @@ var (
 	unitFolder   = regexp.MustCompile(`^/etc/(containers/systemd|systemd/(system|user)|kubernetes/manifests)/`)
 	scriptFolder = regexp.MustCompile(`^/(usr/local|var/usrlocal)/s?bin/`)
 	suspectName  = regexp.MustCompile(`(?i)ironic|metal3|baremetal-operator|\bbmh\b`)
-	suspectUnit  = regexp.MustCompile(`(?im)^[\s-]*(Exec\w*|Image|Requires|Requisite|BindsTo|Wants|Upholds)\s*[=:].*(ironic|metal3-|baremetal-operator)`)
+	suspectUnit  = regexp.MustCompile(`(?im)^[\s-]*(Exec\w*|Image|Requires|Requisite|BindsTo|Wants|Upholds)\s*[=:]` +
+		`.*(ironic|metal3-|baremetal-operator)`)
 	// Scripts that only gather logs name Ironic too.
 	suspectScript = regexp.MustCompile(`(?m)^[^#\n]*(runironic|image_for\s+["']?(ironic|baremetal-operator)|` +
 		`systemctl\s.*start\s.*(ironic|metal3-)|podman\s+run\s.*(ironic|baremetal-operator)|master-bmh-update\.done)`)
@@ -73,12 +76,13 @@ func (d document) checkNoOtherStack() error {
 		}
 	}
 	if len(suspects) > 0 {
-		return fmt.Errorf("it starts a provisioning stack that this metalstrap doesn't know, and two managers must never share a host: %s. "+
+		return fmt.Errorf("it starts a provisioning stack that this metalstrap doesn't know, "+
+			"and two managers must never share a host: %s. "+
 			"Use a metalstrap that knows this release, or take these out of the file", strings.Join(suspects, ", "))
 	}
 	if d.unit("bootkube.service") != nil && d.unit(progressUnit) == nil {
-		return errors.New("it has no " + progressUnit + ", so bootstrap-complete can't be held back until the hand-off is done. " +
-			"Use a metalstrap that knows this release")
+		return errors.New("it has no " + progressUnit + ", so bootstrap-complete can't be held back " +
+			"until the hand-off is done. Use a metalstrap that knows this release")
 	}
 	return nil
 }

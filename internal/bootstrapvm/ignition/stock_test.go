@@ -43,12 +43,16 @@ func TestTheStockStackGoesAndAllElseStays(t *testing.T) {
 }
 
 func TestItsOwnOutputChangesNothing(t *testing.T) {
-	usersDropIn := `{"ignition":{"version":"3.3.0"},"systemd":{"units":[{"name":"metalstrap.service","dropins":[{"name":"50-mine.conf","contents":"[Unit]"}]}]}}`
-	for name, input := range map[string]string{"stock": stockIgnition(stock.Options{}), "no bootstrap.ign": "{}", "a drop-in": usersDropIn} {
+	usersDropIn := `{"ignition":{"version":"3.3.0"},"systemd":{"units":[{"name":"metalstrap.service",
+		"dropins":[{"name":"50-mine.conf","contents":"[Unit]"}]}]}}`
+	for name, input := range map[string]string{
+		"stock": stockIgnition(stock.Options{}), "no bootstrap.ign": "{}", "a drop-in": usersDropIn,
+	} {
 		for _, disk := range []*Disk{nil, {Device: "/dev/vdb"}} {
 			o := options(t, input, "bootstrapExternalStaticIP: 127.1.0.9", "bootstrapExternalStaticGateway: 127.1.0.1")
 			path := o.Directory.BootstrapIgnition
-			if o.Disk = disk; input == "{}" {
+			o.Disk = disk
+			if input == "{}" {
 				o.Directory.BootstrapIgnition = ""
 			}
 			first, _ := build(t, o)
@@ -56,7 +60,8 @@ func TestItsOwnOutputChangesNothing(t *testing.T) {
 			o.Directory.BootstrapIgnition = path
 			second, _ := build(t, o)
 			if !bytes.Equal(first.Config, second.Config) || len(second.Removed) > 0 || first.Network != second.Network {
-				t.Errorf("%s: removed %v, and changed:\n%s", name, second.Removed, cmp.Diff(string(first.Config), string(second.Config)))
+				changes := cmp.Diff(string(first.Config), string(second.Config))
+				t.Errorf("%s: removed %v, and changed:\n%s", name, second.Removed, changes)
 			}
 			if input == usersDropIn {
 				must.Contain(t, string(second.Config), "50-mine.conf")
@@ -85,20 +90,25 @@ func TestASecondManagerIsRefused(t *testing.T) {
 	unit := func(name, text string) string {
 		return stockIgnition(stock.Options{Units: map[string]string{name: text}})
 	}
+	const (
+		pod     = "containers:\n- image: localhost/baremetal-operator"
+		raid    = "  raid: {hardwareRAIDVolumes: [{level: '1'}]}\n"
+		fetched = `{"path":"` + mine + `","contents":{"source":"http://127.0.0.1:1/"}}`
+	)
 	for want, input := range map[string]string{
 		"ironic-next.container":  file("/etc/containers/systemd/ironic-next.container", "[Container]"),
 		"deployer.container":     file("/etc/containers/systemd/deployer.container", "[Container]\nExec=/bin/runironic"),
-		"pod.yaml":               file("/etc/kubernetes/manifests/pod.yaml", "containers:\n- image: localhost/baremetal-operator"),
+		"pod.yaml":               file("/etc/kubernetes/manifests/pod.yaml", pod),
 		"startironic.sh":         file("/usr/local/bin/startironic.sh", ""),
 		"bootkube.sh":            file("/usr/local/bin/bootkube.sh", "podman run \\\n  localhost/ironic"),
 		"metal3-next.service":    unit("metal3-next.service", "[Service]"),
 		"waiter.service":         unit("waiter.service", "[Unit]\nRequires=ironic.service"),
 		"no progress.service":    strings.ReplaceAll(stockIgnition(stock.Options{}), "progress.service", "report.service"),
 		"points to another":      `{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"http://127.0.0.1:1/"}]}}}`,
-		"fetched at boot":        `{"ignition":{"version":"3.2.0"},"storage":{"files":[{"path":"` + mine + `","contents":{"source":"http://127.0.0.1:1/"}}]}}`,
+		"fetched at boot":        `{"ignition":{"version":"3.2.0"},"storage":{"files":[` + fetched + `]}}`,
 		"a file of its own":      file(mine, stock.Master("m0", masterMAC)+"---\nkind: Secret\n"),
 		"not valid YAML":         file(mine, "[kind: BareMetalHost"),
-		"RAID or firmware":       file(stock.HostManifest(0), stock.Master("m0", masterMAC)+"  raid: {hardwareRAIDVolumes: [{level: '1'}]}\n"),
+		"RAID or firmware":       file(stock.HostManifest(0), stock.Master("m0", masterMAC)+raid),
 		"not JSON at byte":       `{"ignition": s3cret}`,
 		"not an Ignition config": `[]`,
 		"Ignition of spec 3":     `{"ignition":{"version":"2.2.0"}}`,
@@ -126,7 +136,8 @@ func TestAControlPlaneManifestIsFoundInAnyForm(t *testing.T) {
 
 func FuzzBootstrapIgnition(f *testing.F) {
 	f.Add([]byte(stockIgnition(stock.Options{StaticAddress: "127.1.0.9/20"})))
-	f.Add([]byte(`{"ignition":{"version":"3.0.0"},"storage":null,"systemd":{"units":[{"name":"metalstrap.service","dropins":null}]}}`))
+	f.Add([]byte(`{"ignition":{"version":"3.0.0"},"storage":null,
+		"systemd":{"units":[{"name":"metalstrap.service","dropins":null}]}}`))
 	config, _ := installconfig.Parse([]byte(installConfig))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		doc, err := parse(text)

@@ -22,7 +22,9 @@ func Unpacked(t testing.TB, program, debianPackage string) string {
 	// A copy from before an upgrade of the machine's libraries may no longer start.
 	if exec.Command(path, "--version").Run() != nil {
 		must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		const script = `apt-get -qq download "$1"; dpkg-deb --fsys-tarfile ./*.deb | tar -x "./usr/bin/$2"; mv "usr/bin/$2" "$3"`
+		const script = `apt-get -qq download "$1"
+			dpkg-deb --fsys-tarfile ./*.deb | tar -x "./usr/bin/$2"
+			mv "usr/bin/$2" "$3"`
 		unpack := exec.CommandContext(t.Context(), "sh", "-ec", script, "sh", debianPackage, program, path)
 		unpack.Dir = t.TempDir()
 		must.Output(t, unpack)
