@@ -32,23 +32,30 @@ func TestRealIgnitionAppliesTheOutput(t *testing.T) {
 	must.Contain(t, stdout, "ironic.container", "master-bmh-update.service", "(BareMetalHost m0)")
 	root := applied(t, config)
 
-	must.Contain(t, must.Run(t, root+"/usr/local/bin/metalstrap", "validate", "--dir", root+"/etc/metalstrap"), "The config is valid")
+	verdict := must.Run(t, root+"/usr/local/bin/metalstrap", "validate", "--dir", root+"/etc/metalstrap")
+	must.Contain(t, verdict, "The config is valid")
 	wantMode(t, root+"/etc/metalstrap", 0o700)
 	wantMode(t, root+"/etc/metalstrap/install-config.yaml", 0o600)
 	must.Contain(t, must.Read(t, root+stock.HostManifest(1)), "name: w0")
-	for _, path := range []string{stock.HostManifest(0), "/etc/containers/systemd/ironic.container", "/etc/systemd/system/master-bmh-update.service"} {
+	for _, path := range []string{
+		stock.HostManifest(0), "/etc/containers/systemd/ironic.container", "/etc/systemd/system/master-bmh-update.service",
+	} {
 		if _, err := os.Stat(root + path); err == nil {
 			t.Errorf("%s is still there", path)
 		}
 	}
 	firstboot.ExpectSoundUnits(t, root, "metalstrap.service", "metalstrap-firewall.service", "progress.service")
 	must.Run(t, "systemctl", "--root", root, "preset-all")
-	for _, link := range []string{"multi-user.target.wants/metalstrap.service", "metalstrap.service.wants/metalstrap-firewall.service"} {
+	for _, link := range []string{
+		"multi-user.target.wants/metalstrap.service", "metalstrap.service.wants/metalstrap-firewall.service",
+	} {
 		if _, err := os.Lstat(root + "/etc/systemd/system/" + link); err != nil {
 			t.Error(err)
 		}
 	}
-	must.Contain(t, must.Run(t, "systemd-analyze", "security", "--offline=true", "--threshold=30", "--root", root, "metalstrap.service"), "exposure level")
+	score := must.Run(t, "systemd-analyze", "security", "--offline=true", "--threshold=30", "--root", root,
+		"metalstrap.service")
+	must.Contain(t, score, "exposure level")
 }
 
 func TestABinaryFromAURLIsCheckedByItsHash(t *testing.T) {
@@ -74,11 +81,14 @@ func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {
 	const stream = "http://me:canary@127.0.0.1:1/a b?c=\"$HOME\"&d=`id`&e=%25n\\'#"
 	r := stockRig(t)
 	r.Must(r.WriteFile("login", "me:canary"))
-	config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t), "--stream", stream, "--", "--wipe-all-disks", "--boot-timeout", "45m",
-		"--advertise-address", "127.0.0.9", "--advertise-address", "::1", "--ironic-url", "http://127.0.0.1:1", "--ironic-credentials", r.Dir+"/login")
+	config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t), "--stream", stream, "--",
+		"--wipe-all-disks", "--boot-timeout", "45m", "--advertise-address", "127.0.0.9", "--advertise-address", "::1",
+		"--ironic-url", "http://127.0.0.1:1", "--ironic-credentials", r.Dir+"/login")
 	root := applied(t, config)
-	must.Contain(t, must.Run(t, "sh", sourced(root, "env")...), "METALSTRAP_STREAM="+stream+"\n", "METALSTRAP_WIPE_ALL_DISKS=true\n",
-		"METALSTRAP_BOOT_TIMEOUT=45m0s\n", "METALSTRAP_ADVERTISE_ADDRESS=127.0.0.9,::1\n", "METALSTRAP_RELEASE_IMAGE="+r.Depot.ReleaseImage+"\n",
+	must.Contain(t, must.Run(t, "sh", sourced(root, "env")...),
+		"METALSTRAP_STREAM="+stream+"\n", "METALSTRAP_WIPE_ALL_DISKS=true\n",
+		"METALSTRAP_BOOT_TIMEOUT=45m0s\n", "METALSTRAP_ADVERTISE_ADDRESS=127.0.0.9,::1\n",
+		"METALSTRAP_RELEASE_IMAGE="+r.Depot.ReleaseImage+"\n",
 		"METALSTRAP_IRONIC_CREDENTIALS=/etc/metalstrap/ironic-credentials\n")
 	wantMode(t, root+"/etc/metalstrap/ironic-credentials", 0o600)
 	if strings.Contains(must.Read(t, config), "canary") {
@@ -113,7 +123,8 @@ func TestBadInputWritesNothing(t *testing.T) {
 		"no such file":          {"--output", r.Root + "/missing/out.ign"},
 	} {
 		result := r.Run(append([]string{"ignition", "--binary", binary, "--output", r.Root + "/out.ign"}, args...)...)
-		if _, err := os.Stat(r.Root + "/out.ign"); result.ExitCode != 2 || !strings.Contains(result.Stderr, want) || err == nil {
+		_, err := os.Stat(r.Root + "/out.ign")
+		if result.ExitCode != 2 || !strings.Contains(result.Stderr, want) || err == nil {
 			t.Errorf("%q: want exit code 2, %q and no file; got %s", args, want, result)
 		}
 	}
@@ -124,14 +135,16 @@ func TestTheFirewallOpensEachPortOnce(t *testing.T) {
 		r := stockRig(t)
 		r.Edit = func(config rig.Object) { rig.Platform(config)["provisioningNetwork"] = "Managed" }
 		r.Must(r.WriteConfig())
-		config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t), "--", "--media-port", "8080", "--virtual-media-https")
+		config, _ := writeIgnition(t, r, "--binary", rig.EmptyBinary(t), "--",
+			"--media-port", "8080", "--virtual-media-https")
 		root := applied(t, config)
 		for range 2 {
 			must.Run(t, "sh", sourced(root, `"$0/usr/local/bin/metalstrap-open-ports"`)...)
 		}
 		for _, program := range []string{"iptables", "ip6tables"} {
 			rules := must.Run(t, program, "--list-rules", "INPUT")
-			must.Contain(t, rules, "tcp --dport 8080 ", "tcp --dport 6183 ", "tcp --dport 6385 ", "tcp --dport 6191 ", "udp --dport 67 ", "udp --dport 69 ", "udp --dport 547 ")
+			must.Contain(t, rules, "tcp --dport 8080 ", "tcp --dport 6183 ", "tcp --dport 6385 ", "tcp --dport 6191 ",
+				"udp --dport 67 ", "udp --dport 69 ", "udp --dport 547 ")
 			if count := strings.Count(rules, "-j ACCEPT"); count != 7 {
 				t.Errorf("%s has %d rules:\n%s", program, count, rules)
 			}

@@ -33,7 +33,10 @@ func TestAPackedConfigTakesTheBinaryAndTheCacheFromADisk(t *testing.T) {
 	must.Succeed(t, err)
 	must.Write(t, r.Root+"/packed.ign", string(result.Packed()))
 	root := applied(t, r.Root+"/packed.ign")
-	readDisk := []string{root + "/usr/local/bin/metalstrap-read-disk", disk, root + "/etc/metalstrap/disk.sha256", root + "/usr/local/bin", root + "/cache"}
+	readDisk := []string{
+		root + "/usr/local/bin/metalstrap-read-disk",
+		disk, root + "/etc/metalstrap/disk.sha256", root + "/usr/local/bin", root + "/cache",
+	}
 
 	must.Write(t, disk+"/cache/entries/listed.json", "damaged")
 	output, _ := exec.Command("sh", readDisk...).CombinedOutput()
@@ -46,7 +49,9 @@ func TestAPackedConfigTakesTheBinaryAndTheCacheFromADisk(t *testing.T) {
 	must.Run(t, "sh", readDisk...)
 	must.Run(t, "sh", readDisk...) // as after a reboot
 	wantMode(t, root+ignition.BinaryPath, 0o755)
-	must.Contain(t, must.Read(t, root+"/cache/entries/listed.json")+must.Read(t, root+"/cache/blobs/abc"), "contentcontent")
+	for _, name := range []string{"entries/listed.json", "blobs/abc"} {
+		must.Contain(t, must.Read(t, root+"/cache/"+name), "content")
+	}
 	if _, err := os.Stat(root + "/cache/entries/unlisted.json"); err == nil {
 		t.Error("a file with no sum was taken")
 	}

@@ -34,11 +34,13 @@ func startService(t *testing.T, r *rig.Test, root string) *service {
 	var stream syscall.Stat_t
 	must.Succeed(t, syscall.Fstat(int(log.Fd()), &stream))
 
-	kept := regexp.MustCompile(`CapabilityBoundingSet=(.*)`).FindStringSubmatch(must.Read(t, root+"/etc/systemd/system/metalstrap.service"))[1]
+	unit := must.Read(t, root+"/etc/systemd/system/metalstrap.service")
+	kept := regexp.MustCompile(`CapabilityBoundingSet=(.*)`).FindStringSubmatch(unit)[1]
 	capabilities := "-all" + strings.ToLower(strings.ReplaceAll(" "+kept, " CAP_", ",+"))
 	cmd := r.Command(t.Context())
 	cmd.Args = append([]string{"sh"}, sourced(root, fmt.Sprintf(`ulimit -c 0; umask 077
-		exec setpriv --no-new-privs --inh-caps -all --bounding-set %s %q serve --dir "$0/etc/metalstrap" --credentials-dir "$0$METALSTRAP_CREDENTIALS_DIR" \
+		exec setpriv --no-new-privs --inh-caps -all --bounding-set %s %q serve \
+			--dir "$0/etc/metalstrap" --credentials-dir "$0$METALSTRAP_CREDENTIALS_DIR" \
 			--remote-status-listen %s$METALSTRAP_REMOTE_STATUS_LISTEN`, capabilities, cmd.Path, r.VIP))...)
 	cmd.Path, cmd.Stdout, cmd.Stderr = "/bin/sh", log, log
 	cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+socket.LocalAddr().String(), "STATE_DIRECTORY="+root+"/var/lib/metalstrap",
@@ -67,7 +69,8 @@ func TestTheDeliveredDirectoryInstallsAHostAsAService(t *testing.T) {
 	daemon := startService(t, r, root)
 	daemon.await(t, "READY=1")
 
-	holdBack := regexp.MustCompile(`ExecStartPre=\S+ (.*)`).FindStringSubmatch(must.Read(t, root+"/etc/systemd/system/progress.service.d/10-metalstrap.conf"))[1]
+	dropIn := must.Read(t, root+"/etc/systemd/system/progress.service.d/10-metalstrap.conf")
+	holdBack := regexp.MustCompile(`ExecStartPre=\S+ (.*)`).FindStringSubmatch(dropIn)[1]
 	r.Run(strings.Fields(strings.ReplaceAll(holdBack, " /", " "+root+"/"))...).Expect(t, 0)
 	must.Contain(t, r.Run("status", "--json", "--remote", r.VIP).Stdout, `"done"`)
 	daemon.await(t, "WATCHDOG=1\nSTATUS=done, 1 of 1 hosts installed")
@@ -79,13 +82,15 @@ func TestTheDeliveredDirectoryInstallsAHostAsAService(t *testing.T) {
 	}
 
 	must.Succeed(t, daemon.Process.Signal(syscall.SIGABRT))
-	if _ = daemon.Wait(); daemon.ProcessState.Exited() {
+	_ = daemon.Wait()
+	if daemon.ProcessState.Exited() {
 		t.Errorf("the watchdog's signal gave %s, and the unit may take that for bad input", daemon.ProcessState)
 	}
 
 	must.Write(t, root+"/etc/metalstrap/master.ign", "not JSON")
 	daemon = startService(t, r, root)
-	if _ = daemon.Wait(); daemon.ProcessState.ExitCode() != 2 {
+	_ = daemon.Wait()
+	if daemon.ProcessState.ExitCode() != 2 {
 		t.Errorf("bad input gave %s", daemon.ProcessState)
 	}
 	must.Contain(t, must.Read(t, daemon.log), "<3>"+root+"/etc/metalstrap/master.ign is not JSON")

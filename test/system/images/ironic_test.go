@@ -32,7 +32,9 @@ func TestIronicsImageReachesPodmanByEachRoute(t *testing.T) {
 	image := inDockerFormat(depot.NewImage("x86_64", depot.Files{"etc/os-release": []byte("ID=lab\n")}))
 	r.Must(r.Depot.PublishIronic(image, source))
 	r.Env = []string{"PATH=" + engine.Bin + ":/usr/sbin:/usr/bin"}
-	serve := func(args ...string) rig.Result { return r.Run(append([]string{"serve", "--exit-when-done"}, args...)...) }
+	serve := func(args ...string) rig.Result {
+		return r.Run(append([]string{"serve", "--exit-when-done"}, args...)...)
+	}
 	const notInImage = "executable file not found"
 
 	expect(t, serve(), 1, "Ironic's image can't be pulled", "--release-image")
