@@ -38,9 +38,10 @@ const (
 // beside "iDRAC IP", a plain "IP" is the server's own.
 var titleRules = []struct {
 	field   field
-	pattern *regexp.Regexp
+	matches func(cell string) bool
 }{
 	{addressField, title(bmcWord + `+|` + ofBMC(`(`+addressWord+`|`+hostWord+`)+`))},
+	{addressField, mentionsBMCAddress},
 	{addressField, title(managementWord + addressWord + `+`)},
 	{addressField, title(addressWord + `+`)},
 	{usernameField, title(ofBMC(usernameWord))},
@@ -58,8 +59,22 @@ var titleRules = []struct {
 // hostTitle is the title of the BMC's address in a list that has no better one: host,user,password.
 var hostTitle = title(hostWord)
 
-func title(pattern string) *regexp.Regexp {
-	return regexp.MustCompile(`^(` + pattern + `)(optional|required)?$`)
+func title(pattern string) func(cell string) bool {
+	whole := regexp.MustCompile(`^(` + pattern + `)(optional|required)?$`)
+	return func(cell string) bool { return whole.MatchString(squashed(cell)) }
+}
+
+var (
+	anyBMCWord     = regexp.MustCompile(`(?i)\b` + bmcWord + `\d*\b`)
+	anyAddressWord = regexp.MustCompile(`(?i)\b` + addressWord + `\b`)
+	otherAddress   = regexp.MustCompile(`(?i)mac|mask|gateway|\bgw\b|subnet|dns|ntp|switch|range|mode|source|type`)
+)
+
+// mentionsBMCAddress takes a title with words of the site's own, such as "iLO IP (VLAN 20)". If it were passed over,
+// the column of the server's own address would be taken, and the BMC's password sent there.
+func mentionsBMCAddress(cell string) bool {
+	return strings.Contains(clean(cell), " ") && !strings.Contains(cell, "://") &&
+		anyBMCWord.MatchString(cell) && anyAddressWord.MatchString(cell) && !otherAddress.MatchString(cell)
 }
 
 func ofBMC(words string) string { return bmcName + words + `|` + words + bmcName }
@@ -83,8 +98,11 @@ type header struct {
 	candidates map[field][]int
 }
 
-// maxTitleRows is how far down the header may be.
-const maxTitleRows = 50
+const (
+	// maxTitleRows is how far down the header may be.
+	maxTitleRows  = 50
+	maxTitleBytes = 200
+)
 
 // findHeader returns the row that names the address and the most other fields. A title above it names fewer.
 func findHeader(records []record) (best header, found bool) {
@@ -101,13 +119,9 @@ func findHeader(records []record) (best header, found bool) {
 }
 
 func matchTitles(cells []string) map[field][]int {
-	var titles []string
-	for _, cell := range cells {
-		titles = append(titles, squashed(cell))
-	}
-	matching := func(pattern *regexp.Regexp) (places []int) {
-		for i, text := range titles {
-			if pattern.MatchString(text) {
+	matching := func(matches func(string) bool) (places []int) {
+		for i, cell := range cells {
+			if len(cell) <= maxTitleBytes && matches(cell) {
 				places = append(places, i)
 			}
 		}
@@ -115,16 +129,16 @@ func matchTitles(cells []string) map[field][]int {
 	}
 	candidates := map[field][]int{}
 	for _, rule := range titleRules {
-		if places := matching(rule.pattern); candidates[rule.field] == nil && places != nil {
+		if places := matching(rule.matches); candidates[rule.field] == nil && places != nil {
 			candidates[rule.field] = places
 		}
 	}
 	if hosts := matching(hostTitle); candidates[addressField] == nil && hosts != nil {
+		others := slices.Clone(cells)
 		for _, i := range hosts {
-			cells = slices.Clone(cells)
-			cells[i] = ""
+			others[i] = ""
 		}
-		candidates = matchTitles(cells)
+		candidates = matchTitles(others)
 		candidates[addressField] = hosts
 	}
 	return candidates

@@ -8,6 +8,8 @@ import (
 
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // describe reads a list, and gives each row as one line.
@@ -84,18 +86,30 @@ func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestShortLists(t *testing.T) {
 	for content, want := range map[string]string{
 		"BMCs of rack 4:\n192.0.2.1 # top\n\n# 192.0.2.3\nfd00::2\n": "192.0.2.1\nfd00::2",
-		"ilo5\nilo6\n":                           "ilo5\nilo6",
-		"BMC\n192.0.2.1\n":                       "192.0.2.1",
-		"host,user,pass,name\nb1.test,u,p,n 1\n": "b1.test|u|p|n-1",
-		"bmc,password\nb1, spaces stay \n":       "b1|| spaces stay ",
-		"bmc,password\nb1,\"a,\"\"b\"\"\"\n":     `b1||a,"b"`,
-		"bmc;password\nb1;a,b\"c\n":              `b1||a,b"c`,
-		"password,bmc\n#1,b1\n":                  "b1||#1",
-		"#,bmc\n#1,b1\n":                         "b1",
+		"ilo5\nilo6\n":                                  "ilo5\nilo6",
+		"BMC\n192.0.2.1\n":                              "192.0.2.1",
+		"host,user,pass,name\nb1.test,u,p,n 1\n":        "b1.test|u|p|n-1",
+		"bmc,password\nb1, spaces stay \n":              "b1|| spaces stay ",
+		"bmc,password\nb1,\"a,\"\"b\"\"\"\n":            `b1||a,"b"`,
+		"bmc;password\nb1;a,b\"c\n":                     `b1||a,b"c`,
+		"password,bmc\n#1,b1\n":                         "b1||#1",
+		"IP,iLO MAC address,iLO IP (VLAN 20)\nos,,b1\n": "b1",
+		"#,bmc\n#1,b1\n":                                "b1",
 	} {
 		if got, err := describe(content); got != want {
 			t.Errorf("%q: got %q, %v", content, got, err)
 		}
+	}
+}
+
+func TestANumberInAWorkbookKeepsItsDigits(t *testing.T) {
+	book := excelize.NewFile()
+	must.Succeed(t, book.SetSheetRow("Sheet1", "A1", &[]any{"bmc", "password"}))
+	must.Succeed(t, book.SetSheetRow("Sheet1", "A2", &[]any{"b1", 123456789012345}))
+	content, err := book.WriteToBuffer()
+	must.Succeed(t, err)
+	if got, err := describe(content.String()); got != "b1||123456789012345" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
