@@ -206,7 +206,8 @@ func TestADiskChoiceWorksOnceUncommented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	chosen := strings.Replace(string(text), `# rootDeviceHints: {serialNumber: "0`, `rootDeviceHints: {serialNumber: "0`, 1)
+	const second = `rootDeviceHints: {serialNumber: "0123"}`
+	chosen := strings.Replace(string(text), "# "+second, second, 1)
 	config, _ := installconfig.Parse([]byte(chosen))
 	if got := config.Hosts[0].DiskHints(); got.SerialNumber != "0123" {
 		t.Errorf("the hints are {%s} in:\n%s", got, chosen)

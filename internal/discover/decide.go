@@ -66,6 +66,7 @@ func Decide(facts Facts) Result {
 		}
 		if !s.Failed() {
 			s.decide(facts.Disk, owners)
+			s.checkMACIsFree(config.Hosts)
 		}
 	}
 	wanted := replicasFor(facts.Config, servers)

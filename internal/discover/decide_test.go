@@ -35,6 +35,10 @@ func TestNamesAndRoles(t *testing.T) {
 			"controlPlane: {replicas: 2}\n" + hostsKey + "    - {name: master-0, role: master, bmc: {address: other}}\n",
 			[]string{"b0", "b1"}, "master-1 master, worker-0 worker",
 		},
+		"a MAC that another BMC's host has": {
+			hostsKey + "    - {name: a, role: worker, bootMACAddress: '" + macOf(9, 0) + "', bmc: {address: other}}\n",
+			[]string{"b0,,," + macOf(9, 0)}, "master-0 master listed-mac-not-seen listed-mac-is-anothers",
+		},
 		"a name that another BMC has": {
 			hostsKey + "    - {name: a, role: master, bmc: {address: other}}\n", []string{"b0,a"}, "a master name-taken",
 		},

@@ -50,8 +50,6 @@ func (d Disk) String() string {
 const (
 	ssd = "SSD"
 	hdd = "HDD"
-	// smallestDisk holds CoreOS's boot partitions and the 8 GiB root that it insists on.
-	smallestDisk = 10 * humanize.GiByte
 )
 
 // disksOf lists the volumes and then the drives.
@@ -90,7 +88,7 @@ func volumeDisk(v bmc.Volume, drives []bmc.Drive) Disk {
 		}
 	}
 	disk.Kind = strings.Join(strings.Fields(v.RAIDType+" "+disk.media+" volume"), " ")
-	if v.SizeBytes > 0 && v.SizeBytes < smallestDisk {
+	if v.SizeBytes > 0 && v.SizeBytes < host.MinimumDiskSize {
 		disk.Unusable, disk.Hints = "too small", host.Hints{}
 	}
 	return disk
@@ -121,7 +119,7 @@ func driveDisk(d bmc.Drive, membersUnknown bool) Disk {
 		disk.Unusable = "on USB"
 	case slices.Contains([]string{"StandbyOffline", "StandbySpare", "UnavailableOffline", "Disabled"}, d.State):
 		disk.Unusable = "not passed on to the OS (" + d.State + ")"
-	case d.SizeBytes > 0 && d.SizeBytes < smallestDisk:
+	case d.SizeBytes > 0 && d.SizeBytes < host.MinimumDiskSize:
 		disk.Unusable = "too small"
 	case membersUnknown && d.OnRAIDController:
 		// It may be a member of the volume whose members the BMC doesn't name.

@@ -17,7 +17,7 @@ const (
 	ListedMACIsTheBMCs finding.Cause = "listed-mac-is-the-bmcs"
 	// ListedMACNotSeen means that the BMC doesn't show the list's MAC, which was used all the same.
 	ListedMACNotSeen finding.Cause = "listed-mac-not-seen"
-	// ListedMACIsAnothers means that the list's MAC is on the server of another row, so a row has slipped.
+	// ListedMACIsAnothers means that the list's MAC belongs to another row's server, or to another host.
 	ListedMACIsAnothers finding.Cause = "listed-mac-is-anothers"
 )
 

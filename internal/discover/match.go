@@ -43,7 +43,7 @@ func isSameServer(a, b bmc.Survey) bool {
 }
 
 // matchConfig finds the servers that the config has already, and returns its other hosts. The surest sign goes
-// first: the BMC's address, then the boot MAC, and then the name of an entry that has no BMC yet.
+// first: the BMC's address, then the boot MAC, and then what the list says of an entry that has no BMC yet.
 func matchConfig(servers []*server, inConfig []host.Host) (others []host.Host) {
 	others = slices.Clone(inConfig)
 	for _, matches := range []func(*server, host.Host) bool{hasAddress, hasBootMAC, awaitsBMC} {
@@ -68,13 +68,24 @@ func hasAddress(s *server, h host.Host) bool {
 	return h.BMC.Address.Family != "" && address.MayBe(h.BMC.Address)
 }
 
+// hasBootMAC goes by the BMC's word alone. A MAC in the list may have slipped a row.
 func hasBootMAC(s *server, h host.Host) bool {
 	_, found := s.survey.NIC(h.BootMAC)
-	return found || h.BootMAC != "" && h.BootMAC == s.listedMAC
+	return found
 }
 
 func awaitsBMC(s *server, h host.Host) bool {
-	return h.BMC.Address.Family == "" && h.Name != "" && h.Name == s.listedName
+	return h.BMC.Address.Family == "" &&
+		(h.Name != "" && h.Name == s.listedName || h.BootMAC != "" && h.BootMAC == s.listedMAC)
+}
+
+// checkMACIsFree refuses a MAC of the list that the config gives to a host with another BMC.
+func (s *server) checkMACIsFree(inConfig []host.Host) {
+	i := slices.IndexFunc(inConfig, func(h host.Host) bool { return h.BootMAC == s.BootMAC })
+	if s.BootMAC != "" && s.existing.BootMAC == "" && i >= 0 {
+		s.note(failure(checkBootMAC, ListedMACIsAnothers, "the config gives the MAC %s to %s, which has another BMC; "+
+			"correct the MAC or the BMC's address", s.BootMAC, inConfig[i].Name))
+	}
 }
 
 // keepConfig takes over what the config says of a server, and points out where the list says otherwise.

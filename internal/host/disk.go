@@ -15,9 +15,9 @@ import (
 
 const (
 	gibibyte = 1 << 30
-	// smallestDisk holds CoreOS's boot partitions and the 8 GiB root that it insists on.
-	smallestDisk = 10 * gibibyte
-	byPathPrefix = "/dev/disk/by-path/"
+	// MinimumDiskSize holds CoreOS's boot partitions and the 8 GiB root that it insists on.
+	MinimumDiskSize = 10 * gibibyte
+	byPathPrefix    = "/dev/disk/by-path/"
 	// shortWWN is the length of a WWN without its vendor extension: 0x and 16 digits.
 	shortWWN = 18
 )
@@ -141,9 +141,9 @@ func ChooseDisk(hints Hints, disks []Disk) (Target, error) {
 		problem = fmt.Sprintf("the host has %d disks and no rootDeviceHints", len(found))
 	case len(found) > 1:
 		problem = fmt.Sprintf("%d disks match the root device hints {%s}", len(found), hints)
-	case found[0].SizeBytes < smallestDisk:
+	case found[0].SizeBytes < MinimumDiskSize:
 		problem = fmt.Sprintf("%s is too small: it has %s, and CoreOS needs %s",
-			found[0].Name, found[0].sizeText(), humanize.IBytes(smallestDisk))
+			found[0].Name, found[0].sizeText(), humanize.IBytes(MinimumDiskSize))
 	default:
 		return Target{Disk: found[0], ChosenBy: hints, Pin: pin(hints, found[0], disks)}, nil
 	}

@@ -25,7 +25,8 @@ func (d *demo) showResult() error {
 	faults = errors.Join(faults, table.Flush())
 
 	files, err := os.ReadDir(d.recordsDir())
-	fmt.Fprintf(d.out, "\nThe demo has no cluster, so the %d files of its records are in\n  %s\n", len(files), d.recordsDir())
+	fmt.Fprintf(d.out, "\nThe demo has no cluster, so the %d files of its records are in\n", len(files))
+	fmt.Fprintln(d.out, " ", d.recordsDir())
 	return errors.Join(faults, err)
 }
 

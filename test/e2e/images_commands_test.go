@@ -14,8 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/metalstrap/metalstrap/test/lab/depot"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -159,15 +157,7 @@ func TestASecondProcessWaitsAndResumesWhenTheFirstIsKilled(t *testing.T) {
 func TestImagesFetchDrawsBarsOnATerminal(t *testing.T) {
 	t.Parallel()
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0)})
-	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	r.Must(err)
-	defer screen.Close()
-	r.Must(unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	r.Must(unix.IoctlSetWinsize(int(screen.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 80}))
-	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
-	r.Must(err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	r.Must(err)
+	screen, terminal := r.OpenTerminal()
 
 	r.Depot.Mirror.Inject(depot.Fault{DropAfter: 1000})
 	cmd := r.Command(t.Context(), "images", "fetch", "--only", "iso,agent")
