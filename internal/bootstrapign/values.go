@@ -20,7 +20,7 @@ const (
 var (
 	releaseLine = regexp.MustCompile(`(?m)^\s*(?:export\s+)?RELEASE_IMAGE=["']?([^\s"'$]+)`)
 	macLine     = regexp.MustCompile(`(?m)^Environment=.*\bPROVISIONING_MAC="?([[:xdigit:]:-]+)`)
-	keyfileLine = regexp.MustCompile(`(?m)^(address|addresses|address1|gateway|dns)=([[:xdigit:].:/]+)`)
+	keyfileLine = regexp.MustCompile(`(?m)^(address|addresses|address1|gateway|dns)=([[:xdigit:].:/]*)`)
 )
 
 // ReleaseImage returns the reference of the release that the file was made for.
@@ -75,6 +75,8 @@ func MACInUnits(units []string) (string, error) {
 type StaticNetwork struct {
 	Address      netip.Prefix
 	Gateway, DNS netip.Addr
+	// EmptyGateway means that the keyfile has the key with no value, for which NetworkManager refuses all of it.
+	EmptyGateway bool
 }
 
 // StaticNetwork reads the keyfile that openshift-install makes from the bootstrapExternalStatic fields.
@@ -85,6 +87,7 @@ func (f *File) StaticNetwork() (StaticNetwork, error) {
 		switch key, value := line[1], line[2]; key {
 		case "gateway":
 			network.Gateway, _ = netip.ParseAddr(value)
+			network.EmptyGateway = value == ""
 		case "dns":
 			network.DNS, _ = netip.ParseAddr(value)
 		default:

@@ -55,6 +55,11 @@ func (d *Directory) checkBootstrapNetwork(releaseImage string) Problems {
 	if !vm.DNS.IsValid() {
 		report(BootstrapNoDNS, allOf(needsDNS), "DNS server", "bootstrapExternalStaticDNS")
 	}
+	if vm.EmptyGateway {
+		return append(problems, problemAt(d.places.staticIP, Error, BootstrapNoGateway, "bootstrap.ign gives the VM an "+
+			"empty gateway, for which NetworkManager refuses its whole static profile; "+
+			"set bootstrapExternalStaticGateway, and create the Ignition configs again")...)
+	}
 	if !vm.Gateway.IsValid() {
 		report(BootstrapNoGateway, allOf(needsGateway), "default route", "bootstrapExternalStaticGateway")
 	}

@@ -137,6 +137,13 @@ func TestAStaticVMMustReachItsRegistry(t *testing.T) {
 			f.StaticAddress, f.StaticDNS, f.StaticGateway, f.ReleaseImage = "192.0.2.9/24", dns, gateway, release
 		}
 	}
+	configOnly := func(dns, release, more string) func(*folder) {
+		return func(f *folder) {
+			vm("", "", release, more)(f)
+			f.editConfig("    apiVIPs", "    bootstrapExternalStaticDNS: "+dns+"\n    apiVIPs")
+			f.StaticAddress = ""
+		}
+	}
 	const named, router, resolver = "quay.io/ocp/release:5", "192.0.2.1", "192.0.2.53"
 	const mirror = "imageDigestSources: [{source: quay.io/ocp, mirrors: ['192.0.2.8:5000/ocp']}]"
 	expectOutcomes(t, []outcome{
@@ -156,10 +163,11 @@ func TestAStaticVMMustReachItsRegistry(t *testing.T) {
 				"    bootstrapExternalStaticGateway: 192.0.2.1\n    apiVIPs")
 			f.files["bootstrap.ign"], f.check.ReleaseImage = "", named
 		}, "error bootstrap-no-dns: line 17"},
-		{"no gateway", vm(resolver, "", named, ""), "error bootstrap-no-gateway: set bootstrapExternalStaticGateway"},
-		{"a distant resolver", vm("203.0.113.53", "", "mirror.test/ocp:5", ""), "error bootstrap-no-gateway"},
-		{"a distant registry", vm(resolver, "", "203.0.113.8/ocp:5", ""), "error bootstrap-no-gateway"},
-		{"all on one network", vm(resolver, "", named, mirror), "warning bootstrap-no-gateway"},
+		{"an empty gateway", vm(resolver, "", named, mirror), "error bootstrap-no-gateway: NetworkManager refuses"},
+		{"no gateway", configOnly(resolver, named, ""), "error bootstrap-no-gateway: set bootstrapExternalStaticGateway"},
+		{"a distant resolver", configOnly("203.0.113.53", "mirror.test/ocp:5", ""), "error bootstrap-no-gateway"},
+		{"a distant registry", configOnly(resolver, "203.0.113.8/ocp:5", ""), "error bootstrap-no-gateway"},
+		{"all on one network", configOnly(resolver, named, mirror), "warning bootstrap-no-gateway"},
 	})
 }
 

@@ -24,7 +24,10 @@ func TestWithNoProvisioningNetworkItsBootstrapIPIsOnTheExternalNIC(t *testing.T)
 		"":            {"[ipv4]\naddress1=" + extra + "/8\nmethod=auto\n"},
 		static + "/8": {"address1=" + static + "/8", "address2=" + extra + "/8", "method=manual", "autoconnect-priority=1"},
 	} {
-		bootstrap := stock.Options{ReleaseImage: r.Depot.ReleaseImage, StaticAddress: staticAddress}
+		bootstrap := stock.Options{
+			ReleaseImage: r.Depot.ReleaseImage, StaticAddress: staticAddress,
+			StaticGateway: "127.77.0.1",
+		}
 		r.Must(r.WriteFile("bootstrap.ign", stock.Ignition(bootstrap)))
 		config, stdout := writeIgnition(t, r, "--binary", rig.EmptyBinary(t))
 		must.Contain(t, stdout, "external NIC must have the MAC")
