@@ -10,12 +10,15 @@ linters:
     - depguard
     - errorlint
     - gochecknoinits
+    - lll
     - misspell
     - nolintlint
     - unconvert
   exclusions:
     presets: [std-error-handling]
   settings:
+    lll:
+      line-length: 120
     staticcheck:
       # Messages for users are whole sentences.
       checks: [all, -ST1005]
@@ -23,72 +26,96 @@ linters:
       rules:
         layer-0:
           files:
-            - "**/internal/host/**"
-            - "**/internal/bmc/**"
+            - "**/internal/finding/**"
             - "**/internal/secret/**"
+            - "**/internal/textfile/**"
+            - "**/internal/yamldoc/**"
+            - "**/internal/probe/**"
             - "**/internal/certs/**"
-            - "**/internal/clock/**"
             - "**/internal/process/**"
             - "**/internal/logfile/**"
-            - "**/internal/lockfile/**"
+            - "**/internal/bmc/**"
+            - "**/internal/host/**"
+          list-mode: lax
+          allow:
+            - github.com/metalstrap/metalstrap/internal/finding
+            - github.com/metalstrap/metalstrap/internal/secret
+            - github.com/metalstrap/metalstrap/internal/textfile
+            - github.com/metalstrap/metalstrap/internal/yamldoc
+            - github.com/metalstrap/metalstrap/internal/probe
+            - github.com/metalstrap/metalstrap/internal/certs
+            - github.com/metalstrap/metalstrap/internal/process
+            - github.com/metalstrap/metalstrap/internal/logfile
+            - github.com/metalstrap/metalstrap/internal/bmc
+            - github.com/metalstrap/metalstrap/internal/host
           deny:
-            - {pkg: github.com/metalstrap/metalstrap/internal/installconfig, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/bootstrapign, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/release, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/imagecache, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/liveiso, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/netconfig, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/reach, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/ironic, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/dhcp, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/handoff, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/journal, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/preflight, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/status, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/bundle, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/bootmedia, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/bootstrapvm, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/daemon, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/cli, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal, desc: imports never point up}
         layer-1:
           files:
             - "**/internal/installconfig/**"
+            - "**/internal/netconfig/**"
             - "**/internal/bootstrapign/**"
+            - "**/internal/configedit/**"
+            - "**/internal/serverlist/**"
             - "**/internal/release/**"
             - "**/internal/imagecache/**"
             - "**/internal/liveiso/**"
-            - "**/internal/netconfig/**"
-            - "**/internal/reach/**"
             - "**/internal/ironic/**"
             - "**/internal/dhcp/**"
             - "**/internal/handoff/**"
             - "**/internal/journal/**"
           deny:
-            - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/readiness, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/bootmedia, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/site, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/preflight, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/status, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bundle, desc: imports never point up}
-            - {pkg: github.com/metalstrap/metalstrap/internal/bootmedia, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/support, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bootstrapvm, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/discover, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/daemon, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/usecase, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/cli, desc: imports never point up}
         layer-2:
           files:
-            - "**/internal/provision/**"
+            - "**/internal/readiness/**"
+            - "**/internal/bootmedia/**"
+            - "**/internal/site/**"
             - "**/internal/preflight/**"
             - "**/internal/status/**"
             - "**/internal/bundle/**"
-            - "**/internal/bootmedia/**"
+            - "**/internal/support/**"
             - "**/internal/bootstrapvm/**"
+            - "**/internal/discover/**"
           deny:
+            - {pkg: github.com/metalstrap/metalstrap/internal/provision, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/daemon, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/usecase, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/cli, desc: imports never point up}
         layer-3:
           files:
+            - "**/internal/provision/**"
+          deny:
+            - {pkg: github.com/metalstrap/metalstrap/internal/daemon, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/usecase, desc: imports never point up}
+            - {pkg: github.com/metalstrap/metalstrap/internal/cli, desc: imports never point up}
+        layer-4:
+          files:
             - "**/internal/daemon/**"
           deny:
+            - {pkg: github.com/metalstrap/metalstrap/internal/usecase, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/cli, desc: imports never point up}
+        layer-5:
+          files:
+            - "**/internal/usecase/**"
+          deny:
+            - {pkg: github.com/metalstrap/metalstrap/internal/cli, desc: imports never point up}
+        command-line:
+          files: ["**/internal/**", "!**/internal/cli/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: only package cli knows of flags and commands}
         lab:
           files: ["**/test/lab/**", "**/test/e2e/**"]
           deny:

@@ -44,7 +44,7 @@ func (s Site) check(h host.Host) error {
 	switch {
 	case !plainName.MatchString(h.Name):
 		return fmt.Errorf("%q is not a host name", h.Name)
-	case !plainMAC.MatchString(h.BootMAC):
+	case !plainMAC.MatchString(h.BootMAC) && (h.BootMAC != "" || !s.Inspection || s.onProvisioningNetwork()):
 		return fmt.Errorf("%q is not a MAC address", h.BootMAC)
 	case !plainMediaURL.MatchString(s.MediaURL):
 		return errors.New("the image server's URL must be http://HOST:PORT and nothing more")

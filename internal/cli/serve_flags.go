@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/usecase"
 )
 
@@ -119,9 +120,9 @@ func (f *serveFlags) registerStatus(flags *pflag.FlagSet) {
 }
 
 // request loads the install directory, and fails with every fault in it and in the flags.
-func (f *serveFlags) request(cmd *cobra.Command) (usecase.Request, error) {
+func (f *serveFlags) request(cmd *cobra.Command, options ...installconfig.Option) (usecase.Request, error) {
 	request, flagsErr := f.checked(cmd)
-	directory, loadErr := f.directory.load(cmd, request.LoadOptions()...)
+	directory, loadErr := f.directory.load(cmd, append(request.LoadOptions(), options...)...)
 	cacheDir, cacheErr := f.images.cacheDir()
 	if err := errors.Join(flagsErr, loadErr, cacheErr); err != nil {
 		return request, badInput(err)

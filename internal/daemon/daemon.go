@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/provision"
@@ -46,7 +48,7 @@ func Open(options Options) (*Daemon, error) {
 		d.Log.Info("using the config that came with the last retry")
 	}
 	var err error
-	d.fleet, err = provision.NewFleet(d.journal.Config(), provision.Options{
+	d.fleet, err = provision.NewFleet(d.configured(), provision.Options{
 		Policy:      d.Policy,
 		MaxBooting:  d.MaxBooting,
 		WorkerGrace: d.WorkerGrace,
@@ -70,11 +72,16 @@ func (d *Daemon) checkInput() error {
 	if d.Kubeconfig != "" {
 		problems = append(problems, handoff.CheckKubeconfig(d.Kubeconfig))
 	}
-	if d.journal.Config().UserManagedLoadBalancer && len(d.Advertise) == 0 {
+	if d.configured().UserManagedLoadBalancer && len(d.Advertise) == 0 {
 		problems = append(problems, errors.New("with a user-managed load balancer the API VIP is never this machine's: "+
 			"pass --advertise-address with an address of its own"))
 	}
 	return errors.Join(problems...)
+}
+
+// configured is the config that the run starts with. An inspection's journal belongs to no directory, and has none.
+func (d *Daemon) configured() *installconfig.Config {
+	return cmp.Or(d.journal.Config(), d.Directory.Config)
 }
 
 // releaseImage is empty where both images are named directly.
@@ -88,7 +95,7 @@ func (d *Daemon) releaseImage() string {
 
 func (d *Daemon) warnOfKeptPlaces() {
 	configured := map[string]host.Host{}
-	for _, h := range d.journal.Config().Hosts {
+	for _, h := range d.configured().Hosts {
 		configured[h.BootMAC] = h
 	}
 	for _, h := range d.fleet.Config().Hosts {
@@ -118,7 +125,7 @@ func (d *Daemon) work(ctx context.Context) error {
 	defer d.fleet.Wait()
 	defer stopHosts()
 
-	if err := d.provision(ctx); err != nil {
+	if err := d.provision(ctx, func() error { return d.start(ctx) }); err != nil {
 		return err
 	}
 	if !d.fleet.Finished() {

@@ -37,10 +37,11 @@ type services struct {
 	launcher  ironic.Launcher
 }
 
-// provision is steps 1 to 4, which overlap. When it returns, its ports are closed and its children have ended.
-func (d *Daemon) provision(ctx context.Context) error {
+// provision is steps 1 to 4, which overlap. It calls start once nothing can refuse the run any more.
+// When it returns, its ports are closed and its children have ended.
+func (d *Daemon) provision(ctx context.Context, start func() error) error {
 	if d.fleet.Finished() {
-		if err := d.start(ctx); err != nil {
+		if err := start(); err != nil {
 			return err
 		}
 		d.fleet.Stop()
@@ -49,7 +50,7 @@ func (d *Daemon) provision(ctx context.Context) error {
 	for isFirst := true; ; isFirst = false {
 		s, err := d.openServices(ctx)
 		if err == nil && isFirst {
-			err = d.start(ctx)
+			err = start()
 		}
 		if err == nil {
 			err = d.runServices(ctx, s)
@@ -62,7 +63,7 @@ func (d *Daemon) provision(ctx context.Context) error {
 	}
 }
 
-// start stores the journal, once nothing can refuse the run any more. Only now does a --reinstall take effect.
+// start stores the journal, and starts the hosts' goroutines. Only now does a --reinstall take effect.
 func (d *Daemon) start(ctx context.Context) error {
 	if err := d.journal.Commit(); err != nil {
 		return err

@@ -174,13 +174,12 @@ func (s Situation) checkLiveSystem() (step Step, stops bool) {
 		if record := s.judgeIdentity(); record.Blocked != "" {
 			return note(record), true
 		}
-		if s.Policy.InspectOnly {
-			s.Record = s.judgeInventory()
-			return s.do(Conclude), true
-		}
 	}
 	if problem := s.clockProblem(); problem != "" {
 		return note(s.Record.block(CauseAgentClock, problem)), true
+	}
+	if s.Policy.InspectOnly && s.Record.hasInventory() {
+		return s.nextToConclude(), true
 	}
 	return Step{}, false
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -80,6 +81,8 @@ type Record struct {
 	Probe    *probe.Report `json:"probe,omitempty"`
 	ProbedAt time.Time     `json:"probedAt,omitzero"`
 	Target   *Target       `json:"target,omitempty"`
+	// Peers holds the other hosts' addresses, by name, once the probe has been asked to ping them.
+	Peers map[string][]netip.Addr `json:"peers,omitempty"`
 	// Findings holds what the checks of the live system have found.
 	Findings []finding.Finding `json:"findings,omitempty"`
 
@@ -183,7 +186,7 @@ func (r Record) recovered() Record {
 
 // startAgain ends the attempt. Its node, its boot image and its agent's path are of no more use.
 func (r Record) startAgain() Record {
-	r.Stage, r.BootedNode, r.Request = Preparing, "", nil
+	r.Stage, r.BootedNode, r.Request, r.Peers = Preparing, "", nil, nil
 	r.Attempt++
 	return r
 }

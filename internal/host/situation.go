@@ -1,6 +1,7 @@
 package host
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
@@ -126,6 +127,8 @@ type Fleet struct {
 	// HasTurn means that the host may start to boot, as not too many others are at it.
 	HasTurn bool
 	Grace   Grace
+	// Peers holds the other inspected hosts' addresses, by name. It is nil while any of them is still booting.
+	Peers map[string][]netip.Addr
 	// Stopped means that this run will install nothing more, and IronicStopped that Ironic can do nothing more either.
 	Stopped, IronicStopped bool
 }

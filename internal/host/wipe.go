@@ -134,6 +134,8 @@ func (s Situation) awaitProbe() Step {
 	case isWipe:
 		return note(record.block(CauseWipeFailed, fmt.Sprintf(
 			"the live system has not wiped %s in %s. Look at the host's console", request.Wipe[0].Name, roughly(probeTimeout))))
+	case len(request.Ping) > 0:
+		return note(record)
 	default:
 		return note(record.startAgain())
 	}

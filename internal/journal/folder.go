@@ -34,6 +34,8 @@ const (
 	IronicDir = "ironic"
 	// IronicImageDir is where Ironic's image is laid out for podman to load.
 	IronicImageDir = "ironic-image"
+	// InspectDir is the state folder of an inspection. Its journal has only the servers that are yet to be put back.
+	InspectDir = "inspect"
 	// DHCPDir holds dnsmasq's config and leases.
 	DHCPDir = "dhcp"
 	// DaemonLog is metalstrap's own log.

@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -80,6 +81,24 @@ func (j job) awaitOthers(ctx context.Context, isInTheWay func(*Snapshot) bool) e
 	return nil
 }
 
+// peersOf returns the addresses of the other hosts whose live systems are up, or nil while any is still booting.
+func (r *roster) peersOf(id host.ID) map[string][]netip.Addr {
+	peers := map[string][]netip.Addr{}
+	for _, o := range r.owners {
+		other := o.snapshot.Load()
+		switch {
+		case o.id == id || !other.Host.Install:
+		case other.HasReported():
+			if addresses := readiness.PeerAddresses(r.config, other.Record.Probe); len(addresses) > 0 {
+				peers[other.Host.Name] = addresses
+			}
+		case !other.Settled:
+			return nil
+		}
+	}
+	return peers
+}
+
 // readinessOf returns the checks of one host's live system.
 func (f *Fleet) readinessOf(r *roster, h host.Host) func(host.Record, []string) []finding.Finding {
 	policy := f.options.Policy
@@ -94,6 +113,7 @@ func (f *Fleet) readinessOf(r *roster, h host.Host) func(host.Record, []string) 
 			Wipe:         wiped,
 			WipeAll:      policy.WipeAllDisks,
 			Hostnames:    map[string]string{},
+			Peers:        record.Peers,
 			Skip:         policy.SkipChecks,
 		}
 		if record.Target != nil {

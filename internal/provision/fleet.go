@@ -263,9 +263,16 @@ func (f *Fleet) Reached(id host.ID, milestone host.Milestone) {
 // Snapshots returns the config's hosts as they stand, in the plan's order. It never waits.
 func (f *Fleet) Snapshots() []*Snapshot {
 	current := f.roster.Load()
-	snapshots := make([]*Snapshot, len(current.config.Hosts))
-	for i := range snapshots {
-		snapshots[i] = current.owners[i].snapshot.Load()
+	return snapshotsOf(current.owners[:len(current.config.Hosts)])
+}
+
+// Everyone is Snapshots, followed by the hosts that have left the config.
+func (f *Fleet) Everyone() []*Snapshot { return snapshotsOf(f.roster.Load().owners) }
+
+func snapshotsOf(owners []*owner) []*Snapshot {
+	snapshots := make([]*Snapshot, len(owners))
+	for i, o := range owners {
+		snapshots[i] = o.snapshot.Load()
 	}
 	return snapshots
 }

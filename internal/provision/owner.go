@@ -229,6 +229,9 @@ func (o *owner) gatherFacts() {
 		}
 	}
 	s.Fleet.Reinstalled = o.fleet.replaced.Has(s.Host.BMC.Address.Text, surveyed...)
+	if s.WantsPeers() {
+		s.Fleet.Peers = o.roster.peersOf(o.id)
+	}
 	wantsTurn := s.WantsTurn() && (s.Host.IsControlPlane() || s.Site.Lacking == "")
 	s.Fleet.HasTurn = o.fleet.turns.update(o, wantsTurn, s.Host.IsControlPlane())
 }

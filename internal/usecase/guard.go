@@ -98,6 +98,9 @@ func (g *guard) admit(ctx context.Context, j *journal.Journal) error {
 	if err := g.requireReadyDirectory(); err != nil {
 		return err
 	}
+	if err := g.checkNoInspection(); err != nil {
+		return err
+	}
 	return g.checkCluster(ctx)
 }
 

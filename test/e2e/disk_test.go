@@ -75,7 +75,7 @@ func TestTwoEntriesForOneServerWriteNothing(t *testing.T) {
 
 	r.Serve()
 	for _, blocked := range awaitSettled(r).Hosts {
-		expectBlocked(t, blocked, "are one server")
+		expectBlocked(t, blocked, "the same server")
 	}
 	expectNoDiskWrite(t, h["first"])
 }
@@ -91,9 +91,9 @@ func TestAWorkersServerIsNeverPoweredThroughAnotherAddress(t *testing.T) {
 
 	for range 2 {
 		daemon := r.Serve()
-		expectBlocked(t, r.AwaitHost("m0", "blocked"), "m0 and w0 are one server")
+		expectBlocked(t, r.AwaitHost("m0", "blocked"), "controls the same server as that of w0")
 		expectCommand(t, r, 0, "retry m0")
-		expectBlocked(t, r.AwaitHost("m0", "blocked"), "m0 and w0 are one server")
+		expectBlocked(t, r.AwaitHost("m0", "blocked"), "controls the same server as that of w0")
 		daemon.Stop()
 	}
 	r.Must(worker.CheckUntouched())

@@ -33,7 +33,7 @@ func TestIronicsPortThroughARestartAndAStop(t *testing.T) {
 		t.Errorf("the host was sent to %s", arguments)
 	}
 	secure := "https://" + net.JoinHostPort(advertised, fmt.Sprint(r.Ports.Ironic))
-	for path, want := range map[string]int{"/v1": 200, "/v1/nodes": 401, "/v1/drivers": 401, "/hosts/guess/v1": 404} {
+	for path, want := range map[string]int{"/v1": 200, "/v1/nodes": 404, "/v1/drivers": 404, "/hosts/guess/v1": 404} {
 		if got := replyTo(t, secure+path); got != want {
 			t.Errorf("%s without credentials: %d", path, got)
 		}

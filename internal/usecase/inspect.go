@@ -1,0 +1,196 @@
+package usecase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/configedit"
+	"github.com/metalstrap/metalstrap/internal/daemon"
+	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
+	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/provision"
+)
+
+// InspectOptions is a request to rehearse an install. Its directory may have hosts with no boot MAC.
+type InspectOptions struct {
+	Request
+	// Hosts names those to inspect. None means all that can boot the control plane's images.
+	Hosts []string
+	// Write fills the gaps in the config's entries with what has been found.
+	Write bool
+}
+
+// Inspect boots the hosts, makes every check of an install, and puts each server back. It writes to no disk.
+// There is a report of the hosts that it has come to even with an error.
+func Inspect(ctx context.Context, o InspectOptions) (InspectReport, error) {
+	report := InspectReport{Hosts: []InspectedHost{}}
+	config, err := o.configToInspect()
+	if err == nil && o.Write {
+		err = configedit.Check([]byte(o.Directory.ConfigText.Reveal()))
+	}
+	if err != nil {
+		return report, InputError{err}
+	}
+	if err := o.guardInspection(ctx, config); err != nil {
+		return report, err
+	}
+	if err := o.chooseAddresses(ctx, config); err != nil {
+		return report, err
+	}
+	snapshots, failure := o.run(ctx, config)
+	report = reportInspection(snapshots)
+	if ctx.Err() != nil {
+		failure = errors.New("interrupted before every host was inspected")
+	}
+	if o.Write {
+		failure = errors.Join(failure, report.write(o.Directory.ConfigPath))
+	}
+	return report.concluded(failure)
+}
+
+// configToInspect returns a copy of the config, in which the hosts to inspect are those to install.
+func (o InspectOptions) configToInspect() (*installconfig.Config, error) {
+	config := *o.Directory.Config
+	config.Hosts = slices.Clone(config.Hosts)
+	names := hostNames(config.Hosts, func(host.Host) bool { return true })
+	for _, name := range slices.Concat(o.Hosts, o.Policy.TakeOver) {
+		if !slices.Contains(names, name) && name != host.AllHosts {
+			return nil, fmt.Errorf("%q is not a host of the config; name some of %s", name, strings.Join(names, ", "))
+		}
+	}
+	needsDHCP := false
+	for i, h := range config.Hosts {
+		isNamed, byPXE := slices.Contains(o.Hosts, h.Name), h.BMC.Address.BootPath == bmc.PXE
+		isChosen := isNamed || len(o.Hosts) == 0 || slices.Contains(o.Hosts, host.AllHosts)
+		var obstacle string
+		if h.Architecture != config.Architecture {
+			obstacle = fmt.Sprintf("it is %s, and the images are for %s", h.Architecture, config.Architecture)
+		} else if byPXE && h.BootMAC == "" {
+			obstacle = "it boots by PXE, which needs its bootMACAddress"
+		}
+		if obstacle != "" && isNamed {
+			return nil, fmt.Errorf("%s can't be inspected: %s", h.Name, obstacle)
+		} else if obstacle != "" && isChosen {
+			o.Say(fmt.Sprintf("warning: %s is not inspected: %s", h.Name, obstacle))
+		}
+		config.Hosts[i].Install = isChosen && obstacle == ""
+		needsDHCP = needsDHCP || byPXE && config.Hosts[i].Install
+	}
+	if !slices.ContainsFunc(config.Hosts, func(h host.Host) bool { return h.Install }) {
+		return nil, errors.New("the config has no host that can be inspected")
+	}
+	if !needsDHCP {
+		config.Provisioning = installconfig.Provisioning{Mode: installconfig.Disabled}
+	}
+	return &config, nil
+}
+
+// guardInspection keeps a rehearsal from restarting a server that an install has, even with --take-over.
+func (o InspectOptions) guardInspection(ctx context.Context, config *installconfig.Config) error {
+	g := guard{Request: o.Request, config: config}
+	j, err := g.openJournal(journal.Preview)
+	if causeOf(err) == AlreadyManaged {
+		return err
+	} else if err == nil {
+		g.state = j.State()
+	}
+	if booted := hostNames(config.Hosts, func(h host.Host) bool { return h.Install && g.hasBooted(h) }); len(booted) > 0 {
+		return refuse(AlreadyManaged, "the install in %s has booted %s, and inspecting would restart them. "+
+			"Name only other hosts, or end that install with 'metalstrap destroy'", o.Directory.Path, strings.Join(booted, ", "))
+	}
+	g.state.GuardWaived = false
+	if err := g.checkCluster(ctx); causeOf(err) == ClusterRunning {
+		return refuse(ClusterRunning, "the cluster of %s is running on these servers, and inspecting would restart them",
+			o.Directory.Path)
+	}
+	return nil
+}
+
+// chooseAddresses takes this machine's addresses on its routes to the hosts' network and to their BMCs,
+// unless the user has given them. No VIP is needed, or used.
+func (o *InspectOptions) chooseAddresses(ctx context.Context, config *installconfig.Config) error {
+	if len(o.Advertise) > 0 {
+		return nil
+	}
+	for _, network := range config.MachineNetworks {
+		ours, err := localAddressTowards(ctx, network.Addr().Next().String())
+		if err == nil && !slices.ContainsFunc(o.Advertise, func(a netip.Addr) bool { return a.Is4() == ours.Is4() }) {
+			o.Advertise = append(o.Advertise, ours)
+		}
+	}
+	if len(o.Advertise) == 0 {
+		return badInput("this machine has no route to the machine network; give its address for the hosts with " +
+			"--advertise-address")
+	}
+	first := slices.IndexFunc(config.Hosts, func(h host.Host) bool {
+		return h.Install && h.BMC.Address.BootPath == bmc.VirtualMedia
+	})
+	if first >= 0 && !o.MediaAddress.IsValid() {
+		// A BMC that can't be found gets its own finding later.
+		o.MediaAddress, _ = localAddressTowards(ctx, config.Hosts[first].BMC.Address.Host)
+	}
+	return nil
+}
+
+// localAddressTowards asks the kernel, which picks a route for a UDP socket without sending anything.
+func localAddressTowards(ctx context.Context, peer string) (netip.Addr, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "udp", net.JoinHostPort(peer, "9"))
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	defer socket.Close()
+	return socket.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), nil
+}
+
+// run has a state folder of its own, so that an inspection leaves nothing in an install's journal.
+func (o InspectOptions) run(ctx context.Context, config *installconfig.Config) ([]*provision.Snapshot, error) {
+	j, err := journal.Open(journal.Options{Folder: InspectionFolder(o.Folder)})
+	if err != nil {
+		return nil, BadInputUnlessMachine(err)
+	}
+	defer j.Close()
+	directory := *o.Directory
+	directory.Config = config
+	options := o.Options
+	options.Directory, options.InstallJournal, options.Kubeconfig = &directory, j, ""
+	options.Policy.InspectOnly, options.ExitWhenDone = true, true
+	d, err := daemon.Open(options)
+	if err != nil {
+		return nil, BadInputUnlessMachine(err)
+	}
+	snapshots, failure := d.Inspect(ctx)
+	// The next inspection starts afresh, but for the servers that it has yet to put back.
+	err = j.Update(func(state *journal.State) {
+		state.SiteIronic = ""
+		for id, entry := range state.Hosts {
+			if !entry.Booted() {
+				delete(state.Hosts, id)
+			}
+		}
+	})
+	return snapshots, errors.Join(failure, err)
+}
+
+// InspectionFolder is where an inspection keeps its journal and its logs.
+func InspectionFolder(state journal.Folder) journal.Folder {
+	return journal.Folder(state.Path(journal.InspectDir))
+}
+
+// checkNoInspection keeps an install from servers that a killed inspection has left in its live system.
+func (g *guard) checkNoInspection() error {
+	j, err := journal.Preview(journal.Options{Folder: InspectionFolder(g.Folder)})
+	if journal.IsBusy(err) {
+		return refuse(AlreadyManaged, "'metalstrap inspect' is at work on these hosts; wait until it has ended")
+	}
+	if err == nil && slices.ContainsFunc(j.State().Entries(), journal.Entry.Booted) {
+		g.Say("warning: an inspection was cut short before it had put every server back; 'metalstrap inspect' does that")
+	}
+	return nil
+}
