@@ -8,8 +8,10 @@ GOTEST := go run ./test/gotest -count=1
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 # The end-to-end tests whose outcome depends most on Ironic's version.
 IRONIC_TESTS := ThreeMasters|Dell|IronicsPort|CannotStart|RunningIronic|Promise[126]|Trouble|Retry|Wipe
+# The end-to-end tests in which most goroutines meet: installs, retries, putting back, and workers.
+RACE_TESTS := ThreeMasters|SwappedEntries|InspectChecks|WorkersAreInstalled
 
-.PHONY: help build dist image demo demo-fault test test-system test-crash test-ironics test-vm bench lint lint-page components ironic podman clean
+.PHONY: help build dist image demo demo-fault test test-quick test-race test-system test-crash test-ironics test-vm bench lint lint-page components ironic podman clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,6 +33,16 @@ demo-fault: ironic ## The same with one faulty server: a diagnosis, then a retry
 
 test: components ## Run every test that needs no root
 	$(GOTEST) -timeout 25m -parallel 4 ./...
+
+test-quick: ## Run the package tests that start no Ironic, API server or other program
+	$(GOTEST) $$(go list ./internal/... | grep -Ev '/internal/(handoff|ironic)$$')
+
+test-race: export CGO_ENABLED := 1
+test-race: components ## Run the package tests and the main end-to-end tests under the race detector (needs gcc)
+	$(GOTEST) -race -timeout 25m ./internal/...
+	go build -race -o bin/lab/metalstrap-race ./cmd/metalstrap
+	METALSTRAP_LAB_BINARY=$(CURDIR)/bin/lab/metalstrap-race GORACE=halt_on_error=1 CGO_ENABLED=0 \
+		$(GOTEST) -timeout 25m -parallel 4 -run '$(RACE_TESTS)' ./test/e2e
 
 test-system: components podman ## Run the tests that need root and the packages in .ci/packages.txt
 	$(GOTEST) -timeout 25m -tags system ./test/system/...
