@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
@@ -33,7 +32,7 @@ type Outcome struct {
 	LookedAt time.Time
 	// Survey is what Survey read, or nil.
 	Survey *bmc.Survey
-	// Findings are those of Survey or Compare.
+	// Findings are those of Survey, or of Survey and Compare together.
 	Findings []finding.Finding
 }
 
@@ -127,7 +126,7 @@ func (s Situation) afterSurvey(outcome Outcome) Situation {
 }
 
 func (s Situation) afterCompare(findings []finding.Finding) Situation {
-	s.BMC.Findings = slices.Concat(findings, s.BMC.Findings)
+	s.BMC.Findings = findings
 	cause, reason := s.Policy.stops(s.BMC.Findings)
 	switch {
 	case reason != "":

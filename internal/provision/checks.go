@@ -62,7 +62,7 @@ func (j job) compare(ctx context.Context) host.Outcome {
 			findings = append(findings, found)
 		}
 	}
-	return host.Outcome{Findings: findings}
+	return host.Outcome{Findings: preflight.Merge(j.BMC.Findings, findings)}
 }
 
 // awaitOthers returns once no other host's snapshot is in the way.

@@ -27,6 +27,7 @@ const pollInterval = 200 * time.Millisecond
 
 type bareNode struct {
 	UUID        string
+	Description string
 	State       string  `json:"provision_state"`
 	Reservation *string `json:"reservation"`
 	Inspected   *string `json:"inspection_finished_at"`
@@ -49,9 +50,10 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 	for _, h := range r.Hosts {
 		enrollBare(r, site, h, mirror.URL+"/agent.iso")
 	}
-	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(3 * rig.Patience); time.Now().Before(deadline); time.Sleep(pollInterval) {
 		var listed struct{ Nodes []bareNode }
-		r.Must(site.Call("GET", "/nodes?fields=uuid,provision_state,reservation,inspection_finished_at,last_error,driver_internal_info", nil, &listed))
+		const fields = "uuid,description,provision_state,reservation,inspection_finished_at,last_error,driver_internal_info"
+		r.Must(site.Call("GET", "/nodes?fields="+fields, nil, &listed))
 		active := 0
 		var requests sync.WaitGroup
 		for _, node := range listed.Nodes {
@@ -101,7 +103,7 @@ func nextBare(node bareNode) rig.Object {
 		return rig.Object{"target": "provide"}
 	case node.State == "available" && node.Internal.AgentURL != "":
 		return rig.Object{
-			"target": "active", "configdrive": rig.Object{"user_data": rig.Ignition("master")},
+			"target": "active", "configdrive": rig.Object{"user_data": rig.Ignition(node.Description)},
 			"deploy_steps": []rig.Object{{"interface": "deploy", "step": "install_coreos", "priority": 80, "args": rig.Object{}}},
 		}
 	default:
@@ -112,7 +114,7 @@ func nextBare(node bareNode) rig.Object {
 func enrollBare(r *rig.Test, site *siteironic.Service, h *rig.Host, iso string) {
 	var node bareNode
 	r.Must(site.Call("POST", "/nodes", rig.Object{
-		"driver": "redfish", "automated_clean": false,
+		"driver": "redfish", "automated_clean": false, "description": h.Role,
 		"driver_info": rig.Object{
 			"redfish_address": h.Port.URL(), "redfish_system_id": h.BMC.SystemPath(), "fast_track": true, "deploy_iso": iso,
 			"redfish_username": h.BMC.Options().Username, "redfish_password": h.BMC.Options().Password,

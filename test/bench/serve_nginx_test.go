@@ -19,7 +19,6 @@ import (
 )
 
 // nginxConfig is Debian's tuning for static files, without a log or a limit on a connection's requests.
-// Its second address has the send buffer that the daemon gives a fast peer.
 const nginxConfig = `
 daemon off;
 user %s;
@@ -38,23 +37,22 @@ http {
 	scgi_temp_path temp;
 	server {
 		listen %s reuseport;
-		listen %s reuseport sndbuf=4m;
 		root .;
 	}
 }
 `
 
-// startNginx serves folder on loopback, and returns its two addresses and its workers' process ids.
-func startNginx(t *testing.T, r *rig.Test, folder string) (address, tunedAddress string, workers []int) {
+// startNginx serves folder on loopback, and returns its address and its workers' process ids.
+func startNginx(t *testing.T, r *rig.Test, folder string) (address string, workers []int) {
 	t.Helper()
 	port := strconv.Itoa(r.Ports.Spare)
-	address, tunedAddress = net.JoinHostPort("127.0.0.1", port), net.JoinHostPort(r.VIP, port)
+	address = net.JoinHostPort("127.0.0.1", port)
 	_, err := exec.LookPath("pgrep")
 	r.Must(err)
 	self, err := user.Current()
 	r.Must(err)
 	config := filepath.Join(folder, "nginx.conf")
-	r.Must(os.WriteFile(config, fmt.Appendf(nil, nginxConfig, self.Username, runtime.NumCPU(), address, tunedAddress), 0o600))
+	r.Must(os.WriteFile(config, fmt.Appendf(nil, nginxConfig, self.Username, runtime.NumCPU(), address), 0o600))
 
 	nginx := exec.CommandContext(t.Context(), "/usr/sbin/nginx", "-p", folder, "-c", config, "-e", "stderr")
 	nginx.Stderr = os.Stderr
@@ -66,7 +64,7 @@ func startNginx(t *testing.T, r *rig.Test, folder string) (address, tunedAddress
 		workers = childrenOf(nginx.Process.Pid)
 		return len(workers) == runtime.NumCPU()
 	})
-	return address, tunedAddress, workers
+	return address, workers
 }
 
 func childrenOf(parent int) (children []int) {

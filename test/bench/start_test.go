@@ -18,7 +18,7 @@ func TestStart(t *testing.T) {
 	rounds.Repeat(t, timeRun(t, 30), timeRun(t, 300), timeRun(t, 3000)).
 		Print(os.Stdout, "3 masters, and workers with a bond and a static address",
 			rounds.Measure{Name: "seconds to first power-on"}, rounds.Measure{Name: "seconds to done"},
-			rounds.Measure{Name: "workers' BMCs read"}, rounds.Measure{Name: "peak MB"})
+			rounds.Measure{Name: "peak MB"})
 }
 
 func timeRun(t *testing.T, workers int) rounds.Contender {
@@ -38,10 +38,6 @@ func timeRun(t *testing.T, workers int) rounds.Contender {
 		r.AwaitDone()
 		figures["seconds to done"], figures["peak MB"] = time.Since(start).Seconds(), rounds.PeakMB(daemon.PID())
 		r.ExpectInstalled()
-		// Workers are checked only for as long as the masters take.
-		for _, h := range hosts[3:] {
-			figures["workers' BMCs read"] += float64(min(1, h.BMC.Logins().Accepted))
-		}
 		return figures
 	})
 }

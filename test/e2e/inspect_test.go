@@ -59,9 +59,9 @@ func TestInspectChecksEveryServerWritesNoDiskAndPutsThemBack(t *testing.T) {
 		got = append(got, fmt.Sprint(host))
 	}
 	want := []string{
-		"{gaps ready /dev/sdb true []}",
+		"{gaps ready /dev/sdb true [{boot-mode-differs}]}",
 		"{used blocked /dev/sdb true [{old-boot-label}]}",
-		"{cut-off ready /dev/sdb true [{vip-answers-host} {peer-unreachable}]}",
+		"{cut-off ready /dev/sdb true [{peer-unreachable} {vip-answers-host}]}",
 		"{running blocked  true [{powered-on}]}",
 		"{w0 ready /dev/sdb true []}",
 	}

@@ -145,8 +145,10 @@ func TestSwappedEntriesWriteNothingAndOneRetryCorrectsThemAll(t *testing.T) {
 	}
 	records := handoffRecords(t, r)
 	for _, h := range hosts {
-		if count := strings.Count(records, "address: "+h.Port.Address(h.Driver)+"\n"); count != 1 {
-			t.Errorf("%s's BMC address is in %d records", h.Name, count)
+		// The keys are in alphabetical order.
+		own := "address: " + regexp.QuoteMeta(h.Port.Address(h.Driver)) + `\n(.*\n){1,3}.*bootMACAddress: "?` + h.BootMAC()
+		if !regexp.MustCompile(own).MatchString(records) {
+			t.Errorf("no record has %s's BMC address with its MAC:\n%s", h.Name, records)
 		}
 	}
 	must.Contain(t, records, "ADDED-LATER")

@@ -9,8 +9,8 @@ import (
 
 func (r *Run) judge() {
 	r.t.Helper()
-	for _, h := range r.Hosts {
-		if h.Role != "worker" {
+	for i, h := range r.Hosts {
+		if h.Role != "worker" || r.workers > 0 && i < len(r.Hosts)-1 {
 			h.AwaitBoot()
 			r.judgeInstalled(h)
 		} else if err := h.CheckUntouched(); err != nil {

@@ -20,9 +20,14 @@ type Run struct {
 	Gathering time.Duration
 	// Confirmed counts the hosts for which the user said --installed.
 	Confirmed int
+	// OnStatus, if set, sees each status that the user does.
+	OnStatus func(rig.Status)
 
 	t    testing.TB
 	trap *Trap
+
+	// workers is how many of them are to be installed.
+	workers int
 
 	kills, keptDatabase int
 	reinstalls          map[string]int // by host: how often the user was asked, and said so
@@ -31,7 +36,22 @@ type Run struct {
 // Start racks some masters and a worker. The requests to their BMCs and to Ironic pass through trap.
 func Start(t testing.TB, masters int, trap *Trap) *Run {
 	t.Helper()
-	hosts := rig.Hosts(masters, 1)
+	return start(t, rig.Hosts(masters, 1), trap)
+}
+
+// StartWithWorkers is like Start, for an install with --workers. Its last host is a spare.
+func StartWithWorkers(t testing.TB, masters, workers int, trap *Trap) *Run {
+	t.Helper()
+	run := start(t, rig.Hosts(masters, workers+1), trap)
+	run.Edit = rig.WithWorkerReplicas(workers)
+	run.Must(run.WriteConfig())
+	run.Flags = append(run.Flags, "--workers")
+	run.workers = workers
+	return run
+}
+
+func start(t testing.TB, hosts []*rig.Host, trap *Trap) *Run {
+	t.Helper()
 	for _, h := range hosts {
 		h.Spec.Timing = lab.Timing{Install: 300 * time.Millisecond, Impatience: 1500 * time.Millisecond}
 		h.Spec.BMC.Middleware = trap.middleware(func(r *http.Request) string { return bmcRequest(h, r) })
@@ -89,6 +109,9 @@ func (r *Run) Tend() (done bool) {
 	status, err := r.Status()
 	if err != nil {
 		return false
+	}
+	if r.OnStatus != nil {
+		r.OnStatus(status)
 	}
 	for _, blocked := range status.Hosts {
 		if blocked.Phase != "blocked" {

@@ -19,19 +19,26 @@ const (
 	PullPassword = "pull-canary-4f1d9c"
 )
 
-// Ignition is the text of master.ign or arbiter.ign.
+// Ignition is the text of master.ign, arbiter.ign or worker.ign.
 func Ignition(role string) string {
-	return fmt.Sprintf(`{"ignition":{"config":{"merge":[{"source":"https://api-int.lab.test:22623/config/%s"}]},"version":"3.2.0"}}`, role)
+	source := "https://api-int.lab.test:22623/config/" + role
+	return fmt.Sprintf(`{"ignition":{"config":{"merge":[{"source":%q}]},"version":"3.2.0"}}`, source)
 }
 
 // Platform returns platform.baremetal of a config, for Options.Edit.
 func Platform(config Object) Object { return config["platform"].(Object)["baremetal"].(Object) }
+
+// WithWorkerReplicas is an Options.Edit that makes spares of the workers beyond that number.
+func WithWorkerReplicas(replicas int) func(Object) {
+	return func(config Object) { config["compute"] = []Object{{"name": "worker", "replicas": replicas}} }
+}
 
 func (r *Rig) writeDirectory() error {
 	return errors.Join(
 		r.WriteConfig(),
 		r.WriteFile("master.ign", Ignition("master")),
 		r.WriteFile("arbiter.ign", Ignition("arbiter")),
+		r.WriteFile("worker.ign", Ignition("worker")),
 		r.WriteFile("metadata.json", fmt.Sprintf(`{"clusterName":%q,"infraID":%q}`, ClusterName, InfraID)),
 	)
 }
