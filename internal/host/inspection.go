@@ -51,7 +51,7 @@ func (s Situation) Suggest() (suggestion Suggestion) {
 	}
 	disks := s.Record.Inventory.Disks
 	fitting := slices.DeleteFunc(DistinctDisks(disks), func(disk Disk) bool {
-		return disk.Removable || disk.SizeBytes < SmallestDisk
+		return disk.Removable || disk.SizeBytes < MinimumDiskSize
 	})
 	if s.Host.DiskHints().IsEmpty() && len(fitting) == 1 {
 		// A kernel name may mean another disk in the next boot.
