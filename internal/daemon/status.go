@@ -37,7 +37,7 @@ func (d *Daemon) serveStatus(ctx context.Context, group *errgroup.Group) error {
 	if err != nil {
 		return site.ExplainListen(err)
 	}
-	guarded, config := status.RequireToken(credentials.Token, handler), credentials.Authority.ServerConfig()
+	guarded, config := status.RequireToken(credentials.Token, handler), credentials.CA.ServerConfig()
 	group.Go(func() error { return site.ServeAPI(ctx, remote, guarded, config, status.ShutdownGrace) })
 	return nil
 }

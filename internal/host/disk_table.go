@@ -16,7 +16,7 @@ func diskError(problem string, disks []Disk) error {
 	fmt.Fprintln(table, "  NAME\tSIZE\tTYPE\tHCTL\tMODEL\tHOLDS\tTO CHOOSE IT")
 	for _, disk := range DistinctDisks(disks) {
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\trootDeviceHints: {%s}\n", cell(disk.Paths(disks)), disk.sizeText(),
-			disk.kind(), cell(disk.HCTL), cell(disk.Model), cell(strings.Join(disk.Holds, ", ")), IdentifyDisk(disk, disks))
+			disk.Kind(), cell(disk.HCTL), cell(disk.Model), cell(strings.Join(disk.Holds, ", ")), IdentifyDisk(disk, disks))
 	}
 	_ = table.Flush()
 	return fmt.Errorf("%s. Paste one of these into the host's entry:\n%s", problem, strings.TrimRight(text.String(), "\n"))
@@ -33,7 +33,8 @@ func (d Disk) Paths(disks []Disk) string {
 	return strings.Join(names, "=")
 }
 
-func (d Disk) kind() string {
+// Kind is USB, HDD or SSD.
+func (d Disk) Kind() string {
 	switch {
 	case d.Removable:
 		return "USB"

@@ -107,9 +107,3 @@ func (p *retryPlan) judge(progressed bool, err error) error {
 func (p *retryPlan) NextBackOff() time.Duration {
 	return min(max(p.ExponentialBackOff.NextBackOff(), p.retryAfter), longestPause)
 }
-
-// Lasting is the old name of Permanent.
-func Lasting(err error) error { return Permanent(err) }
-
-// IsLasting is the old name of IsPermanent.
-func IsLasting(err error) bool { return IsPermanent(err) }

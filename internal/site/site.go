@@ -38,7 +38,7 @@ type Options struct {
 	Config *installconfig.Config
 	// Key makes the hosts' URLs unguessable. It must be the same after a restart, and another for a new install.
 	Key secret.String
-	CA  *certs.Authority
+	CA  *certs.CA
 
 	FullISO bool
 	// ReleaseImage and Inspection go into each boot image. See bootmedia.Site.

@@ -12,8 +12,8 @@ import (
 // Credentials guard the endpoint.
 type Credentials struct {
 	Token secret.String
-	// Authority signs the HTTPS port's certificate, which is for the name localhost.
-	Authority *certs.Authority
+	// CA signs the HTTPS port's certificate, which is for the name localhost.
+	CA *certs.CA
 }
 
 // OpenCredentials reads the credentials in dir, and creates those that aren't there.
@@ -26,5 +26,5 @@ func OpenCredentials(dir string) (Credentials, error) {
 		return Credentials{}, err
 	}
 	authority, err := certs.Open(filepath.Join(dir, journal.StatusCAFile))
-	return Credentials{Token: token, Authority: authority}, err
+	return Credentials{Token: token, CA: authority}, err
 }

@@ -125,9 +125,10 @@ func (h Host) whyBlocked() string {
 }
 
 func diskCells(disk host.Disk) []string {
-	kind := "SSD"
-	if disk.Rotational {
-		kind = "HDD"
+	holds := ""
+	if len(disk.Holds) > 0 {
+		holds = "holds " + strings.Join(disk.Holds, ", ")
 	}
-	return []string{oneLine(disk.Name), humanize.IBytes(uint64(disk.SizeBytes)), kind, oneLine(disk.Model)}
+	size := humanize.IBytes(uint64(disk.SizeBytes))
+	return []string{oneLine(disk.Name), size, disk.Kind(), oneLine(disk.Model), oneLine(holds)}
 }

@@ -104,10 +104,10 @@ func TestHeadlineSaysWhatIsWrongAndWhoHasJoined(t *testing.T) {
 
 func TestAHintToPasteHasALineOfItsOwn(t *testing.T) {
 	s := sample()
-	disk := host.Disk{Name: "/dev/sda", SizeBytes: 4 << 40, Model: strings.Repeat("Long", 20)}
+	disk := host.Disk{Name: "/dev/sda", SizeBytes: 4 << 40, Model: strings.Repeat("Long", 20), Holds: []string{"LVM"}}
 	s.Hosts[2].DiskChoices = []DiskChoice{NewDiskChoice(disk, host.Hints{SerialNumber: "S  1"})}
 	must.Contain(t, render(s), "  two disks:\n    /dev/sda  4.0 TiB  SSD  Long",
-		"Long\n      rootDeviceHints: {serialNumber: \"S  1\"}\n")
+		"Long  holds LVM\n      rootDeviceHints: {serialNumber: \"S  1\"}\n")
 }
 
 func TestThreeHundredHostsFitAScreenOrTwo(t *testing.T) {

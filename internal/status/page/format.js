@@ -22,7 +22,7 @@ export function size(bytes) {
 
 /** @param {{rotational: boolean, removable?: boolean}} disk */
 export function diskType({ rotational, removable }) {
-  if (removable) return "removable";
+  if (removable) return "USB";
   return rotational ? "HDD" : "SSD";
 }
 

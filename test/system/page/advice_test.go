@@ -60,6 +60,8 @@ func offersEachDiskWithAHintToCopy(t *testing.T, b browser) {
 	b.expect(`texts(".choices li:last-child code")`, hint)
 	b.expect(`texts(".choices li:first-child p").includes("4.0 TiB, HDD, Lab Enterprise")`, "true")
 
+	b.expect(`texts(".choices .holds")`, "Holds LVM, Ceph")
+
 	permissions := []string{"clipboardReadWrite", "clipboardSanitizedWrite"}
 	b.devTools("Browser.grantPermissions", object{"permissions": permissions}, nil)
 	b.evaluate(`all(".choices button")[1].focus()`)

@@ -35,6 +35,7 @@ func TestPage(t *testing.T) {
 		"says when the daemon is paused":          saysWhenTheDaemonIsPaused,
 		"recovers from a proxy's JSON":            recoversFromAProxysJSON,
 		"sees the end with --exit-when-done":      seesTheEndOfADaemonThatExitsWhenDone,
+		"mends a real install":                    mendsARealInstall,
 		"takes the token as the password":         takesTheTokenAsThePassword,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser{t, shared.session}) })

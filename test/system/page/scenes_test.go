@@ -114,7 +114,7 @@ func inventory(bootMAC string, index int) *host.Inventory {
 		Disks: []host.Disk{
 			{
 				Name: "/dev/sda", SizeBytes: 4 << 40, Rotational: true, SerialNumber: "LABD0", WWN: "0x5000c50000010000",
-				Model: "Lab Enterprise Capacity Nearline HDD 4096 7200rpm",
+				Model: "Lab Enterprise Capacity Nearline HDD 4096 7200rpm", Holds: []string{"LVM", "Ceph"},
 			},
 			{Name: "/dev/sdb", SizeBytes: 480 << 30, Model: "Lab SSD 480", SerialNumber: "LABD1", WWN: "0x5000c50000010001"},
 		},

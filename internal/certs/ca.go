@@ -16,12 +16,12 @@ import (
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
-// Authority signs server certificates. They are valid at any date, as servers' clocks are often wrong.
-type Authority struct{ pair tls.Certificate }
+// CA signs server certificates. They are valid at any date, as servers' clocks are often wrong.
+type CA struct{ pair tls.Certificate }
 
-// Open returns the authority in the file at path, which it creates if need be.
-func Open(path string) (*Authority, error) {
-	stored, err := secret.ReadOrCreate(path, newAuthority)
+// Open returns the CA in the file at path, which it creates if need be.
+func Open(path string) (*CA, error) {
+	stored, err := secret.ReadOrCreate(path, newCA)
 	if err != nil {
 		return nil, err
 	}
@@ -29,14 +29,14 @@ func Open(path string) (*Authority, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &Authority{pair}, nil
+	return &CA{pair}, nil
 }
 
 // PEM is the certificate that clients are to trust.
-func (a *Authority) PEM() string { return encode("CERTIFICATE", a.pair.Leaf.Raw) }
+func (a *CA) PEM() string { return encode("CERTIFICATE", a.pair.Leaf.Raw) }
 
 // ServerConfig returns a config with a new certificate for localhost and the addresses.
-func (a *Authority) ServerConfig(addresses ...netip.Addr) *tls.Config {
+func (a *CA) ServerConfig(addresses ...netip.Addr) *tls.Config {
 	template := timeless("metalstrap")
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
@@ -49,8 +49,8 @@ func (a *Authority) ServerConfig(addresses ...netip.Addr) *tls.Config {
 	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}}
 }
 
-func newAuthority() secret.String {
-	template := timeless("metalstrap authority")
+func newCA() secret.String {
+	template := timeless("metalstrap CA")
 	template.IsCA = true
 	template.BasicConstraintsValid = true
 	template.KeyUsage = x509.KeyUsageCertSign
@@ -78,3 +78,6 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
+
+// Authority is the old name of CA.
+type Authority = CA

@@ -10,7 +10,7 @@ import (
 )
 
 func TestCertificatesHoldAtAnyDateAndAcrossRestarts(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "authority.pem")
+	path := filepath.Join(t.TempDir(), "ca.pem")
 	first, err := Open(path)
 	if err != nil {
 		t.Fatal(err)
