@@ -29,7 +29,10 @@ func TestNextStep(t *testing.T) {
 	writing := stuck
 	writing.Timeline = host.Timeline{{Milestone: host.InstallStarted}}
 	undecided := blocked("m1")
-	undecided.Remedies = []host.Remedy{{When: "If it runs", Flags: []string{"--installed"}}, {When: "If not", Flags: []string{"--reinstall"}}}
+	undecided.Remedies = []host.Remedy{
+		{When: "If it runs", Flags: []string{"--installed"}},
+		{When: "If not", Flags: []string{"--reinstall"}},
+	}
 	for name, test := range map[string]struct {
 		status Status
 		want   []string

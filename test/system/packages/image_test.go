@@ -35,13 +35,15 @@ func TestTheContainerImage(t *testing.T) {
 		folders := strings.Split(run(t, "", "go", "env", "GOROOT", "GOCACHE", "GOMODCACHE"), "\n")
 		builder := slices.Concat([]string{"buildah"}, global, []string{
 			"build", "--pull-never", "--build-arg", "GO_IMAGE=localhost/go",
-			"--volume", folders[0] + ":/usr/local/go:ro", "--volume", folders[1] + ":/go/cache", "--volume", folders[2] + ":/go/modules:ro",
+			"--volume", folders[0] + ":/usr/local/go:ro", "--volume", folders[1] + ":/go/cache",
+			"--volume", folders[2] + ":/go/modules:ro",
 		})
 		run(t, source, "make", "image", "BUILDER="+strings.Join(builder, " "))
 
 		container := buildah("from", "--pull-never", "localhost/metalstrap")
 		must.Contain(t, buildah("run", container, "--", "/usr/local/bin/metalstrap", "version"), "commit "+commit+",")
 		run(t, source, "cp", "config/virtual-media.yaml", context+"/install-config.yaml")
-		must.Contain(t, buildah("run", "--volume", context+":/cluster", container, "--", "/usr/local/bin/metalstrap", "validate"), "The config is valid")
+		must.Contain(t, buildah("run", "--volume", context+":/cluster", container, "--", "/usr/local/bin/metalstrap", "validate"),
+			"The config is valid")
 	})
 }
