@@ -78,6 +78,3 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
-
-// Authority is the old name of CA.
-type Authority = CA

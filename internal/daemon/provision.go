@@ -30,7 +30,7 @@ type services struct {
 	provision.Services
 	cache   *imagecache.Cache
 	fetcher *release.Fetcher
-	ca      *certs.Authority
+	ca      *certs.CA
 	image   *ironic.Image
 	// ownIronic is nil when the user named a running one.
 	ownIronic *ironic.Service
