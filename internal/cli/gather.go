@@ -34,7 +34,7 @@ It asks the daemon. If that fails, it reads the state folder, so it also works a
 }
 
 func (c *gatherCommand) run(cmd *cobra.Command) error {
-	options := usecase.GatherOptions{Target: c.target(), Output: c.output, Version: versionText(), Say: sayer(cmd)}
+	options := usecase.GatherOptions{Target: c.target(), Output: c.output, Version: versionLine(), Say: sayer(cmd)}
 	path, err := usecase.Gather(cmd.Context(), options)
 	if err != nil {
 		return err

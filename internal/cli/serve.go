@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
@@ -57,7 +56,7 @@ func serve(cmd *cobra.Command, flags *serveFlags) error {
 	request.Log = newServeLogger(cmd.ErrOrStderr(), request.Folder.Path(journal.DaemonLog), level)
 	return usecase.Serve(cmd.Context(), usecase.ServeOptions{
 		Request:   request,
-		Run:       support.Run{Version: versionText(), Flags: givenFlags(cmd.Flags())},
+		Run:       support.Run{Version: versionLine(), Flags: givenFlags(cmd.Flags())},
 		Listening: func(d *daemon.Daemon) { go notifySystemd(cmd.Context(), d, request.Log) },
 	})
 }
@@ -90,9 +89,4 @@ func givenFlags(flags *pflag.FlagSet) map[string]string {
 		}
 	})
 	return given
-}
-
-func versionText() string {
-	version, commit := buildVersion()
-	return fmt.Sprintf("metalstrap %s, commit %s", version, commit)
 }

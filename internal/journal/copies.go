@@ -142,11 +142,11 @@ func (c copies) resume() (State, error) {
 func (c copies) checkNotBehind(ours State, other stored) error {
 	theirs := other.state
 	switch {
-	case other.err != nil, ours.Replaced.hasInstall(theirs.InstallID):
+	case other.err != nil, ours.Replaced.HasInstall(theirs.InstallID):
 		return nil
 	case theirs.HeldBy != "":
 		return outOfDate(other)
-	case ours.InstallID != "" && theirs.Replaced.hasInstall(ours.InstallID):
+	case ours.InstallID != "" && theirs.Replaced.HasInstall(ours.InstallID):
 		return fmt.Errorf("this install was replaced by a later one, with --reinstall: %s", resumeFrom(other))
 	}
 	for _, h := range c.hosts {
@@ -186,11 +186,11 @@ func (c copies) checkPointer(ours State) error {
 	if last.Folder == "" || last.Cluster != c.cluster || c.pointsHere && c.own.err == nil {
 		return nil
 	}
-	if last.InstallID == ours.InstallID || ours.Replaced.hasInstall(last.InstallID) {
+	if last.InstallID == ours.InstallID || ours.Replaced.HasInstall(last.InstallID) {
 		return nil
 	}
 	for _, known := range slices.Concat(c.others, []stored{c.own}) {
-		if known.err == nil && (known.state.InstallID == last.InstallID || known.state.Replaced.hasInstall(last.InstallID)) {
+		if known.err == nil && (known.state.InstallID == last.InstallID || known.state.Replaced.HasInstall(last.InstallID)) {
 			return nil
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"os"
 
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/textfile"
 )
 
 // The journal is one JSON file, so that a user can read it and copy it at any time:
@@ -25,7 +25,9 @@ import (
 // is noticed, while an update that was cut short by a crash is ignored. Format 1 had no updates.
 const (
 	formatVersion = 2
-	trailer       = "\n]}\n"
+	// largestFile is far above the journal of the largest config.
+	largestFile = 1 << 30
+	trailer     = "\n]}\n"
 )
 
 // layout is what must be known of a journal file to add updates to it.
@@ -87,9 +89,9 @@ func addToSum(sum hash.Hash, value []byte) {
 
 // Read returns the state in the folder's journal. It needs no lock.
 func (f Folder) Read() (State, error) {
-	text, err := os.ReadFile(f.Path(FileName))
+	text, err := textfile.Read(f.Path(FileName), largestFile)
 	if err != nil {
-		return State{}, err
+		return State{}, fmt.Errorf("read the journal: %w", err)
 	}
 	state, err := Decode(text)
 	if err != nil {

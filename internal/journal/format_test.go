@@ -119,8 +119,10 @@ func TestACopyWithOtherWhiteSpaceIsWhole(t *testing.T) {
 	_, text := withUpdates(t)
 	indented, err := json.MarshalIndent(json.RawMessage(text), "", "\t")
 	must.Succeed(t, err)
-	for _, copied := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), string(indented)} {
-		if state, err := Decode([]byte(copied)); err != nil || !state.Hosts["id-0"].Finished() {
+	folder := Folder(t.TempDir())
+	for _, copied := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), string(indented)} {
+		store(t, folder, copied)
+		if state, err := folder.Read(); err != nil || !state.Hosts["id-0"].Finished() {
 			t.Errorf("%v in:\n%s", err, copied)
 		}
 	}

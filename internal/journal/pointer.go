@@ -31,7 +31,7 @@ func (f Folder) Latest(installDir string) (State, bool) {
 		return state, true
 	}
 	later, _ := last.Read()
-	return state, !later.Replaced.hasInstall(state.InstallID)
+	return state, !later.Replaced.HasInstall(state.InstallID)
 }
 
 func readPointer(installDir string) (p pointer) {

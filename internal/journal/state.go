@@ -119,7 +119,8 @@ func (r Replaced) Has(bmcAddress string, listedMACs ...string) bool {
 		slices.ContainsFunc(listedMACs, func(mac string) bool { return slices.Contains(r.BootMACs, mac) })
 }
 
-func (r Replaced) hasInstall(id string) bool {
+// HasInstall reports whether the install with this ID was replaced.
+func (r Replaced) HasInstall(id string) bool {
 	return slices.ContainsFunc(r.Installs, func(install Install) bool { return install.InstallID == id })
 }
 
@@ -138,7 +139,7 @@ func (r *Replaced) add(old State) {
 		latest.SiteIronic = old.SiteIronic
 	}
 	for _, install := range slices.Concat(old.Replaced.Installs, []Install{latest}) {
-		if !r.hasInstall(install.InstallID) {
+		if !r.HasInstall(install.InstallID) {
 			r.Installs = append(r.Installs, install)
 		}
 	}

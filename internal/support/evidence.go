@@ -79,7 +79,7 @@ func (e Evidence) WriteBundle(out io.Writer) error {
 
 func addMachine(b *bundle.Bundle, version string) {
 	if build, ok := debug.ReadBuildInfo(); ok {
-		b.AddText("build.txt", version+"\n\n"+build.String())
+		b.AddText("build.txt", "metalstrap "+version+"\n\n"+build.String())
 	}
 	network, err := describeNetwork()
 	if err != nil {

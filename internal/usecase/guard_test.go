@@ -51,7 +51,7 @@ func newRequest(t *testing.T) Request {
 
 func openFor(t *testing.T, request Request) *journal.Journal {
 	t.Helper()
-	j, err := journal.Open(journal.Options{Folder: request.Folder, Directory: request.Directory, Reinstall: request.Reinstall})
+	j, err := journal.Open((&guard{Request: request}).journalOptions())
 	must.Succeed(t, err)
 	t.Cleanup(func() { _ = j.Close() })
 	must.Succeed(t, j.Commit())
@@ -115,7 +115,8 @@ func TestAClusterThatCannotBeReadStopsOnlyAFreshInstall(t *testing.T) {
 	request.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
 	must.Write(t, request.Kubeconfig, fmt.Sprintf(`{"current-context": "c",
 		"contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-		"clusters": [{"name": "c", "cluster": {"server": %q}}], "users": [{"name": "u", "user": {"token": "t"}}]}`, older.URL))
+		"clusters": [{"name": "c", "cluster": {"server": %q}}],
+		"users": [{"name": "u", "user": {"token": "t"}}]}`, older.URL))
 	request.Policy.TakeOver = []string{host.AllHosts}
 	expectCause(t, "fresh", admit(t, &guard{Request: request}), ClusterUnknown)
 

@@ -123,3 +123,21 @@ func TestAnotherClustersDaemonIsNeitherBelievedNorSentTheConfig(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDaemonOfAReplacedInstallIsNotBelieved(t *testing.T) {
+	request := newRequest(t)
+	old := record(t, request, host.Deployed, nil)
+	daemon := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(status.Status{InfraID: "demo-x7k2p", InstallID: old.InstallID, Phase: status.Done})
+	}))
+	defer daemon.Close()
+	target := Target{Dir: request.Directory.Path, Listen: daemon.Listener.Addr().String()}
+	_, err := Wait(t.Context(), target, &adviceLog{})
+	must.Succeed(t, err)
+
+	request.Reinstall = true
+	record(t, request, host.Preparing, nil)
+	if _, err := Wait(t.Context(), target, &adviceLog{}); err == nil || !strings.Contains(err.Error(), "earlier install") {
+		t.Errorf("the wait ended with %v", err)
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/journal"
 	"github.com/metalstrap/metalstrap/internal/status"
+	"github.com/metalstrap/metalstrap/internal/textfile"
 )
 
 // LocalStatusAddress is where a daemon on this machine answers by default.
@@ -59,6 +59,8 @@ type locator struct {
 	cluster identity
 	// vm is the one that had the hosts at the last request. It remembers where it answered.
 	vm *bootstrapvm.VM
+	// installID is that of the last reply that was found to be of this directory's install.
+	installID string
 }
 
 func newLocator(target Target) (*locator, error) {
@@ -74,12 +76,30 @@ func (l *locator) ask(ctx context.Context) (status.Endpoint, status.Status, erro
 		return endpoint, status.Status{}, err
 	}
 	current, err := endpoint.Status(ctx)
-	if err == nil && !l.cluster.matches(current.Cluster, current.InfraID) {
-		return endpoint, status.Status{}, fmt.Errorf("the daemon at %s installs another cluster, %s (%s), and the "+
-			"directory %s is that of %s. Pass that cluster's --dir, or name this one's daemon with --status-listen or --remote",
-			endpoint, current.Cluster, cmp.Or(current.InfraID, "no infraID"), l.Dir, l.cluster.InfraID)
+	if err == nil {
+		err = l.checkOurs(endpoint, current)
 	}
-	return endpoint, current, err
+	if err != nil {
+		return endpoint, status.Status{}, err
+	}
+	return endpoint, current, nil
+}
+
+// checkOurs fails for the daemon of another cluster, or of an install that --reinstall has replaced.
+func (l *locator) checkOurs(endpoint status.Endpoint, current status.Status) error {
+	const advice = "Pass that daemon's --dir, or name this directory's daemon with --status-listen or --remote"
+	if !l.cluster.matches(current.Cluster, current.InfraID) {
+		return fmt.Errorf("the daemon at %s installs another cluster, %s (%s), and the directory %s is that of %s. %s",
+			endpoint, current.Cluster, cmp.Or(current.InfraID, "no infraID"), l.Dir, l.cluster.InfraID, advice)
+	}
+	if current.InstallID == l.installID {
+		return nil
+	}
+	if state, _ := l.folder.Read(); state.Replaced.HasInstall(current.InstallID) {
+		return fmt.Errorf("the daemon at %s runs an earlier install, which --reinstall has replaced. %s", endpoint, advice)
+	}
+	l.installID = current.InstallID
+	return nil
 }
 
 func (l *locator) endpoint(ctx context.Context) (status.Endpoint, error) {
@@ -165,7 +185,7 @@ type identity struct {
 
 // identify prefers metadata.json, which is still there when openshift-install has consumed the config.
 func identify(target Target) (cluster identity) {
-	text, err := os.ReadFile(filepath.Join(target.Dir, "metadata.json"))
+	text, err := textfile.Read(filepath.Join(target.Dir, "metadata.json"), 1<<20)
 	if err == nil && json.Unmarshal(text, &cluster) == nil && cluster.InfraID != "" {
 		return cluster
 	}
