@@ -36,7 +36,7 @@ func newRootCommand() *cobra.Command {
 		Long: `metalstrap takes powered-off servers to an installed OpenShift or OKD control plane.
 
 Every flag has a variable: --state-dir is METALSTRAP_STATE_DIR. The exceptions are those that act once:
---reinstall, --forget, --installed, and retry's --all and --take-over.
+--reinstall, --forget, --installed, and retry's --all, --take-over and --wipe.
 Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 		Example: `  metalstrap validate  --dir c
   metalstrap preflight --dir c

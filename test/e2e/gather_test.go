@@ -23,7 +23,10 @@ func TestGatherHoldsEverythingButSecrets(t *testing.T) {
 	config, err := os.ReadFile(filepath.Join(r.Dir, "install-config.yaml"))
 	r.Must(err)
 	r.Must(r.WriteFile("install-config.yaml", "# the login is comment-canary\n"+string(config)))
-	canaries := []string{"unknown-key-canary", "comment-canary", "proxy-canary", rig.PullPassword, r.Hosts[0].Spec.BMC.Password, r.Hosts[1].Spec.BMC.Password}
+	canaries := []string{
+		"unknown-key-canary", "comment-canary", "proxy-canary", rig.PullPassword,
+		r.Hosts[0].Spec.BMC.Password, r.Hosts[1].Spec.BMC.Password,
+	}
 	// The agent's error goes to its own log, to Ironic's, to the daemon's, to the journal and to the status.
 	r.Hosts[0].SetFaults(lab.Faults{InstallError: "the disk \x1b[2J is on fire " + strings.Join(canaries[2:], " ")})
 
@@ -47,7 +50,8 @@ func TestGatherHoldsEverythingButSecrets(t *testing.T) {
 	canaries = append(canaries, "PRIVATE KEY", "\x1b", base64.StdEncoding.EncodeToString([]byte("lab:"+rig.PullPassword)))
 	expectCommand(t, r, 0, "gather -o remote.tar.gz --remote "+remote+" --state-dir "+credentials)
 	expectCommand(t, r, 2, "gather -o remote.tar.gz", "file exists")
-	expectBundle(t, r, "remote.tar.gz", canaries, map[string]string{"status.json": `"phase": "blocked"`, "status.txt": "m0 is blocked"})
+	expectBundle(t, r, "remote.tar.gz", canaries,
+		map[string]string{"status.json": `"phase": "blocked"`, "status.txt": "m0 is blocked"})
 
 	daemon.Kill()
 	expectCommand(t, r, 0, "gather -o dead.tar.gz", "no daemon answers")
@@ -88,7 +92,8 @@ func expectBundle(t *testing.T, r *rig.Test, name string, canaries []string, par
 		return err
 	}))
 	parts["install-config.yaml"], parts["journal.json"] = r.Hosts[0].BootMAC(), r.Hosts[0].Spec.Disks[0].Serial
-	parts["logs/metalstrap.log"], parts["logs/ironic.log"], parts["logs/agents/m0_*/journal"] = "is on fire", "is on fire", "boot from"
+	parts["logs/metalstrap.log"], parts["logs/ironic.log"] = "is on fire", "is on fire"
+	parts["logs/agents/m0_*/journal"] = "boot from"
 	parts["serve.json"], parts["build.txt"], parts["hosts.txt"] = `"attempts": "1"`, ", commit ", "m0 "
 	for pattern, part := range parts {
 		found, _ := fs.Glob(files, pattern)

@@ -93,5 +93,5 @@ func TestTheDeliveredDirectoryInstallsAHostAsAService(t *testing.T) {
 	if daemon.ProcessState.ExitCode() != 2 {
 		t.Errorf("bad input gave %s", daemon.ProcessState)
 	}
-	must.Contain(t, must.Read(t, daemon.log), "<3>"+root+"/etc/metalstrap/master.ign is not JSON")
+	must.Contain(t, must.Read(t, daemon.log), "<3>the install directory "+root, "<3>master.ign: is not JSON")
 }

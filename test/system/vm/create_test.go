@@ -24,7 +24,9 @@ func TestCreateAndDestroy(t *testing.T) {
 	t.Parallel()
 	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "192.0.2.5", libvirt.Options{SSH: true})
-		s.configure(rig.Object{"provisioningNetwork": "Managed", "provisioningNetworkCIDR": "198.51.100.0/24", "externalMACAddress": externalMAC})
+		s.configure(rig.Object{
+			"provisioningNetwork": "Managed", "provisioningNetworkCIDR": "198.51.100.0/24", "externalMACAddress": externalMAC,
+		})
 		for _, step := range []func(){
 			s.missingBridgeIsNamedFirst, s.expiredCertificatesGetNoVM, s.namesakeIsLeftAlone, s.failedStartLosesNoJournal,
 			s.wholeLife, s.foreignVolumeStays, s.overSSH,
@@ -104,15 +106,18 @@ func (s *site) checkVolumes() {
 	disk := filepath.Join(s.t.TempDir(), "disk")
 	must.Run(s.t, "xorriso", "-osirrox", "on", "-indev", s.host.Volume("payload.iso"), "-extract", "/", disk)
 	// The depot is off, so all that this finds came on the disk.
-	s.expect(0, []string{"images", "fetch", "--only=iso,agent", "--cache-dir", filepath.Join(disk, "cache")}, s.Depot.Mirror.ISO.SHA256)
-	if listed := s.expect(0, []string{"images", "list", "--cache-dir", filepath.Join(disk, "cache")}); strings.Contains(listed.Stdout, "qcow2") {
+	s.expect(0, []string{"images", "fetch", "--only=iso,agent", "--cache-dir", filepath.Join(disk, "cache")},
+		s.Depot.Mirror.ISO.SHA256)
+	listed := s.expect(0, []string{"images", "list", "--cache-dir", filepath.Join(disk, "cache")})
+	if strings.Contains(listed.Stdout, "qcow2") {
 		s.t.Errorf("the VM is given its own image again:\n%s", listed.Stdout)
 	}
 }
 
 func (s *site) checkAddress() {
 	s.expect(1, statusOfVM(), "libvirt knows no address", "vm log")
-	s.expect(0, []string{"vm", "status", "--json"}, `"state":"running"`, `"addresses":[]`, externalMAC, `"bridge":"provisioning"`)
+	s.expect(0, []string{"vm", "status", "--json"},
+		`"state":"running"`, `"addresses":[]`, externalMAC, `"bridge":"provisioning"`)
 	s.expect(1, destroy("--remote=127.0.0.2"), "https://127.0.0.2:6191")
 }
 
@@ -138,7 +143,8 @@ func (s *site) overSSH() {
 
 	// A host with modular daemons has only this socket.
 	s.Must(os.Rename(s.host.Path("/run/libvirt/libvirt-sock"), s.host.Path("/run/libvirt/virtqemud-sock")))
-	s.configure(rig.Object{"libvirtURI": strings.Replace(s.host.SSHURI("ssh", "&no_verify=1"), "root@", "root:canary@", 1)})
+	withPassword := strings.Replace(s.host.SSHURI("ssh", "&no_verify=1"), "root@", "root:canary@", 1)
+	s.configure(rig.Object{"libvirtURI": withPassword})
 	s.expect(0, s.create("--reinstall"))
 	if shown := s.expect(0, []string{"vm", "status"}, "running"); strings.Contains(shown.String(), "canary") {
 		s.t.Errorf("the URI's password is shown: %s", shown)

@@ -15,7 +15,7 @@ import (
 // mostCalls bounds the sweeps.
 const mostCalls = 100
 
-func TestAFailureAtAnyCallToLibvirtCanBeGoneOnFrom(t *testing.T) {
+func TestAFailureAtAnyCallToLibvirtCanBeResumedFrom(t *testing.T) {
 	t.Parallel()
 	rig.Isolated(t, func(t *testing.T) {
 		s := newSite(t, "", libvirt.Options{})

@@ -38,11 +38,13 @@ type site struct {
 func newSite(t *testing.T, vip string, options libvirt.Options) *site {
 	netns.Bridge(t, "baremetal")
 	s := &site{t: t, host: libvirt.Start(t, options)}
-	s.Test = rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0), VIP: vip, Env: []string{"SSH_AUTH_SOCK="}, Edit: func(config rig.Object) {
-		maps.Copy(rig.Platform(config), s.platform)
-	}})
+	s.Test = rig.ForTest(t, rig.Options{
+		Hosts: rig.Hosts(1, 0), VIP: vip, Env: []string{"SSH_AUTH_SOCK="},
+		Edit: func(config rig.Object) { maps.Copy(rig.Platform(config), s.platform) },
+	})
 	s.platform, s.binary = rig.Object{}, rig.EmptyBinary(t)
-	s.configure(rig.Object{"libvirtURI": s.host.URI, "bootstrapOSImage": libvirt.ServeImage(t, s.Depot.Mirror, s.file("disk", bootSector()))})
+	image := libvirt.ServeImage(t, s.Depot.Mirror, s.file("disk", bootSector()))
+	s.configure(rig.Object{"libvirtURI": s.host.URI, "bootstrapOSImage": image})
 	s.addNeighbour("neighbour", "/var/lib/libvirt/openshift-images/neighbour")
 	s.before = s.host.Inventory()
 	return s
@@ -73,12 +75,14 @@ func (s *site) configure(platform rig.Object) {
 
 // addNeighbour makes someone else's pool, volume and domain.
 func (s *site) addNeighbour(name, folder string) (golibvirt.Domain, golibvirt.StoragePool) {
-	pool, err := s.host.StoragePoolDefineXML("<pool type='dir'><name>"+name+"</name><target><path>"+folder+"</path></target></pool>", 0)
+	pool, err := s.host.StoragePoolDefineXML(
+		"<pool type='dir'><name>"+name+"</name><target><path>"+folder+"</path></target></pool>", 0)
 	s.Must(err)
 	s.Must(s.host.StoragePoolCreate(pool, golibvirt.StoragePoolCreateWithBuild))
 	_, err = s.host.StorageVolCreateXML(pool, "<volume><name>theirs.img</name><capacity>512</capacity></volume>", 0)
 	s.Must(err)
-	domain, err := s.host.DomainDefineXML("<domain type='qemu'><name>" + name + "</name><memory>32768</memory><os><type>hvm</type></os></domain>")
+	domain, err := s.host.DomainDefineXML(
+		"<domain type='qemu'><name>" + name + "</name><memory>32768</memory><os><type>hvm</type></os></domain>")
 	s.Must(err)
 	return domain, pool
 }
