@@ -43,7 +43,8 @@ func TestTheContainerImage(t *testing.T) {
 		container := buildah("from", "--pull-never", "localhost/metalstrap")
 		must.Contain(t, buildah("run", container, "--", "/usr/local/bin/metalstrap", "version"), "commit "+commit+",")
 		run(t, source, "cp", "config/virtual-media.yaml", context+"/install-config.yaml")
-		must.Contain(t, buildah("run", "--volume", context+":/cluster", container, "--", "/usr/local/bin/metalstrap", "validate"),
+		must.Contain(t, buildah("run", "--volume", context+":/cluster", container,
+			"--", "/usr/local/bin/metalstrap", "validate"),
 			"The config is valid")
 	})
 }
