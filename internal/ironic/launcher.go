@@ -48,10 +48,12 @@ func (l Launcher) String() string {
 }
 
 func (l Launcher) spec(folders []string, command ...string) process.Spec {
+	spec := process.Spec{Path: command[0], Args: command[1:]}
 	if l.NeedsImage() {
-		return process.Container{Name: "ironic", Image: l.Image, Mounts: folders, Command: command}.Spec()
+		spec = process.Container{Name: "ironic", Image: l.Image, Mounts: folders, Command: command}.Spec()
 	}
-	return process.Spec{Name: command[0], Path: command[0], Args: command[1:], Env: environment()}
+	spec.Name, spec.Env = command[0], environment()
+	return spec
 }
 
 // environment leaves out what would send Ironic through a proxy, override its config,

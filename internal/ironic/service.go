@@ -279,7 +279,7 @@ func (i *instance) watch(ctx context.Context) error {
 func (s *Service) spec(output io.Writer, program string, arguments ...string) process.Spec {
 	command := append([]string{program, "--config-file", s.path(configFile)}, arguments...)
 	spec := s.launcher.spec([]string{s.settings.Dir, s.settings.AgentLogs}, command...)
-	spec.Name, spec.Output, spec.PIDFile = program, output, pidFile(s.settings.Dir)
+	spec.Output, spec.PIDFile = output, pidFile(s.settings.Dir)
 	return spec
 }
 

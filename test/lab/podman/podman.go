@@ -46,8 +46,7 @@ skip_mount_home = "true"
 
 // Podman is a podman that shares no image or container with the machine's.
 type Podman struct {
-	// Bin is a folder for PATH, with podman alone in it.
-	Bin string
+	bin string
 	t   testing.TB
 }
 
@@ -59,7 +58,7 @@ func New(t testing.TB) *Podman {
 	// The path of a test's own folder is too long for podman's sockets.
 	dir, err := os.MkdirTemp("", "lab-podman-")
 	must.Succeed(t, err)
-	p := &Podman{Bin: filepath.Join(dir, "bin"), t: t}
+	p := &Podman{bin: filepath.Join(dir, "bin"), t: t}
 	for name, format := range map[string]string{
 		"bin/podman": wrapper, "containers.conf": engineConfig, "storage.conf": storageConfig,
 	} {
@@ -72,11 +71,16 @@ func New(t testing.TB) *Podman {
 	return p
 }
 
+// Env returns the variables with which the daemon finds this podman and no Ironic, and starts it directly.
+func (p *Podman) Env() []string {
+	return []string{"PATH=" + p.bin + ":/usr/sbin:/usr/bin", "INVOCATION_ID="}
+}
+
 // Run runs a podman command, and returns its standard output.
 func (p *Podman) Run(arguments ...string) string {
 	p.t.Helper()
 	var complaints strings.Builder
-	cmd := exec.Command(filepath.Join(p.Bin, "podman"), arguments...)
+	cmd := exec.Command(filepath.Join(p.bin, "podman"), arguments...)
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()
 	if err != nil {

@@ -31,7 +31,7 @@ func TestIronicsImageReachesPodmanByEachRoute(t *testing.T) {
 	source := r.Depot.Registry.Host
 	image := inDockerFormat(depot.NewImage("x86_64", depot.Files{"etc/os-release": []byte("ID=lab\n")}))
 	r.Must(r.Depot.PublishIronic(image, source))
-	r.Env = []string{"PATH=" + engine.Bin + ":/usr/sbin:/usr/bin"}
+	r.Env = engine.Env()
 	serve := func(args ...string) rig.Result {
 		return r.Run(append([]string{"serve", "--exit-when-done"}, args...)...)
 	}

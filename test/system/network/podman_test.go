@@ -40,7 +40,7 @@ func TestIronicDnsmasqAndIPXEComeFromTheReleasesImageUnderPodman(t *testing.T) {
 		engine := podman.New(t)
 		p := &podmanSite{Test: s.rig(), t: t, podman: engine}
 		p.Must(p.Depot.PublishIronic(podman.IronicImage(t), deadRegistry))
-		p.Env = append(p.Env, "PATH="+engine.Bin+":/usr/sbin:/usr/bin", "METALSTRAP_RELEASE_IMAGE="+p.Depot.ReleaseImage)
+		p.Env = append(engine.Env(), "METALSTRAP_RELEASE_IMAGE="+p.Depot.ReleaseImage)
 
 		last.SetFaults(lab.Faults{HoldsInstall: true})
 		p.findNoImageWithoutTheMirror()
