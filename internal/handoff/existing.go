@@ -47,7 +47,6 @@ func readHost(record *object) existingHost {
 		value, _, _ := unstructured.NestedBool(record.Object, "spec", name)
 		return value
 	}
-	hints, _, _ := unstructured.NestedMap(record.Object, "spec", "rootDeviceHints")
 	h := existingHost{
 		name:      record.GetName(),
 		version:   record.GetResourceVersion(),
@@ -58,7 +57,7 @@ func readHost(record *object) existingHost {
 		labelled:  record.GetLabels()[roleLabel] == controlPlaneRole,
 		online:    flag("online"),
 		external:  flag("externallyProvisioned"),
-		hints:     slices.Collect(maps.Keys(hints)),
+		hints:     slices.Collect(maps.Keys(readHints(record))),
 		wanted:    readInstallation(record, "spec"),
 		installed: readInstallation(record, "status", "provisioning"),
 		onlyOurs:  len(record.GetFinalizers()) == 0 && slices.Equal(specWriters(record), []string{userAgent}),

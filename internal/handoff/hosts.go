@@ -3,6 +3,7 @@ package handoff
 import (
 	"encoding/base64"
 	"maps"
+	"strings"
 
 	metal3 "github.com/metal3-io/baremetal-operator/apis/metal3.io/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -40,8 +41,22 @@ func (r *Records) detaches(h installedHost) bool { return r.detached && h.IsCont
 
 func (r *Records) spareRecord(h host.Host) *object { return r.hostRecord(h, commonSpec(h)) }
 
+// hostRecord carries over the labels and annotations of the host's manifest, but for those that are ours to set.
 func (r *Records) hostRecord(h host.Host, spec *metal3.BareMetalHostSpec) *object {
-	return newRecord(metal3Version, hostKind, h.Name, spec)
+	record := newRecord(metal3Version, hostKind, h.Name, spec)
+	manifest := r.metadata[h.Name]
+	for key, value := range manifest.Labels {
+		if key != roleLabel {
+			setMetadata(record, "labels", key, value)
+		}
+	}
+	for key, value := range manifest.Annotations {
+		ours := key == metal3.PausedAnnotation || key == metal3.StatusAnnotation
+		if !ours && !strings.HasPrefix(key, metal3.RebootAnnotationPrefix) {
+			setMetadata(record, "annotations", key, value)
+		}
+	}
+	return record
 }
 
 // paused returns a copy of a host's record that the operator leaves alone.

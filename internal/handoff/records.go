@@ -34,7 +34,8 @@ type object = unstructured.Unstructured
 
 // Records is all that the cluster is told about its hosts. It is safe to share, and prints no secret.
 type Records struct {
-	infraID string
+	infraID  string
+	metadata map[string]installconfig.HostMetadata
 	// The hosts that metalstrap installed are controlPlane and workers. The spares are left to the cluster.
 	controlPlane, workers []installedHost
 	spares                []host.Host
@@ -63,7 +64,7 @@ func Build(cfg *installconfig.Config, infraID string, inventories map[host.ID]*h
 	if err := checkDistinct(cfg.Hosts); err != nil {
 		return nil, err
 	}
-	r := &Records{infraID: infraID, detached: cfg.Fencing, provisioning: provisioningRecord(cfg)}
+	r := &Records{infraID: infraID, metadata: cfg.HostMetadata, detached: cfg.Fencing, provisioning: provisioningRecord(cfg)}
 	for _, h := range cfg.Hosts {
 		if err := r.add(h, inventories[h.ID]); err != nil {
 			return nil, fmt.Errorf("host %s: %w", h.Name, err)
@@ -91,9 +92,9 @@ func (r *Records) add(h host.Host, inventory *host.Inventory) error {
 		// What keeps the server from being reinstalled is the state in its status, and not its hardware.
 		inventory = inventoryFromConfig(h)
 		inventory.Hostname = h.Name
-		r.warn(NoInventory, h.Name, "the install journal has no inventory of it, so its record has only the name "+
-			"and static addresses in the config. If its Node has others, the cluster won't link it to its Machine: "+
-			"approve its certificate requests with oc adm certificate approve")
+		r.warn(NoInventory, h.Name, "the install journal has no inventory of "+h.Name+", so its record has only the "+
+			"name and static addresses in the config. If its Node has others, the cluster won't link it to its "+
+			"Machine: approve its certificate requests with oc adm certificate approve")
 	}
 	annotation, err := statusAnnotation(h, inventory)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 const (
 	bootMACSetting = "bootMACAddress"
 	addressSetting = "bmc.address"
+	hintsSetting   = "rootDeviceHints"
 )
 
 // settings holds those values of a BareMetalHost's spec that the config can give, as JSON, by their path.
@@ -25,11 +26,14 @@ func readSettings(record *object) settings {
 		bootMACSetting, addressSetting, "bmc.disableCertificateVerification", "bootMode", "architecture",
 		"hardwareProfile", "preprovisioningNetworkDataName",
 		// The hints are one value: a disk must match them all, so a mixture of two sets may match none.
-		"rootDeviceHints",
+		hintsSetting,
 	} {
 		value, _, _ := unstructured.NestedFieldNoCopy(record.Object, strings.Split("spec."+path, ".")...)
-		if path == bootMACSetting {
+		switch path {
+		case bootMACSetting:
 			value = readBootMAC(record)
+		case hintsSetting:
+			value = readHints(record)
 		}
 		// What was decoded from JSON can be encoded again.
 		encoded, _ := json.Marshal(value)
@@ -38,6 +42,17 @@ func readSettings(record *object) settings {
 		}
 	}
 	return found
+}
+
+// readHints puts the WWNs into lower case, as the config does.
+func readHints(record *object) map[string]any {
+	hints, _, _ := unstructured.NestedMap(record.Object, "spec", hintsSetting)
+	for key, value := range hints {
+		if wwn, isText := value.(string); isText && strings.HasPrefix(key, "wwn") {
+			hints[key] = strings.ToLower(wwn)
+		}
+	}
+	return hints
 }
 
 // only returns the settings with these paths.

@@ -8,15 +8,19 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/handoff"
 	"github.com/metalstrap/metalstrap/internal/host"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/test/lab/cluster"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestASparesRecordGetsTheValuesThatOnlyTheConfigGives(t *testing.T) {
-	r := newRig(t, newSite(1, 0, 2))
+	r := newRig(t, newSite(1, 0, 3))
 	r.runInstaller()
 	r.patch(cluster.Hosts, "w0", "spec: {hardwareProfile: unknown, raid: {hardwareRAIDVolumes: [{level: '1'}]}}")
 	r.patch(cluster.Hosts, "w1", "spec: {rootDeviceHints: {model: the-manifests}}")
+	// The config's WWNs are put into lower case as they are read, and the installer's are not.
+	r.patch(cluster.Hosts, "w2", `spec: {rootDeviceHints: {wwn: "0x5000C5"}}`)
+	r.Hosts[3].Hints = &host.Hints{WWN: "0x5000c5"}
 	w0 := &r.Hosts[1]
 	w0.Hints = &host.Hints{WWN: "0x5000", Rotational: new(false)}
 	w0.HardwareProfile = "libvirt"
@@ -130,4 +134,34 @@ func TestPromise2AHostWithNoInventoryIsHandedOffSafely(t *testing.T) {
 		warned = append(warned, fmt.Sprint(warning.Host, " ", warning.Cause))
 	}
 	equal(t, []string{"m0 handoff-no-inventory", "w0 handoff-no-inventory"}, warned)
+}
+
+func TestAManifestsLabelsAndAnnotationsAreCarriedOverUnlessHarmful(t *testing.T) {
+	for _, installerRan := range []bool{false, true} {
+		r := newRig(t, workerSite(1, 1))
+		r.HostMetadata = map[string]installconfig.HostMetadata{}
+		for _, h := range r.Hosts {
+			r.HostMetadata[h.Name] = installconfig.HostMetadata{
+				Labels: map[string]string{"rack": h.Name, "installer.openshift.io/role": "control-plane"},
+				Annotations: map[string]string{
+					"owner": "team a", pausedAnnotation: "", statusAnnotation: "{", "reboot.metal3.io/held": "",
+				},
+			}
+		}
+		if installerRan {
+			r.runInstaller()
+		}
+		must.Succeed(t, r.apply())
+		r.checkHandedOff()
+		for _, h := range r.Hosts {
+			// A spare's record that exists is the manifest itself.
+			if h.Install || !installerRan {
+				record := r.get(cluster.Hosts, h.Name)
+				equal(t, h.Name, record.GetLabels()["rack"])
+				equal(t, "team a", record.GetAnnotations()["owner"])
+				equal(t, h.IsControlPlane(), record.GetLabels()["installer.openshift.io/role"] != "")
+				equal(t, h.Install, record.GetAnnotations()[statusAnnotation] != "")
+			}
+		}
+	}
 }
