@@ -14,8 +14,9 @@ import (
 var (
 	agentsOwnError = regexp.MustCompile(`(?s)^(?:Deploy|Clean) step (\S+) failed on node \S+ (?:\w+ step failed: )?(.*)`)
 	unauthorized   = regexp.MustCompile(`(?i)returned code 401\b|\bunauthori[sz]ed\b|Invalid credentials`)
-	interrupted    = anyOf(`can't be resumed by conductor`, `No free conductor workers`, `offline conductor`)
-	agentDown      = anyOf(`Connection to agent failed`, `Failed to connect to the agent`)
+	interrupted    = anyOf(`can't be resumed by conductor`, `No free conductor workers`, `offline conductor`,
+		`conductor take over`)
+	agentDown = anyOf(`Connection to agent failed`, `Failed to connect to the agent`)
 	// RAC0720 is an iDRAC's "Unable to mount remote share".
 	mediaRefused = anyOf(`RAC0720`, `All virtual media mount attempts failed`, `Virtual media mount failed`)
 	beforeBoot   = anyOf(`unable to start inspection`, `^Failed to inspect hardware`, `Failed to (get power state|verify)`)

@@ -10,6 +10,7 @@ import (
 
 func TestFailuresAreSortedByWhatToDo(t *testing.T) {
 	const restarted = "The deploying state can't be resumed by conductor metalstrap. Moving to fail state."
+	const takenOver = "Operation was aborted due to conductor take over"
 	ended, begun := map[string]any{"deploy_steps": nil}, map[string]any{"deploy_steps": nil, "user_deploy_steps": []any{}}
 	for _, test := range []struct {
 		node nodes.Node
@@ -26,6 +27,7 @@ func TestFailuresAreSortedByWhatToDo(t *testing.T) {
 		{nodes.Node{LastError: "Deploy step deploy.install_coreos failed on node 1. no boot_instance here"}, host.PermanentFailure, host.WritingDisk},
 		{nodes.Node{LastError: "Failed to prepare instance for booting"}, host.OtherFailure, host.SettingBoot},
 		{nodes.Node{LastError: "Error booting node 1 after deploy."}, host.OtherFailure, host.PoweringOn},
+		{nodes.Node{LastError: takenOver, DriverInternalInfo: begun}, host.Interrupted, host.StartingAgent},
 		{nodes.Node{LastError: restarted}, host.Interrupted, host.StartingAgent},
 		{nodes.Node{LastError: restarted, DriverInternalInfo: begun}, host.Interrupted, host.StartingAgent},
 		{nodes.Node{LastError: restarted, DriverInternalInfo: ended}, host.Interrupted, host.UnknownStep},
