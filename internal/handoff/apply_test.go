@@ -108,14 +108,17 @@ func interruptEachWrite(t *testing.T, s *site, prepare func(*rig), run func(r *r
 	}
 }
 
+func killAndResume(r *rig, interruptWith func(func())) {
+	r.guardWorkers()
+	ctx, kill := context.WithCancel(r.ctx)
+	defer kill()
+	interruptWith(kill)
+	failsWith(r.t, r.records(r.t).Apply(ctx, r.kubeconfig, handoff.Progress{}), context.Canceled.Error())
+	must.Succeed(r.t, r.apply())
+}
+
 func TestPromise6AHandOffKilledAtAnyWriteResumes(t *testing.T) {
-	interruptEachWrite(t, newSite(1, 0, 1), (*rig).runInstaller, func(r *rig, interruptWith func(func())) {
-		ctx, kill := context.WithCancel(r.ctx)
-		defer kill()
-		interruptWith(kill)
-		failsWith(r.t, r.records(r.t).Apply(ctx, r.kubeconfig, handoff.Progress{}), context.Canceled.Error())
-		must.Succeed(r.t, r.apply())
-	})
+	interruptEachWrite(t, newSite(1, 0, 0), (*rig).runInstaller, killAndResume)
 }
 
 func TestAnAPIThatGoesAwayAtAnyWriteIsWaitedFor(t *testing.T) {

@@ -111,14 +111,7 @@ func TestPromise2NoArrivalOfTheInstallersRecordsEndangersAWorker(t *testing.T) {
 }
 
 func TestPromise6AHandOffOfWorkersKilledAtAnyWriteResumes(t *testing.T) {
-	interruptEachWrite(t, workerSite(1, 1), (*rig).runBootstrap, func(r *rig, interruptWith func(func())) {
-		r.guardWorkers()
-		ctx, kill := context.WithCancel(r.ctx)
-		defer kill()
-		interruptWith(kill)
-		failsWith(r.t, r.records(r.t).Apply(ctx, r.kubeconfig, handoff.Progress{}), context.Canceled.Error())
-		must.Succeed(r.t, r.apply())
-	})
+	interruptEachWrite(t, workerSite(1, 1), (*rig).runBootstrap, killAndResume)
 }
 
 func TestPromise2TheFilesEndangerNoWorker(t *testing.T) {
