@@ -26,6 +26,8 @@ const (
 	Password = "site-canary-2b71"
 )
 
+const configFile = "site.conf"
+
 // Cleaning is left on and fast track off, as Ironic ships them.
 const config = `[DEFAULT]
 host = site
@@ -86,17 +88,13 @@ func Start(dir string) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	address, file := lab.LoopbackAddress(), filepath.Join(dir, "site.conf")
-	s := &Service{URL: "http://" + address + ":6385", CredentialsFile: filepath.Join(dir, "login")}
-	hash, _ := bcrypt.GenerateFromPassword([]byte(Password), bcrypt.MinCost)
-	if err := errors.Join(
-		os.WriteFile(file, fmt.Appendf(nil, config, dir, address), 0o600),
-		os.WriteFile(filepath.Join(dir, "htpasswd"), fmt.Appendf(nil, "%s:%s\n", Username, hash), 0o600),
-		os.WriteFile(s.CredentialsFile, []byte(Username+":"+Password+"\n"), 0o600),
-	); err != nil {
+	s, err := configure(dir)
+	if err != nil {
 		return nil, err
 	}
-	if output, err := exec.Command(filepath.Join(bin, "ironic-dbsync"), "--config-file", file, "create_schema").CombinedOutput(); err != nil {
+	file := filepath.Join(dir, configFile)
+	sync := exec.Command(filepath.Join(bin, "ironic-dbsync"), "--config-file", file, "create_schema")
+	if output, err := sync.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("ironic-dbsync: %w: %s", err, output)
 	}
 	s.cmd = exec.Command(filepath.Join(bin, "ironic"), "--config-file", file, "--log-file", filepath.Join(dir, "site.log"))
@@ -114,7 +112,19 @@ func Start(dir string) (*Service, error) {
 	return nil, fmt.Errorf("the site's Ironic did not start: %w", err)
 }
 
-// Close ends the service.
+// configure writes the settings and the login into dir.
+func configure(dir string) (*Service, error) {
+	address := lab.LoopbackAddress()
+	s := &Service{URL: "http://" + address + ":6385", CredentialsFile: filepath.Join(dir, "login")}
+	hash, _ := bcrypt.GenerateFromPassword([]byte(Password), bcrypt.MinCost)
+	return s, errors.Join(
+		os.WriteFile(filepath.Join(dir, configFile), fmt.Appendf(nil, config, dir, address), 0o600),
+		os.WriteFile(filepath.Join(dir, "htpasswd"), fmt.Appendf(nil, "%s:%s\n", Username, hash), 0o600),
+		os.WriteFile(s.CredentialsFile, []byte(Username+":"+Password+"\n"), 0o600),
+	)
+}
+
+// Close ends a service that Start began.
 func (s *Service) Close() {
 	_ = s.cmd.Process.Kill()
 	_ = s.cmd.Wait()
