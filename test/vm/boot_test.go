@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -55,7 +56,16 @@ interfaces:
   ipv4: {enabled: true, dhcp: false, address: [{ip: 192.0.2.20, prefix-length: 24}]}
 `
 
-func TestSlimISOByUEFIOnAVLANOverABond(t *testing.T) {
+// usedDisks has an old boot filesystem, an install disk with LVM and half of a RAID, and the RAID's other half.
+func usedDisks() map[int][]qemu.Partition {
+	return map[int][]qemu.Partition{
+		0:          {qemu.Ext4("boot")},
+		hintedDisk: {qemu.LVM, qemu.RAIDMember(0)},
+		2:          {qemu.RAIDMember(1), qemu.Ext4("data")},
+	}
+}
+
+func TestSlimISOByUEFIOnAVLANOverABondWithUsedDisks(t *testing.T) {
 	withImage(t, func(t *testing.T, iso string) {
 		trunk(t, "trunk", 42, "192.0.2.5/24")
 		s := install(t, iso, scenario{
@@ -64,7 +74,11 @@ func TestSlimISOByUEFIOnAVLANOverABond(t *testing.T) {
 			driver:  "redfish-virtualmedia",
 			network: vlanOverBond,
 			host:    rig.Object{"rootDeviceHints": rig.Object{"serialNumber": hintedSerial}},
+
+			partitions:  usedDisks(),
+			oldBootDisk: "DISK0",
 		})
+		must.Contain(t, s.status.JSON, "holds LVM, software RAID")
 		s.expectBoot(redfish.CD, uefi)
 		s.expectRootOverHTTP()
 		s.expectAddress("bond0.42", "192.0.2.20")
@@ -158,19 +172,35 @@ func TestARootOnTheCDKeepsTheAgentFromStarting(t *testing.T) {
 		r.Await("systemd to refuse the agent", func() bool {
 			return strings.Contains(s.console(), "Assertion failed for ironic-agent.service")
 		})
-		for i, disk := range s.machine.Disks {
-			if changed, err := disk.Changed(); changed || err != nil {
-				t.Errorf("disk %d: changed is %t (%v)", i, changed, err)
-			}
-		}
+		s.expectChanged(noDisk)
 	})
 }
 
-func TestWipingAllDisksTakesNoSecondBoot(t *testing.T) {
+// Any server would show the boot MAC on these ports, and the guest's agent reports only the MACs in use.
+const bondWithAssignedMAC = `
+interfaces:
+- {name: enp0s3, type: ethernet, state: up}
+- {name: enp0s4, type: ethernet, state: up}
+- name: bond0
+  type: bond
+  state: up
+  mac-address: "` + bootMAC + `"
+  link-aggregation: {mode: active-backup, options: {miimon: 100}, port: [enp0s3, enp0s4]}
+  ipv4: {enabled: true, dhcp: false, address: [{ip: 192.0.2.20, prefix-length: 24}]}
+`
+
+func TestWipingAllDisksTakesNoSecondBootOnABondKnownByItsPermanentMACs(t *testing.T) {
 	withImage(t, func(t *testing.T, iso string) {
-		site := plainEthernet(t)
-		site.host = rig.Object{"bootMode": "legacy", "rootDeviceHints": rig.Object{"hctl": "0:0:1:0"}}
-		site.flags = []string{"--wipe-all-disks"}
-		install(t, iso, site).expectBoot(redfish.CD, bios)
+		netns.Bridge(t, "external", "192.0.2.5/24")
+		s := install(t, iso, scenario{
+			vip: "192.0.2.5", machineNetwork: "192.0.2.0/24",
+			nics:      plug(t, "external", otherMAC, bootMAC),
+			driver:    "redfish-virtualmedia",
+			network:   bondWithAssignedMAC,
+			silentBMC: true,
+			host:      rig.Object{"bootMode": "legacy", "rootDeviceHints": rig.Object{"hctl": "0:0:1:0"}},
+			flags:     []string{"--wipe-all-disks"},
+		})
+		s.expectBoot(redfish.CD, bios)
 	})
 }

@@ -20,11 +20,12 @@ import (
 const bios, uefi = false, true
 
 // server is a guest under test. All that is expected of it is read from its
-// disks, its console and its power button, and nothing from the product.
+// disks, its console and its power button. Only what its probe found is read from the product.
 type server struct {
 	t        *testing.T
 	machine  *qemu.Machine
 	evidence *guestimage.Evidence
+	status   rig.HostStatus
 }
 
 func (s *server) console() string {
@@ -42,15 +43,31 @@ func (s *server) expectOnConsole(pattern string) []string {
 	return match
 }
 
-// expectDisks wants the install on the hinted disk, and the others as they were unless all are to be wiped.
-func (s *server) expectDisks(wiped bool) {
+func noDisk(int, *qemu.Disk) bool { return false }
+
+// expectChanged wants these disks written to, and every byte of the others as it was.
+func (s *server) expectChanged(want func(int, *qemu.Disk) bool) {
 	for i, disk := range s.machine.Disks {
 		changed, err := disk.Changed()
 		must.Succeed(s.t, err)
-		if changed != (wiped || i == hintedDisk) {
+		if changed != want(i, disk) {
 			s.t.Errorf("disk %d: changed is %t, and the hints name disk %d", i, changed, hintedDisk)
 		}
 	}
+}
+
+func (s *server) expectProbeReport() {
+	if strings.Contains(s.status.JSON, "probe-report") {
+		s.t.Error("the probe's report is missing or incomplete:", s.status.JSON)
+	}
+	for _, cause := range []string{"address-in-use", "no-address-in-machine-network", "dead-bond-port"} {
+		if strings.Contains(s.status.JSON, cause) {
+			s.t.Errorf("a working network has the finding %s: %s", cause, s.status.JSON)
+		}
+	}
+}
+
+func (s *server) readEvidence() {
 	disk, err := os.Open(s.machine.Disks[hintedDisk].Path)
 	must.Succeed(s.t, err)
 	defer disk.Close()

@@ -46,6 +46,10 @@ type scenario struct {
 	productName         string
 	// partitions are what the three disks hold at the start.
 	partitions map[int][]qemu.Partition
+	// oldBootDisk is the serial number of a disk for which the host must be blocked, and which is then wiped.
+	oldBootDisk string
+	// silentBMC lists no NICs, so only the live system can tell which server this is.
+	silentBMC bool
 }
 
 // withImage builds what needs the outside, then runs body in a network of its own.
@@ -59,7 +63,7 @@ func withImage(t *testing.T, body func(t *testing.T, iso string)) {
 func start(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
 	machine := newMachine(t, s)
 	machine.ClockOffset, machine.ProductName = s.clockOffset, s.productName
-	address := startBMC(t, machine).Address(s.driver)
+	address := startBMC(t, machine, s.silentBMC).Address(s.driver)
 	r := rig.ForTest(t, rig.Options{
 		VIP:  s.vip,
 		Env:  startDepot(t, iso),
@@ -72,13 +76,30 @@ func start(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
 // install has the product install a guest, and checks what holds for every way to boot.
 func install(t *testing.T, iso string, s scenario) *server {
 	installed, r := start(t, iso, s)
-	installed.await(r)
-	installed.expectDisks(slices.Contains(s.flags, "--wipe-all-disks"))
+	if s.oldBootDisk != "" {
+		installed.wipeWhenBlocked(r, s.oldBootDisk)
+	}
+	host := installed.await(r)
+	if host.Phase == "blocked" {
+		t.Fatal("the host is blocked:", host.Error)
+	}
+	installed.status = host
+	installed.expectChanged(func(i int, disk *qemu.Disk) bool {
+		return i == hintedDisk || disk.Serial == s.oldBootDisk || slices.Contains(s.flags, "--wipe-all-disks")
+	})
+	installed.readEvidence()
+	installed.expectProbeReport()
 	installed.expectIgnitionAndName()
 	installed.expectKeyfiles(s.network != "")
 	installed.expectTLSBothWays()
 	installed.expectLostHeartbeatToCostSeconds()
 	return installed
+}
+
+func (s *server) wipeWhenBlocked(r *rig.Test, serial string) {
+	must.Contain(s.t, s.await(r).Error, `labelled "boot"`, "retry "+hostName+" --wipe "+serial+"`")
+	s.expectChanged(noDisk)
+	r.Run("retry", hostName, "--wipe", serial).Expect(s.t, 0)
 }
 
 func (s scenario) describe(t *testing.T, config rig.Object, bmcAddress string) {
@@ -125,10 +146,12 @@ func newMachine(t *testing.T, s scenario) *qemu.Machine {
 
 const bmcPassword = "guest-bmc-password"
 
-func startBMC(t *testing.T, machine *qemu.Machine) *redfish.Port {
+func startBMC(t *testing.T, machine *qemu.Machine, silent bool) *redfish.Port {
 	options := redfish.Options{Password: bmcPassword}
 	for _, nic := range machine.NICs {
-		options.MACs = append(options.MACs, nic.MAC)
+		if !silent {
+			options.MACs = append(options.MACs, nic.MAC)
+		}
 	}
 	port, err := redfish.New(machine, options).Listen("127.0.0.1:0", false)
 	must.Succeed(t, err)
@@ -147,8 +170,8 @@ func startDepot(t *testing.T, iso string) []string {
 	return []string{"METALSTRAP_STREAM=" + images.StreamURL, "METALSTRAP_AGENT_IMAGE=" + images.AgentImage}
 }
 
-// await follows the host until the daemon is done, and logs what it waits for.
-func (s *server) await(r *rig.Test) {
+// await follows the host until it is blocked or the daemon is done, and logs what it waits for.
+func (s *server) await(r *rig.Test) rig.HostStatus {
 	hopeless := regexp.MustCompile(guestimage.BootFailed + `|ironic-agent.service: Failed|Failed to perform inspection`)
 	rebooted := regexp.MustCompile(`"boots":\s*[2-9]`)
 	var last string
@@ -162,10 +185,8 @@ func (s *server) await(r *rig.Test) {
 		switch {
 		case rebooted.MatchString(host.JSON):
 			s.t.Fatal("the daemon has counted a second boot:", host.JSON)
-		case status.Phase == "done":
-			return
-		case host.Phase == "blocked":
-			s.t.Fatal("the host is blocked:", host.Error)
+		case status.Phase == "done", host.Phase == "blocked":
+			return host
 		case r.Daemon().Ended():
 			s.t.Fatal("the daemon has ended")
 		case hopeless.MatchString(s.console()):
@@ -173,4 +194,5 @@ func (s *server) await(r *rig.Test) {
 		}
 	}
 	s.t.Fatal("the host is not installed after", installTimeout)
+	return rig.HostStatus{}
 }
