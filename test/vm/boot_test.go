@@ -110,6 +110,8 @@ func TestSlimISOByBIOSOnAnIPv6VLAN(t *testing.T) {
 			driver:      "redfish-virtualmedia",
 			network:     vlanOverNIC,
 			clockOffset: -year,
+			// With a partition, udev makes a folder among the by-path links.
+			partitions: map[int][]qemu.Partition{hintedDisk: {qemu.Ext4("old")}},
 			host: rig.Object{
 				"bootMode":        "legacy",
 				"rootDeviceHints": rig.Object{"deviceName": "/dev/disk/by-path/pci-0000:00:02.0-scsi-0:0:1:0"},

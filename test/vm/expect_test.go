@@ -51,7 +51,7 @@ func (s *server) expectChanged(want func(int, *qemu.Disk) bool) {
 		changed, err := disk.Changed()
 		must.Succeed(s.t, err)
 		if changed != want(i, disk) {
-			s.t.Errorf("disk %d: changed is %t, and the hints name disk %d", i, changed, hintedDisk)
+			s.t.Errorf("disk %d: changed is %t, want %t", i, changed, !changed)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -49,7 +48,8 @@ func (d *Disk) Changed() (bool, error) {
 	return now != d.original, err
 }
 
-// fingerprint hashes the place and content of all that isn't a hole.
+// fingerprint hashes the place and content of each sector that isn't all zeros. What counts as a hole
+// is no guide, as space that is only reserved turns into data when it is read.
 func (d *Disk) fingerprint() (string, error) {
 	file, err := os.Open(d.Path)
 	if err != nil {
@@ -67,9 +67,15 @@ func (d *Disk) fingerprint() (string, error) {
 		if end, err = file.Seek(start, unix.SEEK_HOLE); err != nil {
 			return "", err
 		}
-		fmt.Fprintln(hash, start)
-		if _, err := io.Copy(hash, io.NewSectionReader(file, start, end-start)); err != nil {
-			return "", err
+		for offset := start; offset < end; offset += sectorSize {
+			var sector [sectorSize]byte
+			if _, err := file.ReadAt(sector[:], offset); err != nil {
+				return "", err
+			}
+			if sector != [sectorSize]byte{} {
+				fmt.Fprintln(hash, offset)
+				hash.Write(sector[:])
+			}
 		}
 	}
 }
