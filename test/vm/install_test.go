@@ -59,8 +59,8 @@ func withImage(t *testing.T, body func(t *testing.T, iso string)) {
 	rig.Isolated(t, func(t *testing.T) { body(t, iso) })
 }
 
-// start runs the product on a new guest.
-func start(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
+// rack makes a guest that is powered off, and an install directory that lists it.
+func rack(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
 	machine := newMachine(t, s)
 	machine.ClockOffset, machine.ProductName = s.clockOffset, s.productName
 	address := startBMC(t, machine, s.silentBMC).Address(s.driver)
@@ -69,8 +69,14 @@ func start(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
 		Env:  startDepot(t, iso),
 		Edit: func(config rig.Object) { s.describe(t, config, address) },
 	})
-	r.Serve(s.flags...)
 	return &server{t: t, machine: machine}, r
+}
+
+// start runs the daemon on a new guest.
+func start(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
+	guest, r := rack(t, iso, s)
+	r.Serve(s.flags...)
+	return guest, r
 }
 
 // install has the product install a guest, and checks what holds for every way to boot.
