@@ -152,7 +152,11 @@ func (b *BMC) changeMedia(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if b.options.Vendor == AMI && request.TransferProtocolType == "" {
-		refuse(w, http.StatusBadRequest, "The action needs the parameter TransferProtocolType.")
+		const code, message = "Base.1.8.ActionParameterMissing", "The action needs the parameter TransferProtocolType."
+		detail := object{"MessageId": code, "Message": message, "RelatedProperties": []string{"/TransferProtocolType"}}
+		reply(w, http.StatusBadRequest, object{"error": object{
+			"code": code, "message": message, "@Message.ExtendedInfo": []object{detail},
+		}})
 		return
 	}
 	media := &Media{URL: request.Image, bmc: b, unreadable: b.Faults().NeverReadsMedia}
