@@ -38,7 +38,7 @@ func TestWhyARedfishSurveyFails(t *testing.T) {
 		"name not found": {
 			address: [2]string{"127.0.0.1", "missing.test"}, cause: NameNotFound, message: "missing.test", noRedfish: true,
 		},
-		"restarting": {faults: lab.Faults{Away: true}, cause: NoAnswer, message: "closed the connection", noRedfish: true},
+		"restarting": {faults: lab.Faults{Down: true}, cause: NoAnswer, message: "closed the connection", noRedfish: true},
 		"busy, and echoing the password": {
 			faults: lab.Faults{Status: 503, Message: "busy " + password}, cause: BadAnswer, message: `503, "busy [redacted]"`,
 		},

@@ -25,8 +25,9 @@ func TestPreflightAgainstTheLab(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		// Each of the script's three runs with the wrong password tries it once.
 		writes, logins := server.BMC.Writes(), server.BMC.Logins()
-		if len(writes) > 0 || logins.OpenSessions > 0 || logins.Refused != 2 {
+		if len(writes) > 0 || logins.OpenSessions > 0 || logins.Refused != 3 {
 			t.Errorf("writes %v, logins %+v", writes, logins)
 		}
 		server.Close()

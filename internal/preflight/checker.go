@@ -125,19 +125,26 @@ func (c Checker) Hosts(ctx context.Context) []HostReport {
 	}
 	all.Wait()
 	for i, compared := range compareHosts(hosts, surveys, c.Skip) {
-		reports[i].Findings = Merge(reports[i].Findings, compared)
+		reports[i].Findings = merge(reports[i].Findings, compared)
 	}
 	return reports
 }
 
 func (c Checker) surveyAndCheck(ctx context.Context, client bmc.Client, h host.Host) HostReport {
-	if !c.runs(CheckBMC) {
+	facts := HostFacts{Host: h, MayBeOn: c.MayBeOn != nil && c.MayBeOn(h), Skip: c.Skip}
+	// No skip lifts the check of the power, so the BMC is still read where that matters.
+	onlyPower := !c.runs(CheckBMC)
+	if onlyPower && (facts.MayBeOn || !h.Install) {
 		return HostReport{}
 	}
-	survey, err := client.Survey(ctx, h.BMC)
-	if err != nil {
+	var err error
+	facts.Survey, err = client.Survey(ctx, h.BMC)
+	switch {
+	case onlyPower:
+		// A survey that failed is empty, and gives no finding.
+		return HostReport{Findings: facts.checkPower()}
+	case err != nil:
 		return HostReport{Findings: []finding.Finding{Unreachable(h, err)}}
 	}
-	facts := HostFacts{Host: h, Survey: survey, MayBeOn: c.MayBeOn != nil && c.MayBeOn(h), Skip: c.Skip}
-	return HostReport{Survey: &survey, Findings: CheckHost(facts)}
+	return HostReport{Survey: &facts.Survey, Findings: CheckHost(facts)}
 }

@@ -123,6 +123,15 @@ func TestConsentIsForTheNamedHostAlone(t *testing.T) {
 	}
 }
 
+func TestSkippingTheBMCLeavesOnlyTheCheckOfThePower(t *testing.T) {
+	server, running := behindLab(t, 0)
+	must.Succeed(t, server.BMC.PowerOn())
+	running.BootMAC = server.BMC.MAC()
+	config := &installconfig.Config{Hosts: []host.Host{running, master(t, "m1", "redfish://127.0.0.1:1")}}
+	report := Checker{Config: config, Skip: []string{CheckBMC, CheckDNS}}.All(t.Context(), Site{})
+	expect(t, report.Findings, "m0: permanent error power/powered-on")
+}
+
 func TestAWrongPasswordIsTriedOnceForAllHostsOfOneBMC(t *testing.T) {
 	server, h := behindLab(t, 0)
 	h.BMC.Password = secret.New("canary-wrong")

@@ -17,10 +17,9 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
-// The causes of the findings about one host. Those of a BMC that can't be read are in package bmc.
+// The causes of the findings about one host. Those of a BMC that can't be read are in package bmc,
+// and that of a running server is in package host.
 const (
-	// PoweredOn means that the server is running, this install didn't start it, and nobody consented to a restart.
-	PoweredOn finding.Cause = "powered-on"
 	// PowerUnknown means that the BMC doesn't say whether the server is running.
 	PowerUnknown finding.Cause = "power-unknown"
 	// WrongScheme means that the scheme of bmc.address doesn't work with this maker's BMC or its firmware.
@@ -102,12 +101,6 @@ func Unreachable(h host.Host, err error) finding.Finding {
 	return about(h, CheckBMC, found)[0]
 }
 
-// StillOn is the error for a server that is running, and may not be restarted.
-func StillOn(h host.Host, system bmc.System) finding.Finding {
-	return about(h, CheckPower, refuse(PoweredOn, "the server (%s) is on, and this install didn't power it on; "+
-		"if it is the right one and may be overwritten, power it off or pass --take-over %s", system, h.Name))[0]
-}
-
 // about labels findings with their host and check.
 func about(h host.Host, check string, findings []finding.Finding) []finding.Finding {
 	for i := range findings {
@@ -137,7 +130,9 @@ func (f HostFacts) checkPower() []finding.Finding {
 	case !f.Host.Install, f.MayBeOn:
 		return nil
 	case f.Survey.PoweredOn:
-		return []finding.Finding{StillOn(f.Host, f.Survey.System)}
+		return about(f.Host, CheckPower, refuse(host.CausePoweredOn, "the server (%s) is on, and this install didn't "+
+			"power it on; if it is the right one and may be overwritten, power it off or pass --take-over %s",
+			f.Survey.System, f.Host.Name))
 	case f.Survey.PowerUnknown:
 		return about(f.Host, CheckPower, one(finding.Error, PowerUnknown, "the BMC doesn't say whether the server (%s) "+
 			"is on; it may be starting, else restart the BMC or pass --take-over %s", f.Survey.System, f.Host.Name))

@@ -35,7 +35,7 @@ func TestTemporaryTroubleIsSurvived(t *testing.T) {
 		host.Spec.NICs = append(host.Spec.NICs, lab.NIC{Name: "usb0", MAC: "be:3a:f2:b6:05:9f", IPv4: "192.0.2.250"})
 	}
 	r := rig.ForTest(t, rig.Options{Hosts: hosts, IronicMiddleware: oftenBusy})
-	h["away"].BMC.SetFaults(redfish.Faults{Away: true})
+	h["away"].BMC.SetFaults(redfish.Faults{Down: true})
 	h["slow"].BMC.SetFaults(redfish.Faults{Delay: 200 * time.Millisecond})
 	h["agent-dies"].SetFaults(lab.Faults{DiesInInstall: true})
 	h["lost-token"].SetFaults(lab.Faults{LosesLookupReply: true})

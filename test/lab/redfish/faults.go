@@ -9,7 +9,7 @@ import (
 
 // Faults are the ways in which a BMC misbehaves. They can change at any time.
 type Faults struct {
-	Away    bool          // drops every connection without an answer
+	Down    bool          // drops every connection without an answer
 	Delay   time.Duration // before each answer; an hour makes a silent BMC
 	Status  int           // answers every request with this status
 	Message string        // the text that goes with Status
@@ -45,7 +45,7 @@ func (b *BMC) withFaults(next http.Handler) http.Handler {
 			return
 		}
 		switch {
-		case faults.Away:
+		case faults.Down:
 			panic(http.ErrAbortHandler)
 		case faults.Status != 0:
 			_, _ = io.Copy(io.Discard, r.Body)

@@ -55,7 +55,7 @@ func (v Vendor) shape() shape {
 	case NVIDIA:
 		return shape{"NVIDIA", "GB200 NVL", "OpenBmc", "GB200Nvl-25.01-1", "System_0", "BMC_0", "BMC_0", "USB2", "USB1"}
 	case AMI:
-		return shape{"ASRockRack", "1U4L-B650", "MegaRAC", "13.01.00", "Self", "Self", "Self", "HD1", "CD1"}
+		return shape{"AMI", "Reference server", "MegaRAC", "13.01.00", "Self", "Self", "Self", "HD1", "CD1"}
 	case Plain:
 	}
 	return shape{Manufacturer, "Simulated server", "Lab BMC", "7.10.30.00", "1", "1", "1", "Floppy", "CD"}

@@ -76,7 +76,7 @@ func TestIPMISeesAServerThatIsOn(t *testing.T) {
 	server, address := startIPMI(t, "127.0.0.1")
 	must.Succeed(t, server.BMC.PowerOn())
 	report := check(t.Context(), t, address, "admin", "right")
-	expectCause(t, report, preflight.PoweredOn, true)
+	expectCause(t, report, host.CausePoweredOn, true)
 	must.Contain(t, report.Findings[1].Message, "Lab Simulated server, serial number "+server.BMC.Options().Serial)
 }
 

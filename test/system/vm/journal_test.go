@@ -37,7 +37,7 @@ func (s *site) refuseARunningServer() {
 }
 
 func (s *site) installThroughTwoVMs() {
-	s.Host("m0").BMC.SetFaults(redfish.Faults{Away: true})
+	s.Host("m0").BMC.SetFaults(redfish.Faults{Down: true})
 	s.expect(0, s.create())
 	stop := s.runGuestDaemon()
 	s.expect(1, destroy(), "the hand-off is not finished")
