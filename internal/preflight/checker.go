@@ -125,7 +125,7 @@ func (c Checker) Hosts(ctx context.Context) []HostReport {
 	}
 	all.Wait()
 	for i, compared := range compareHosts(hosts, surveys, c.Skip) {
-		reports[i].Findings = merge(reports[i].Findings, compared)
+		reports[i].Findings = Merge(reports[i].Findings, compared)
 	}
 	return reports
 }

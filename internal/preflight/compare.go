@@ -24,9 +24,9 @@ func CompareHosts(hosts []host.Host, surveys []*bmc.Survey, skip []string) []fin
 	return slices.Concat(compareHosts(hosts, surveys, skip)...)
 }
 
-// merge joins one host's findings from CheckHost with those from CompareHosts. A mix-up explains the rest,
+// Merge joins one host's findings from CheckHost with those from CompareHosts. A mix-up explains the rest,
 // so it comes before them, and replaces the guess that an unlisted boot MAC is on an add-in card.
-func merge(own, compared []finding.Finding) []finding.Finding {
+func Merge(own, compared []finding.Finding) []finding.Finding {
 	if len(compared) == 0 {
 		return own
 	}

@@ -25,7 +25,7 @@ func TestWorkersAreInstalledBesideTheControlPlaneAndNeverFailIt(t *testing.T) {
 	r.Must(err)
 	master.SetFaults(lab.Faults{HoldsInstall: true})
 	slowWrite.SetFaults(lab.Faults{HoldsInstall: true})
-	dead.BMC.SetFaults(redfish.Faults{Away: true})
+	dead.BMC.SetFaults(redfish.Faults{Down: true})
 	neverCalls.SetFaults(lab.Faults{AgentNeverCalls: true})
 
 	// Without the grace, each of the three faulty workers would hold the install for a day.
