@@ -11,6 +11,9 @@ import (
 	"github.com/digitalocean/go-libvirt"
 )
 
+// streamEndTimeout is how long libvirt may take to mark the end of a download whose bytes have all arrived.
+const streamEndTimeout = 2 * time.Second
+
 // Console copies all that the VM has written to its serial port.
 // With follow, it goes on until the VM stops or ctx ends.
 func (vm *VM) Console(ctx context.Context, out io.Writer, follow bool) error {
@@ -79,7 +82,17 @@ func download(ctx context.Context, uri string, volume libvirt.StorageVol, offset
 	return ask(ctx, uri, func(h hypervisor) ([]byte, error) {
 		reader, writer := io.Pipe()
 		defer reader.Close()
-		go func() { writer.CloseWithError(h.StorageVolDownload(volume, writer, offset, length, 0)) }()
-		return io.ReadAll(io.LimitReader(reader, int64(length)))
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			writer.CloseWithError(h.StorageVolDownload(volume, writer, offset, length, 0))
+		}()
+		text, err := io.ReadAll(io.LimitReader(reader, int64(length)))
+		// libvirtd 9.0 has crashed just after a client hung up on it, so the download is left time to end.
+		select {
+		case <-ended:
+		case <-time.After(streamEndTimeout):
+		}
+		return text, err
 	})
 }

@@ -144,7 +144,7 @@ func (s *site) await(what string, condition func() bool) {
 func (s *site) awaitConsole(text string, n int) {
 	s.t.Helper()
 	s.await(text, func() bool {
-		console := s.console()
+		console := s.run(0, "vm", "log", "--follow=false")
 		for _, fatal := range []string{
 			guestimage.BootFailed, "status=2/INVALIDARGUMENT", "Dependency failed", "Failed to start", "blocked: ",
 			"Ironic won't start", "can't be pulled",
