@@ -64,7 +64,12 @@ func Build(cfg *installconfig.Config, infraID string, inventories map[host.ID]*h
 	if err := checkDistinct(cfg.Hosts); err != nil {
 		return nil, err
 	}
-	r := &Records{infraID: infraID, metadata: cfg.HostMetadata, detached: cfg.Fencing, provisioning: provisioningRecord(cfg)}
+	r := &Records{
+		infraID:      infraID,
+		metadata:     cfg.HostMetadata,
+		detached:     cfg.Fencing,
+		provisioning: provisioningRecord(cfg),
+	}
 	for _, h := range cfg.Hosts {
 		if err := r.add(h, inventories[h.ID]); err != nil {
 			return nil, fmt.Errorf("host %s: %w", h.Name, err)
