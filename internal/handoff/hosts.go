@@ -23,6 +23,10 @@ func (r *Records) installedRecord(h installedHost) *object {
 	spec := commonSpec(h.Host)
 	spec.CustomDeploy = &metal3.CustomDeploy{Method: deployMethod}
 	spec.UserData = &corev1.SecretReference{Name: userDataName(h.Role)}
+	if !h.IsControlPlane() {
+		// The provider would add this as soon as the Machine exists, and each such write makes our pass start again.
+		spec.UserData.Namespace = namespace
+	}
 	spec.ConsumerRef = &corev1.ObjectReference{
 		APIVersion: machineVersion, Kind: string(machineKind), Namespace: namespace, Name: h.machine,
 	}

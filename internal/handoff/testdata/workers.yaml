@@ -104,6 +104,7 @@ spec:
   online: true
   userData:
     name: worker-user-data-managed
+    namespace: openshift-machine-api
 status:
   errorCount: 0
   errorMessage: ""
