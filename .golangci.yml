@@ -64,6 +64,7 @@ linters:
             - "**/internal/dhcp/**"
             - "**/internal/handoff/**"
             - "**/internal/journal/**"
+            - "**/internal/installer/**"
           deny:
             - {pkg: github.com/metalstrap/metalstrap/internal/readiness, desc: imports never point up}
             - {pkg: github.com/metalstrap/metalstrap/internal/bootmedia, desc: imports never point up}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm/ignition"
 	"github.com/metalstrap/metalstrap/internal/handoff"
+	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/release"
 	"github.com/metalstrap/metalstrap/internal/usecase"
 )
@@ -44,10 +45,12 @@ func (f *bootstrapFlags) register(flags *pflag.FlagSet) {
 
 // request makes the checks that serve will make, since a mistake costs a boot there.
 // inVM says that the machine is that of 'vm create'.
-func (f *bootstrapFlags) request(cmd *cobra.Command, args []string, inVM bool) (usecase.BootstrapRequest, error) {
+func (f *bootstrapFlags) request(
+	cmd *cobra.Command, args []string, inVM bool, options ...installconfig.Option,
+) (usecase.BootstrapRequest, error) {
 	o := ignition.Options{Flags: map[string]string{}, Files: map[string][]byte{}}
-	request, err := passServeFlags(cmd, &o, slices.Concat(planFlags(cmd.Flags()), args))
-	directory, loadErr := f.own.directory.load(cmd, request.LoadOptions()...)
+	request, err := passServeFlags(cmd, &o, slices.Concat(passedOn(cmd.Flags(), planFlagNames()), args))
+	directory, loadErr := f.own.directory.load(cmd, slices.Concat(request.LoadOptions(), options)...)
 	if loadErr != nil {
 		return usecase.BootstrapRequest{}, badInput(errors.Join(err, loadErr))
 	}
@@ -66,10 +69,10 @@ func (f *bootstrapFlags) request(cmd *cobra.Command, args []string, inVM bool) (
 	return usecase.BootstrapRequest{Request: request, Ignition: o}, nil
 }
 
-// planFlags returns those that stand before the --, as arguments for serve.
-func planFlags(flags *pflag.FlagSet) (args []string) {
+// passedOn returns those of the named flags that stand before the --, as arguments for serve.
+func passedOn(flags *pflag.FlagSet, names []string) (args []string) {
 	given := givenFlags(flags)
-	for _, name := range planFlagNames() {
+	for _, name := range names {
 		if value, found := given[name]; found {
 			args = append(args, "--"+name+"="+value)
 		}

@@ -49,7 +49,11 @@ func trackJSONOutput(cmd *cobra.Command) {
 // printFailureAsJSON gives a script JSON to read when a command with --json has failed before it printed any.
 func printFailureAsJSON(cmd *cobra.Command, err error) {
 	out, tracked := cmd.OutOrStdout().(*jsonOutput)
-	if wantsJSON(cmd) && (!tracked || !out.used) {
+	switch {
+	case !wantsJSON(cmd), tracked && out.used:
+	case cmd.Annotations[printsEvents] != "":
+		_ = writeEvent(cmd.OutOrStdout(), "error", errorEvent(err))
+	default:
 		_ = writeIndentedJSON(cmd.OutOrStdout(), map[string]string{"error": status.Printable(err.Error())})
 	}
 }

@@ -36,12 +36,12 @@ func newRootCommand() *cobra.Command {
 		Long: `metalstrap takes powered-off servers to an installed OpenShift or OKD control plane.
 
 Every flag has a variable: --state-dir is METALSTRAP_STATE_DIR. The exceptions are those that act once:
---reinstall, --forget, --installed, and retry's --all, --take-over and --wipe.
+--yes, --reinstall, --forget, --installed, and retry's --all, --take-over and --wipe.
 Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
-		Example: `  metalstrap validate  --dir c
-  metalstrap preflight --dir c
-  metalstrap vm create --dir c
-  metalstrap status    --dir c --wait`,
+		Example: `  metalstrap discover servers.csv --dir c --write
+  metalstrap inspect --dir c
+  metalstrap install --dir c
+  metalstrap destroy --dir c`,
 		Version:       versionLine(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -56,6 +56,8 @@ Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 	})
 	root.AddCommand(
 		newDiscoverCommand(),
+		newInstallCommand(),
+		newDestroyCommand(),
 		newValidateCommand(),
 		newPreflightCommand(),
 		newInspectCommand(),

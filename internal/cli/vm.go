@@ -8,6 +8,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapvm"
 	"github.com/metalstrap/metalstrap/internal/status"
@@ -49,14 +50,17 @@ It can be repeated after any failure. A VM that has run keeps its disk, and is o
 			return reportCreatedVM(cmd, created, options.Directory.Path)
 		},
 	}
-	flags := cmd.Flags()
-	bootstrap.register(flags)
+	bootstrap.register(cmd.Flags())
+	registerMachine(cmd.Flags(), &machine)
+	return cmd
+}
+
+func registerMachine(flags *pflag.FlagSet, machine *bootstrapvm.Machine) {
 	flags.UintVar(&machine.MemoryMiB, "memory", 6144, "the VM's memory, in `MiB`")
 	flags.UintVar(&machine.CPUs, "cpus", 4, "the VM's `number` of CPUs")
 	flags.StringVar(&machine.PoolDir, "pool-dir", bootstrapvm.DefaultPoolDir,
 		"the `folder` on the libvirt host under which the VM's disks go")
 	flags.BoolVar(&machine.Emulated, "emulate", false, "run the VM without KVM, many times slower")
-	return cmd
 }
 
 func downloadsOn(out io.Writer) func() usecase.Downloads {

@@ -34,6 +34,8 @@ type Directory struct {
 	options   []Option
 	places    places
 	bootstrap bootstrapFacts
+	// ignoreGenerated hides every file but the config.
+	ignoreGenerated bool
 }
 
 // Load reads the install directory. configPath, if not empty, is used in place of its install-config.yaml.
@@ -56,6 +58,7 @@ func Load(dir, configPath string, options ...Option) (*Directory, error) {
 	d.ConfigText = secret.New(string(text))
 	r, problems := parse(text, options)
 	d.Config, d.places, d.Problems = r.Config, r.places, problems
+	d.ignoreGenerated = r.ignoreGenerated
 	d.Kubeconfig, d.BootstrapIgnition = d.existing("auth/kubeconfig"), d.existing(bootstrapFile)
 	if err := d.readMetadata(); err != nil {
 		d.Problems = append(d.Problems, problemAt(inFile("metadata.json"), Error, MetadataInvalid, "%v", err)...)
@@ -75,7 +78,7 @@ func (d *Directory) Parse(text []byte, options ...Option) (*Config, Problems) {
 
 func (d *Directory) existing(name string) string {
 	path := filepath.Join(d.Path, name)
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || d.ignoreGenerated {
 		return ""
 	}
 	return path
@@ -84,7 +87,7 @@ func (d *Directory) existing(name string) string {
 func (d *Directory) readMetadata() error {
 	d.InfraID = d.Config.ClusterName
 	text, err := textfile.Read(filepath.Join(d.Path, "metadata.json"), maxBytes)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || d.ignoreGenerated {
 		return nil
 	} else if err != nil {
 		return err

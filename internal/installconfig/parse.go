@@ -31,6 +31,7 @@ type reader struct {
 
 	allowMissingBootMAC bool
 	installWorkers      bool
+	ignoreGenerated     bool
 }
 
 // places are where in the config Directory.Check finds fault. One that is not set needs no check.
@@ -49,6 +50,9 @@ func AllowMissingBootMAC() Option { return func(r *reader) { r.allowMissingBootM
 // InstallWorkers sets Install on as many workers as the compute pool has replicas, so that they are checked as the
 // control plane is. Workers of another architecture are left to the cluster.
 func InstallWorkers() Option { return func(r *reader) { r.installWorkers = true } }
+
+// IgnoreGenerated makes Load read a directory as it will be once the files of openshift-install have been removed.
+func IgnoreGenerated() Option { return func(r *reader) { r.ignoreGenerated = true } }
 
 // Parse reads an install-config.yaml and reports every problem in it. It opens no file or socket.
 // The Config is never nil, but is only sound when no problem is an error.

@@ -66,11 +66,16 @@ const (
 	ServeFile = "serve.json"
 	// VMRecordFile says which bootstrap VM was made from the install directory.
 	VMRecordFile = "vm.json"
+	// InstallRecordFile is what 'install' and 'destroy' remember between runs.
+	InstallRecordFile = "install.json"
+	// InstallerDir is where openshift-install works, on copies of the config and the manifests.
+	InstallerDir = "installer"
 
-	backupFile     = FileName + ".replaced"
-	correctionFile = "corrected-config.json"
-	lockFile       = "lock"
-	vmLockFile     = "vm.lock"
+	backupFile      = FileName + ".replaced"
+	correctionFile  = "corrected-config.json"
+	lockFile        = "lock"
+	installLockFile = "install.lock"
+	vmLockFile      = "vm.lock"
 )
 
 // Path returns the path of a name in the folder.
@@ -118,6 +123,11 @@ func (f Folder) busy() busyError {
 // LockVM keeps a second 'vm create' or 'vm destroy' away, until the file is closed.
 func (f Folder) LockVM() (*os.File, error) {
 	return f.lock(vmLockFile, "another 'metalstrap vm' is at work in this install directory")
+}
+
+// LockInstall keeps a second 'install' or 'destroy' away, until the file is closed.
+func (f Folder) LockInstall() (*os.File, error) {
+	return f.lock(installLockFile, "another 'metalstrap install' or 'destroy' is at work in this install directory")
 }
 
 func (f Folder) lock(name string, busy busyError) (*os.File, error) {

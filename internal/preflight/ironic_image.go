@@ -19,7 +19,7 @@ func checkIronicImage(ctx context.Context, s Site) []finding.Finding {
 	if err == nil {
 		return pass("the release's Ironic image is cached, or can be pulled")
 	}
-	if launcher.Program != "" {
+	if launcher.Program != "" && !s.RunsElsewhere {
 		return warn(ironic.ImageUnavailable, "Ironic's image can't be pulled: %v "+
 			"(this matters only in the bootstrap VM, as this machine has Ironic on PATH)", err)
 	}

@@ -92,6 +92,8 @@ func bytesIn(dir string) (total int64) {
 
 func (c Checker) checkIronic(ctx context.Context, s Site) []finding.Finding {
 	switch {
+	case s.StartsIronic && s.RunsElsewhere:
+		return nil
 	case s.StartsIronic:
 		return s.onThisMachine(c.checkLauncher())
 	case s.RunningIronic == nil:

@@ -38,6 +38,8 @@ type Site struct {
 	// MayRunElsewhere is set where the daemon may run in the bootstrap VM,
 	// so that this machine's ports and programs are only warned about.
 	MayRunElsewhere bool
+	// RunsElsewhere is set too where it will, so that this machine needs no Ironic.
+	RunsElsewhere bool
 }
 
 // Site runs the checks that concern no one host, all at once and within 15 s.

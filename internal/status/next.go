@@ -34,7 +34,19 @@ func (s Status) Next() []Step {
 	} else if steps := s.gatherIfStuck(); len(steps) > 0 {
 		return steps
 	}
+	if s.ByInstall {
+		return []Step{{advice + ", unless 'metalstrap install' is still running", s.resume()}}
+	}
 	return []Step{{advice, s.Command("status", "--wait")}}
+}
+
+// resume is the command that goes on with 'metalstrap install', which takes none of the flags that find a daemon.
+func (i Invocation) resume() string {
+	words := []string{"metalstrap", "install"}
+	if at := slices.Index(i.Flags, "--install-config"); at >= 0 && at+1 < len(i.Flags) {
+		words = append(words, i.Flags[at:at+2]...)
+	}
+	return i.withDir(words...)
 }
 
 // afterInstall leads from the hand-off to a running cluster.
@@ -45,6 +57,9 @@ func (s Status) afterInstall() []Step {
 			"The cluster doesn't have the hosts' records yet. Once its API is up, run this where the daemon ran",
 			shellescape.QuoteCommand([]string{"kubectl", "apply", "-f", s.RecordsToApply}),
 		})
+	}
+	if s.ByInstall {
+		return append(steps, Step{"'metalstrap install' does the rest. If it has ended, start it again", s.resume()})
 	}
 	steps = append(steps, Step{
 		"Wait until the cluster no longer needs the bootstrap machine",

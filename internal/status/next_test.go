@@ -102,3 +102,15 @@ func TestJSONHasTheStepsAndReadsBack(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAUserOfInstallIsSentBackToIt(t *testing.T) {
+	invocation := Invocation{
+		Dir: "c", Flags: []string{"--install-config", "my.yaml", "--remote", "192.0.2.9"}, InVM: true, ByInstall: true,
+	}
+	for _, phase := range []Phase{Provisioning, Done} {
+		got := commandsOf(Status{Phase: phase, Invocation: invocation}.Next())
+		if diff := cmp.Diff([]string{"metalstrap install --install-config my.yaml --dir c"}, got); diff != "" {
+			t.Errorf("%s: %s", phase, diff)
+		}
+	}
+}

@@ -68,6 +68,8 @@ type Invocation struct {
 	Sudo bool `json:"sudo,omitempty"`
 	// InVM means that 'metalstrap vm create' made the daemon's machine.
 	InVM bool `json:"inVM,omitempty"`
+	// ByInstall means that 'metalstrap install' did, which also takes the steps after the hand-off.
+	ByInstall bool `json:"byInstall,omitempty"`
 }
 
 // Host is one host that metalstrap installs.

@@ -46,6 +46,10 @@ func RefusedPreflight(err error) PreflightReport {
 // and saves only what it found, for the support bundle. There is a report even with an error.
 func Preflight(ctx context.Context, request Request) (PreflightReport, error) {
 	g := guard{Request: request, servesHere: request.Directory.BootstrapIgnition == ""}
+	return g.preflight(ctx)
+}
+
+func (g *guard) preflight(ctx context.Context) (PreflightReport, error) {
 	refused := g.predict()
 	if refused != nil && causeOf(refused) == BadInput {
 		return RefusedPreflight(refused), refused
@@ -53,6 +57,9 @@ func Preflight(ctx context.Context, request Request) (PreflightReport, error) {
 	site, err := g.site()
 	if err = errors.Join(err, g.requireReadyDirectory()); err != nil {
 		return RefusedPreflight(err), InputError{err}
+	}
+	if g.newBootstrap {
+		site.Ports, site.MayRunElsewhere, site.RunsElsewhere = nil, true, true
 	}
 	checker := g.checker()
 	if g.managed {

@@ -115,8 +115,9 @@ func (l *locator) status(ctx context.Context) (status.Status, error) {
 	endpoint, current, err := l.ask(ctx)
 	// A daemon on this machine knows best how it is reached. For one elsewhere, that is how the user has just done it.
 	if err == nil && (endpoint.Remote || current.Dir == "") {
+		byInstall := current.ByInstall
 		current.Invocation = l.Invocation()
-		current.InVM = l.vm != nil
+		current.InVM, current.ByInstall = l.vm != nil, byInstall
 	}
 	return current, err
 }
