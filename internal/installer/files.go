@@ -32,7 +32,9 @@ const (
 // ignitionFiles lists what 'create ignition-configs' is asked for. bootstrap.ign comes last, so that a directory which
 // has it has them all.
 func ignitionFiles() []string {
-	return []string{KubeconfigFile, PasswordFile, "master.ign", "arbiter.ign", "worker.ign", "metadata.json", BootstrapFile}
+	return []string{
+		KubeconfigFile, PasswordFile, "master.ign", "arbiter.ign", "worker.ign", "metadata.json", BootstrapFile,
+	}
 }
 
 // generatedFiles adds those that other commands write too. 'wait-for bootstrap-complete' writes .masters.json.

@@ -51,7 +51,7 @@ func TestDestroyStopsOnlyProvenServersAndASecondRunFinishesTheRest(t *testing.T)
 	h["moved"].Address = stranger.Port.Address(stranger.Driver)
 	h["moved"].Password = stranger.BMC.Options().Password
 	r.Must(r.WriteConfig())
-	h["dead"].BMC.SetFaults(redfish.Faults{Away: true})
+	h["dead"].BMC.SetFaults(redfish.Faults{Down: true})
 	r.Run("destroy").Expect(t, 2, "POWER OFF", h["plain"].BMC.Options().Serial, "does not answer", "--yes")
 	expectPoweredOn(t, hosts, "plain dead moved worker stranger")
 

@@ -104,7 +104,7 @@ func TestInstallChecksFirstAndAsksOnceForEachPlan(t *testing.T) {
 func TestInstallNeverLosesTheConfigOrAManifest(t *testing.T) {
 	t.Parallel()
 	d := makeNewDirectory(t)
-	own := map[string]string{"manifests/chrony.yaml": "kind: MachineConfig\n", "openshift/99_banner.yaml": "kind: Banner\n"}
+	own := map[string]string{"manifests/chrony.yaml": "kind: Chrony\n", "openshift/99_banner.yaml": "kind: Banner\n"}
 	for name, text := range own {
 		must.Write(t, d.path(name), text)
 	}

@@ -85,7 +85,7 @@ func (r *run) load() (s state, c config, isNew bool) {
 		text = s.Config.File.Data
 	}
 	if yaml.Unmarshal(text, &c) != nil || r.isTold(".fail") {
-		r.exit(exitInvalidConfig, `failed to create install config: invalid "install-config.yaml" file: sshKey: Invalid value`)
+		r.exit(exitInvalidConfig, `invalid "install-config.yaml" file: sshKey: Invalid value`)
 	}
 	if !isNew {
 		return s, c, false

@@ -80,5 +80,6 @@ func (b *Background) Wait() Result {
 	case <-time.After(b.Timeout):
 		b.r.t.Fatalf("%q has not ended:\n%s", b.cmd.Args[1:], b.Output())
 	}
-	return Result{Stdout: b.Output(), ExitCode: b.cmd.ProcessState.ExitCode(), arguments: strings.Join(b.cmd.Args[1:], " ")}
+	arguments := strings.Join(b.cmd.Args[1:], " ")
+	return Result{Stdout: b.Output(), ExitCode: b.cmd.ProcessState.ExitCode(), arguments: arguments}
 }

@@ -93,8 +93,8 @@ func (s *installSite) killBeforeTheHosts() {
 func (s *installSite) outlastABlockedHost() (stop func()) {
 	m0 := s.Host("m0")
 	stop = s.runGuestDaemon()
-	s.expect(1, s.install("--blocked-timeout=0", "--strict"), "--strict has no effect", "blocked: m0", "metalstrap retry m0",
-		"VM is kept", "metalstrap-bundle-")
+	s.expect(1, s.install("--blocked-timeout=0", "--strict"), "--strict has no effect", "blocked: m0",
+		"metalstrap retry m0", "VM is kept", "metalstrap-bundle-")
 
 	running := s.Start(s.install()...)
 	running.Await("The install needs you")
@@ -112,7 +112,8 @@ func (s *installSite) outlastABlockedHost() (stop func()) {
 func (s *installSite) failAndKillInTheWaits(stopGuest func()) {
 	s.killInside(installer.BootstrapComplete)
 	s.installer.Fail(installer.BootstrapComplete)
-	s.expect(1, s.install(), "Failed to wait for bootstrapping", "VM is kept", "--bootstrap "+staticIP, "metalstrap-bundle-")
+	s.expect(1, s.install(), "Failed to wait for bootstrapping", "VM is kept", "--bootstrap "+staticIP,
+		"metalstrap-bundle-")
 	s.expect(0, []string{"vm", "status"})
 	s.installer.Mend(installer.BootstrapComplete)
 
