@@ -13,10 +13,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-func TestMain(m *testing.M) {
-	standin.Main()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { standin.Main(m) }
 
 const testConfig = "metadata: {name: lab}\n"
 

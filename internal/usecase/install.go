@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/installer"
@@ -209,9 +211,15 @@ func (in *installation) resumeWithVM(context.Context) (err error) {
 	}
 	in.vm.Reinstall = false
 	startAfresh := fmt.Sprintf("run `%s` and install again", in.invocation.Command("destroy"))
-	if in.configHasChanged(in.vm.Directory) {
-		in.Display.Say(fmt.Sprintf("warning: the config has changed since the bootstrap VM was made. `%s` sends it "+
-			"the hosts' entries; for any other change, %s", in.invocation.Command("retry", "--all"), startAfresh))
+	in.warnOfChangedSettings(in.vm.Directory)
+	_, hosts := configFingerprints(in.vm.Directory)
+	if in.record.Hosts != "" && in.record.Hosts != hosts && !in.record.isDone(StageHosts) {
+		in.Display.Say(fmt.Sprintf("The hosts' entries have changed since the bootstrap VM was made. "+
+			"If no retry has sent them to it yet, run `%s`", in.invocation.Command("retry", "--all")))
+	}
+	if !in.record.isDone(StageHosts) && hasProblem(in.vm.Directory, installconfig.CertificatesExpired) {
+		in.Display.Say("warning: the certificates in bootstrap.ign have expired, so masters that have not joined yet " +
+			"never will. For new ones, " + startAfresh)
 	}
 	if changed := in.changedFlags(); len(changed) > 0 {
 		in.Display.Say(fmt.Sprintf("warning: the bootstrap VM keeps the flags that it was made with, so %s has no "+
@@ -221,8 +229,24 @@ func (in *installation) resumeWithVM(context.Context) (err error) {
 	return nil
 }
 
-func (in *installation) configHasChanged(directory *installconfig.Directory) bool {
-	return in.record.Config != "" && in.record.Config != directory.ConfigText.Derive()
+func (in *installation) warnOfChangedSettings(directory *installconfig.Directory) {
+	if settings, _ := configFingerprints(directory); in.record.Settings != "" && in.record.Settings != settings {
+		in.Display.Say(fmt.Sprintf("warning: the config's settings have changed since this install began, and its cluster "+
+			"keeps the old ones. To install with the new ones, first run `%s`", in.invocation.Command("destroy")))
+	}
+}
+
+// configFingerprints tells the hosts' entries, which a retry can correct, from the settings that are in the Ignition
+// configs for good. Both depend on the pull secret, so that neither can be used to guess a BMC's password.
+func configFingerprints(directory *installconfig.Directory) (settings, hosts string) {
+	var config map[string]any
+	// The config has been read as YAML already.
+	_ = yaml.Unmarshal([]byte(directory.ConfigText.Reveal()), &config)
+	platform, _ := config["platform"].(map[string]any)
+	baremetal, _ := platform["baremetal"].(map[string]any)
+	hosts = directory.Config.PullSecret.Derive(fmt.Sprint(baremetal["hosts"]))
+	delete(baremetal, "hosts")
+	return directory.Config.PullSecret.Derive(fmt.Sprint(config)), hosts
 }
 
 // changedFlags leaves out a flag that is not given, so that a bare 'install' resumes without a word.
@@ -257,10 +281,7 @@ func (in *installation) checkJournal(context.Context) error {
 	if err != nil {
 		return err
 	}
-	if in.configHasChanged(directory) {
-		in.Display.Say(fmt.Sprintf("warning: the config has changed since this install began, and the cluster has only "+
-			"what 'metalstrap retry' sent. To install from the new one, first run `%s`", in.invocation.Command("destroy")))
-	}
+	in.warnOfChangedSettings(directory)
 	in.record.belongTo(j.State().InstallID)
 	return g.checkOffline(j)
 }
@@ -269,7 +290,8 @@ func (in *installation) checkJournal(context.Context) error {
 func (in *installation) createVM(ctx context.Context) error {
 	return in.stage(StageCreateVM, func() error {
 		if !in.vmHasHosts {
-			in.record.Config, in.record.Flags = in.vm.Directory.ConfigText.Derive(), flagFingerprints(in.vm)
+			in.record.Settings, in.record.Hosts = configFingerprints(in.vm.Directory)
+			in.record.Flags = flagFingerprints(in.vm)
 			if err := in.record.save(in.folder); err != nil {
 				return err
 			}

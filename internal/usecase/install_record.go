@@ -65,9 +65,10 @@ type installRecord struct {
 	Installer string `json:"installer,omitempty"`
 	// Ignition is set if the directory's Ignition configs are of our making.
 	Ignition *madeIgnition `json:"ignition,omitempty"`
-	// Config and Flags are the fingerprints of what the VM was made with.
-	Config string            `json:"config,omitempty"`
-	Flags  map[string]string `json:"flags,omitempty"`
+	// Settings, Hosts and Flags are the fingerprints of what the VM was made with.
+	Settings string            `json:"settings,omitempty"`
+	Hosts    string            `json:"hosts,omitempty"`
+	Flags    map[string]string `json:"flags,omitempty"`
 	// InstallID names the journal that the stages after StageIgnition are about.
 	InstallID  string         `json:"installID,omitempty"`
 	Stages     map[Stage]span `json:"stages,omitempty"`

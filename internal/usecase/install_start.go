@@ -180,15 +180,15 @@ func (s *installStart) whyOutdated() string {
 		return "the config, a manifest or the installer has changed"
 	}
 	directory, err := installconfig.Load(s.Dir, s.ConfigPath)
-	if err != nil {
-		return ""
-	}
-	for _, problem := range directory.Check(installconfig.CheckOptions{Now: time.Now()}) {
-		if problem.Cause == installconfig.CertificatesExpired || problem.Cause == installconfig.CertificatesExpiring {
-			return "their certificates have expired, or soon will"
-		}
+	if err == nil && hasProblem(directory, installconfig.CertificatesExpired, installconfig.CertificatesExpiring) {
+		return "their certificates have expired, or soon will"
 	}
 	return ""
+}
+
+func hasProblem(directory *installconfig.Directory, causes ...finding.Cause) bool {
+	problems := directory.Check(installconfig.CheckOptions{Now: time.Now()})
+	return slices.ContainsFunc(problems, func(p installconfig.Problem) bool { return slices.Contains(causes, p.Cause) })
 }
 
 // dropUnusedJournal clears away what a failed 'vm create' left, which is tied to the infraID of the old files.

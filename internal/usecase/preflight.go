@@ -15,6 +15,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/imagecache"
+	"github.com/metalstrap/metalstrap/internal/installer"
 	"github.com/metalstrap/metalstrap/internal/ironic"
 	"github.com/metalstrap/metalstrap/internal/preflight"
 	"github.com/metalstrap/metalstrap/internal/release"
@@ -46,7 +47,25 @@ func RefusedPreflight(err error) PreflightReport {
 // and saves only what it found, for the support bundle. There is a report even with an error.
 func Preflight(ctx context.Context, request Request) (PreflightReport, error) {
 	g := guard{Request: request, servesHere: request.Directory.BootstrapIgnition == ""}
+	if reference := installersRelease(ctx, request); reference != "" {
+		g.Sources.ReleaseImage, g.servesHere = reference, false
+	}
 	return g.preflight(ctx)
+}
+
+// installersRelease returns the release that 'install' would use, if the Ignition configs are yet to be made,
+// no flag names the images, and openshift-install is on PATH.
+func installersRelease(ctx context.Context, request Request) string {
+	path, err := installer.Find("")
+	if err != nil || len(installer.Present(request.Directory.Path)) > 0 ||
+		!errors.Is(request.Sources.Check(), release.ErrNoSource) {
+		return ""
+	}
+	reference, err := installer.Program{Path: path}.Release(ctx)
+	if err != nil {
+		request.Say("warning: " + err.Error())
+	}
+	return reference
 }
 
 func (g *guard) preflight(ctx context.Context) (PreflightReport, error) {
@@ -58,8 +77,9 @@ func (g *guard) preflight(ctx context.Context) (PreflightReport, error) {
 	if err = errors.Join(err, g.requireReadyDirectory()); err != nil {
 		return RefusedPreflight(err), InputError{err}
 	}
+	site.MayRunElsewhere = !g.servesHere
 	if g.newBootstrap {
-		site.Ports, site.MayRunElsewhere, site.RunsElsewhere = nil, true, true
+		site.Ports, site.RunsElsewhere = nil, true
 	}
 	checker := g.checker()
 	if g.managed {
@@ -188,12 +208,11 @@ func (r Request) site() (preflight.Site, error) {
 		IronicImage: func(ctx context.Context) error {
 			return r.withFetcher(func(fetcher *release.Fetcher) error { return ironic.CheckImage(ctx, fetcher) })
 		},
-		Transport:       transport,
-		CacheDir:        r.CacheDir,
-		StateDir:        string(r.Folder),
-		Ports:           ports,
-		StartsIronic:    r.SiteIronic == nil,
-		MayRunElsewhere: r.Directory.BootstrapIgnition != "",
+		Transport:    transport,
+		CacheDir:     r.CacheDir,
+		StateDir:     string(r.Folder),
+		Ports:        ports,
+		StartsIronic: r.SiteIronic == nil,
 	}
 	if r.SiteIronic != nil {
 		site.RunningIronic = ironic.NewClient(*r.SiteIronic, r.Directory.InfraID).Ready

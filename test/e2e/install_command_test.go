@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,10 +15,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-func TestMain(m *testing.M) {
-	installer.Main()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { installer.Main(m) }
 
 // noLibvirt is how each run of these tests ends, once it has its Ignition configs. test/system/vm goes on from there.
 const noLibvirt = "connect to libvirt"
@@ -74,6 +70,9 @@ func TestInstallChecksFirstAndAsksOnceForEachPlan(t *testing.T) {
 	d := makeNewDirectory(t)
 	m0 := d.Host("m0")
 	d.Run("validate").Expect(t, 0)
+	preflight := d.Command(t.Context(), "preflight", "--stream=", "--agent-image=")
+	preflight.Env = append(preflight.Env, "PATH="+filepath.Dir(d.installer.Path))
+	must.Contain(t, must.Output(t, preflight), "can be fetched", "overwrite")
 	d.Run("install", "--yes", "--installer", d.path("absent")).Expect(t, 2, "--installer")
 	d.Run("install", "--dir", d.path("mistyped")).Expect(t, 2, "mistyped")
 

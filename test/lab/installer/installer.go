@@ -74,7 +74,10 @@ func (p *Program) Set(settings Settings) {
 }
 
 // Hold makes a command stop halfway until Mend: a create once it has consumed its input, and before it has written all.
-func (p *Program) Hold(command string) { must.Write(p.t, p.file(command+".hold"), "") }
+func (p *Program) Hold(command string) {
+	must.Succeed(p.t, os.RemoveAll(p.file(command+".held")))
+	must.Write(p.t, p.file(command+".hold"), "")
+}
 
 // AwaitHeld waits until the command has stopped there.
 func (p *Program) AwaitHeld(command string) {

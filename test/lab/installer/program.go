@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,10 +34,10 @@ type run struct {
 	home, dir, command string
 }
 
-// Main returns at once unless this process was started as the stand-in.
-func Main() {
+// Main runs the tests, unless this process was started as the stand-in.
+func Main(m *testing.M) {
 	if filepath.Base(os.Args[0]) != programName {
-		return
+		os.Exit(m.Run())
 	}
 	r := &run{home: filepath.Dir(os.Args[0])}
 	text, err := os.ReadFile(filepath.Join(r.home, settingsFile))

@@ -4,7 +4,7 @@ package vm
 
 import (
 	"context"
-	"os"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,10 +17,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-func TestMain(m *testing.M) {
-	installer.Main()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { installer.Main(m) }
 
 // installSite adds an installer, and the API server that its kubeconfig leads to.
 type installSite struct {
@@ -70,6 +67,19 @@ func (s *installSite) killInside(command string, flags ...string) {
 	s.installer.Mend(command)
 }
 
+// inTerminal returns what a command has drawn.
+func (s *installSite) inTerminal(args []string) string {
+	screen, terminal := s.OpenTerminal()
+	cmd := s.Command(s.t.Context(), args...)
+	cmd.Stdout, cmd.Stderr, cmd.Env = terminal, terminal, append(cmd.Env, "TERM=xterm")
+	s.Must(cmd.Start())
+	terminal.Close()
+	// The read ends with an error once the command has closed the terminal.
+	drawn, _ := io.ReadAll(screen)
+	_ = cmd.Wait()
+	return string(drawn)
+}
+
 func (s *installSite) expectInstalls(times int) {
 	s.t.Helper()
 	installs := len(s.Host("m0").History().FinishedInstalls())
@@ -84,7 +94,6 @@ func (s *installSite) killBeforeTheHosts() {
 	s.Must(s.WriteConfig())
 	s.killAt("[1/7]")
 	s.killInside(installer.CreateIgnition, "--yes")
-	s.killAt("[3/7]")
 	s.killAt("copying the images")
 	s.killAt("[4/7]")
 	s.expect(2, s.install("--reinstall", "--yes"), "metalstrap destroy")
@@ -95,6 +104,9 @@ func (s *installSite) outlastABlockedHost() (stop func()) {
 	stop = s.runGuestDaemon()
 	s.expect(1, s.install("--blocked-timeout=0", "--strict"), "--strict has no effect", "blocked: m0",
 		"metalstrap retry m0", "VM is kept", "metalstrap-bundle-")
+
+	screen := s.inTerminal(s.install("--blocked-timeout=2s"))
+	must.Contain(s.t, screen, "The install needs you", "\x1b[J", "metalstrap retry m0")
 
 	running := s.Start(s.install()...)
 	running.Await("The install needs you")
@@ -117,6 +129,8 @@ func (s *installSite) failAndKillInTheWaits(stopGuest func()) {
 	s.expect(0, []string{"vm", "status"})
 	s.installer.Mend(installer.BootstrapComplete)
 
+	// A kill that comes late must not let the run finish.
+	s.installer.Hold(installer.InstallComplete)
 	s.killAt("[6/7]")
 	s.killInside(installer.InstallComplete)
 	s.expectNothingOfOurs()
@@ -131,8 +145,9 @@ func (s *installSite) finishAndChangeNothing() {
 	end := s.expect(0, []string{"install"}, "The cluster is ready", installer.ConsoleURL, s.Kubeconfig(),
 		"s  Create the Ignition configs", "s  Install the hosts", "s  in all")
 	s.t.Log(end.Stdout)
-	if strings.Contains(end.Stdout+end.Stderr, installer.Password) || strings.Contains(end.Stdout, "\x1b") {
-		s.t.Errorf("a pipe gets a password or a control character: %s", end)
+	if strings.Contains(end.Stdout+end.Stderr, installer.Password) || strings.Contains(end.Stdout, "\x1b") ||
+		strings.Contains(end.Stdout, "warning") {
+		s.t.Errorf("a pipe gets a password, a control character or a warning: %s", end)
 	}
 	s.ExpectInstalled()
 	s.expectInstalls(1)
@@ -150,7 +165,8 @@ func (s *installSite) finishAndChangeNothing() {
 	s.Must(s.WriteConfig())
 	s.expect(2, s.install(), "no host in the config has its MAC")
 	s.Host("m0").MAC = ""
-	s.Must(s.WriteConfig())
+	s.configure(rig.Object{"ingressVIPs": []string{"127.7.0.60"}})
+	s.expect(0, s.install(), "keeps the old ones")
 }
 
 // installToTheEnd kills the first run once it has a VM, so that the second has the same flags and must not act on them.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,10 +20,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
 )
 
-func TestMain(m *testing.M) {
-	installer.Main()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { installer.Main(m) }
 
 // installSite adds an installer, and the API server that its kubeconfig leads to.
 type installSite struct {
@@ -40,6 +36,9 @@ func TestInstallIsKilledAtEachStageThenDestroyedAndInstalledAgain(t *testing.T) 
 		s := newInstallSite(t, disk)
 		m0 := s.Host("m0")
 		m0.SetFaults(lab.Faults{HoldsInstall: true})
+		// A kill that comes late must not let the run get past the next one.
+		s.installer.Hold(installer.CreateIgnition)
+		s.installer.Hold(installer.InstallComplete)
 		s.killAt("[1/7]")
 		s.killInside(installer.CreateIgnition)
 		s.killAt("[3/7]")
