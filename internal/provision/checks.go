@@ -111,6 +111,7 @@ func (f *Fleet) readinessOf(r *roster, h host.Host) func(host.Record, []string) 
 			Report:       record.Probe,
 			ReportedAt:   record.ProbedAt,
 			Wipe:         wiped,
+			Inspection:   policy.InspectOnly,
 			WipeAll:      policy.WipeAllDisks,
 			Hostnames:    map[string]string{},
 			Peers:        record.Peers,

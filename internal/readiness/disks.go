@@ -23,13 +23,13 @@ func checkBootLabel(facts Facts) []finding.Finding {
 	if facts.WipeAll || facts.Target.Name == "" {
 		return nil
 	}
-	var labelled, mirrored, wipeFlags []string
+	var labelled, mirrored, toWipe []string
 	for _, disk := range facts.Report.Disks {
 		paths := facts.Report.Paths(disk)
 		if disk.Name != paths[0] || facts.isTarget(disk) || !disk.HasBootLabel && !disk.HasBootMirror {
 			continue
 		}
-		wipeFlags = append(wipeFlags, "--wipe", facts.Report.Identify(disk))
+		toWipe = append(toWipe, facts.Report.Identify(disk))
 		description := fmt.Sprintf("%s (%s)", strings.Join(paths, " = "), strings.Join(disk.Holds, ", "))
 		switch {
 		case facts.willWipe(disk):
@@ -39,7 +39,7 @@ func checkBootLabel(facts Facts) []finding.Finding {
 			mirrored = append(mirrored, description)
 		}
 	}
-	command := "metalstrap retry " + facts.Host.Name + " " + strings.Join(wipeFlags, " ")
+	command := facts.wipeCommand(toWipe)
 	switch {
 	case len(labelled) > 0:
 		return []finding.Finding{block(OldBootLabel,
@@ -52,6 +52,14 @@ func checkBootLabel(facts Facts) []finding.Finding {
 				"Clear it and lose its data with `%s`", strings.Join(mirrored, " and on "), facts.Target.Name, command)}
 	}
 	return nil
+}
+
+func (f Facts) wipeCommand(disks []string) string {
+	command, flag := "metalstrap retry "+f.Host.Name, " --wipe "
+	if f.Inspection {
+		command, flag = "metalstrap install", " --wipe "+f.Host.Name+":"
+	}
+	return command + flag + strings.Join(disks, flag)
 }
 
 // isTarget reports whether the disk is a path to the install disk.

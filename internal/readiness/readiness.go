@@ -34,6 +34,9 @@ type Facts struct {
 	Wipe    []string
 	WipeAll bool
 
+	// Inspection means that no install is running, so there is nothing to retry.
+	Inspection bool
+
 	// Hostnames holds the hostname in each other host's inventory, by that host's name in the config.
 	Hostnames map[string]string
 	// Peers holds the addresses that the probe was asked to ping, by their host's name in the config.

@@ -100,6 +100,10 @@ func TestEachRuleFindsItsFaultAndCanBeSkippedByName(t *testing.T) {
 			oldBoot(f)
 			f.Report.Disks = append(f.Report.Disks, probe.Disk{Name: "/dev/sdc", LUN: "one", HasBootLabel: true})
 		}},
+		{readiness.OldBootLabel, "`metalstrap install --wipe m0:S1`", func(f *facts) {
+			oldBoot(f)
+			f.Inspection = true
+		}},
 		{readiness.WrongArchitecture, `"aarch64"`, func(f *facts) { f.Inventory.CPU.Architecture = "aarch64" }},
 		{readiness.AddressInUse, otherMAC, func(f *facts) { f.Report.Claims[0].MACs = []string{ownMAC, otherMAC} }},
 		{readiness.AddressInUse, "2001:db8::20", func(f *facts) { f.Report.Links[0].Duplicates = only("2001:db8::20") }},

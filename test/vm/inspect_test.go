@@ -25,7 +25,7 @@ func TestInspectLeavesEveryByteOfUsedDisksAsItWas(t *testing.T) {
 		t.Log(result.Stdout)
 
 		// The test's own address is the API VIP, so that is taken. Nothing has the ingress VIP.
-		result.Expect(t, 1, "old-boot-label", "--wipe DISK0", "holds LVM, software RAID", "the VIP 192.0.2.5")
+		result.Expect(t, 1, "old-boot-label", "--wipe m0:DISK0", "holds LVM, software RAID", "the VIP 192.0.2.5")
 		if strings.Contains(result.Stdout, "the VIP 192.0.2.6") {
 			t.Error("the ingress VIP is said to be taken")
 		}
