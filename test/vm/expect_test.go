@@ -56,14 +56,17 @@ func (s *server) expectChanged(want func(int, *qemu.Disk) bool) {
 	}
 }
 
-func (s *server) expectProbeReport() {
+func (s *server) expectProbeReport(inMachineNetwork bool) {
 	if strings.Contains(s.status.JSON, "probe-report") {
 		s.t.Error("the probe's report is missing or incomplete:", s.status.JSON)
 	}
-	for _, cause := range []string{"address-in-use", "no-address-in-machine-network", "dead-bond-port"} {
+	for _, cause := range []string{"address-in-use", "dead-bond-port"} {
 		if strings.Contains(s.status.JSON, cause) {
 			s.t.Errorf("a working network has the finding %s: %s", cause, s.status.JSON)
 		}
+	}
+	if strings.Contains(s.status.JSON, "no-address-in-machine-network") == inMachineNetwork {
+		s.t.Errorf("in the machine network is %t, and the status is %s", inMachineNetwork, s.status.JSON)
 	}
 }
 

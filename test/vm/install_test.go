@@ -94,7 +94,8 @@ func install(t *testing.T, iso string, s scenario) *server {
 		return i == hintedDisk || disk.Serial == s.oldBootDisk || slices.Contains(s.flags, "--wipe-all-disks")
 	})
 	installed.readEvidence()
-	installed.expectProbeReport()
+	// The guest that has no networkConfig is plugged into the provisioning network alone.
+	installed.expectProbeReport(s.network != "")
 	installed.expectIgnitionAndName()
 	installed.expectKeyfiles(s.network != "")
 	installed.expectTLSBothWays()
