@@ -62,15 +62,18 @@ func (c *inspectCommand) run(cmd *cobra.Command, hosts []string) error {
 		return err
 	}
 	level, _ := c.level()
-	request.Log = newServeLogger(cmd.ErrOrStderr(), usecase.InspectionFolder(request.Folder).Path(journal.DaemonLog), level)
-	report, failure := usecase.Inspect(cmd.Context(), usecase.InspectOptions{Request: request, Hosts: hosts, Write: c.write})
+	logFile := usecase.InspectionFolder(request.Folder).Path(journal.DaemonLog)
+	request.Log = newServeLogger(cmd.ErrOrStderr(), logFile, level)
+	options := usecase.InspectOptions{Request: request, Hosts: hosts, Write: c.write}
+	report, failure := usecase.Inspect(cmd.Context(), options)
 	switch {
 	case len(report.Hosts) == 0:
 		return failure
 	case c.asJSON:
 		return errors.Join(writeIndentedJSON(cmd.OutOrStdout(), report), failure)
 	default:
-		_, err := io.WriteString(cmd.OutOrStdout(), status.Printable(describeInspection(report, request.Directory.ConfigPath)))
+		text := describeInspection(report, request.Directory.ConfigPath)
+		_, err := io.WriteString(cmd.OutOrStdout(), status.Printable(text))
 		return errors.Join(err, failure)
 	}
 }
@@ -84,7 +87,8 @@ func describeInspection(report usecase.InspectReport, configPath string) string 
 		if h.Inventory != nil {
 			cpus, ram = fmt.Sprint(h.Inventory.CPU.Count), humanize.IBytes(uint64(h.Inventory.RAMMebibytes)<<20)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", h.Name, h.Result, cmp.Or(h.Server, "-"), cpus, ram, cmp.Or(h.Disk, "-"))
+		server, disk := cmp.Or(h.Server, "-"), cmp.Or(h.Disk, "-")
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", h.Name, h.Result, server, cpus, ram, disk)
 	}
 	_ = table.Flush()
 

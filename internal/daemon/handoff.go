@@ -27,7 +27,8 @@ const (
 // handoffPause is how often a hand-off that needs a person looks whether they have put it right.
 const handoffPause = 10 * time.Second
 
-// handOff is step 6. It goes on trying what needs a person, who may then correct the cluster, or the config with a retry.
+// handOff is step 6. It keeps trying even when a person is needed, who may then correct the cluster, or correct the
+// config with a retry.
 func (d *Daemon) handOff(parent context.Context) error {
 	if d.journal.State().HandedOff {
 		d.Log.Info("every host is installed and handed off already")
@@ -90,7 +91,8 @@ func (d *Daemon) giveRecords(ctx context.Context, warns bool) error {
 	return d.journal.Update(func(state *journal.State) { state.HandedOff = true })
 }
 
-// installed returns the present config, in which only the hosts that did finish count as installed, and their inventories.
+// installed returns the present config, in which only the hosts that did finish count as installed, and the
+// inventories of those hosts.
 func (d *Daemon) installed() (*installconfig.Config, map[host.ID]*host.Inventory) {
 	config := new(*d.fleet.Config())
 	config.Hosts = slices.Clone(config.Hosts)

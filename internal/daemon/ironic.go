@@ -132,7 +132,8 @@ func (d *Daemon) removeNodes(ctx context.Context, installID string) error {
 	return nil
 }
 
-// stopIronicAndDHCP is step 5. It makes sure that nothing of ours knows the hosts any more, so that each has one manager.
+// stopIronicAndDHCP is step 5. It makes sure that nothing of ours knows the hosts any more, so that each host has
+// one manager.
 func (d *Daemon) stopIronicAndDHCP(ctx context.Context) error {
 	if d.journal.State().LetGo {
 		return nil
@@ -147,7 +148,8 @@ func (d *Daemon) stopIronicAndDHCP(ctx context.Context) error {
 	return nil
 }
 
-// releaseServers ends what this run or an earlier one has left running, and puts back the servers that aren't installed.
+// releaseServers ends what this run or an earlier one has left running, and puts back the servers that aren't
+// installed.
 func (d *Daemon) releaseServers(ctx context.Context) error {
 	if d.SiteIronic != nil {
 		if err := d.removeNodes(ctx, d.journal.State().InstallID); err != nil {

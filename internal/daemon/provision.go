@@ -162,7 +162,9 @@ func (d *Daemon) provisioningMAC(config *installconfig.Config) (string, error) {
 // checkMachine leaves out the images and the ports: fetching and binding them say more.
 func (d *Daemon) checkMachine(ctx context.Context, config *installconfig.Config) error {
 	checker := preflight.Checker{Config: config, Skip: d.Policy.SkipChecks}
-	machine := preflight.Site{CacheDir: d.CacheDir, StateDir: string(d.journal.Folder()), StartsIronic: d.SiteIronic == nil}
+	machine := preflight.Site{
+		CacheDir: d.CacheDir, StateDir: string(d.journal.Folder()), StartsIronic: d.SiteIronic == nil,
+	}
 	var problems []error
 	for _, found := range checker.Site(ctx, machine) {
 		switch found.Severity {

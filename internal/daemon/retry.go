@@ -39,7 +39,8 @@ func (d *Daemon) Retry(request status.RetryRequest) (status.RetryReply, error) {
 	return status.RetryReply{Hosts: names}, err
 }
 
-// accept stores the config. Where the services must be made anew, they stop before a host can boot with the old settings.
+// accept stores the config. Where the services must be made anew, it stops them before a host can boot with the old
+// settings.
 func (d *Daemon) accept(text string, changesServices bool) error {
 	if d.journal.State().HandedOff || d.progress.phase() == status.Done {
 		return errors.New("the hosts have been handed off, so correct their records in the cluster")

@@ -275,7 +275,8 @@ func (s Situation) expectISOBoot() expectation {
 }
 
 func (s Situation) adviseOnTLS() string {
-	return "Make the BMC trust ca.crt in the state folder, or leave out --virtual-media-https (" + s.Signs.TLSFailure + ")."
+	return "Make the BMC trust ca.crt in the state folder, or leave out --virtual-media-https (" +
+		s.Signs.TLSFailure + ")."
 }
 
 func (s Situation) explainRefusedMedia() string {
@@ -310,7 +311,8 @@ func (s Situation) expectNetworkBoot() expectation {
 		return expectation{
 			what: what, healthy: s.firmwareTime(), cause: CauseNoDHCP,
 			symptom: "was powered on %s ago, and DHCP requests have come only from MACs that aren't in the config",
-			advice:  "If one of them is this host's, make it the bootMACAddress: " + strings.Join(s.Site.StrangeMACs, ", ") + ".",
+			advice: "If one of them is this host's, make it the bootMACAddress: " +
+				strings.Join(s.Site.StrangeMACs, ", ") + ".",
 		}
 	default:
 		return expectation{

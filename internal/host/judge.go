@@ -100,5 +100,5 @@ func (s Situation) Warnings() []finding.Finding {
 }
 
 func withSeverity(findings []finding.Finding, severity finding.Severity) []finding.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(found finding.Finding) bool { return found.Severity != severity })
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity != severity })
 }

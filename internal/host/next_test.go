@@ -117,8 +117,16 @@ func TestNextUpToTheBoot(t *testing.T) {
 			[]change{untouched, state(Verifying), busy, silent(10 * time.Minute)},
 			Wait, Preparing, 1, CauseNodeStuck,
 		},
-		{"an old attempt's node", []change{untouched, func(s *Situation) { s.Record.Attempt = 1 }}, PutInMaintenance, Preparing, 1, ""},
-		{"that one, stopped", []change{untouched, stopped, func(s *Situation) { s.Record.Attempt = 1 }}, Remove, Preparing, 1, ""},
+		{
+			"an old attempt's node",
+			[]change{untouched, func(s *Situation) { s.Record.Attempt = 1 }},
+			PutInMaintenance, Preparing, 1, "",
+		},
+		{
+			"that one, stopped",
+			[]change{untouched, stopped, func(s *Situation) { s.Record.Attempt = 1 }},
+			Remove, Preparing, 1, "",
+		},
 	})
 }
 
@@ -202,16 +210,32 @@ func TestNextOnceTheInstallHasBegun(t *testing.T) {
 		{"finished while being stopped", []change{installing, state(Active), stopped}, Wait, Deployed, 0, ""},
 		{"Ironic stuck", []change{installing, state(Deploying), silent(time.Hour)}, Wait, Installing, 0, CauseUncertain},
 		{"database lost", []change{installing, noNode}, Wait, Installing, 0, CauseUncertain},
-		{"install step failed", []change{installing, failed(PermanentFailure, WritingDisk)}, Wait, Preparing, 1, CauseStepFailed},
-		{"failed at an unknown step", []change{installing, failed(OtherFailure, UnknownStep)}, Wait, Installing, 0, CauseUncertain},
+		{
+			"install step failed",
+			[]change{installing, failed(PermanentFailure, WritingDisk)},
+			Wait, Preparing, 1, CauseStepFailed,
+		},
+		{
+			"failed at an unknown step",
+			[]change{installing, failed(OtherFailure, UnknownStep)},
+			Wait, Installing, 0, CauseUncertain,
+		},
 		{"agent unreachable", []change{installing, failed(AgentUnreachable, UnknownStep)}, Wait, Preparing, 1, ""},
 		{"restart while writing", []change{installing, failed(Interrupted, WritingDisk)}, Wait, Preparing, 1, ""},
 		{"restart at the start", []change{installing, failed(Interrupted, StartingAgent)}, Wait, Preparing, 1, ""},
-		{"restart at either end", []change{installing, failed(Interrupted, UnknownStep)}, Wait, Installing, 0, CauseUncertain},
+		{
+			"restart at either end",
+			[]change{installing, failed(Interrupted, UnknownStep)},
+			Wait, Installing, 0, CauseUncertain,
+		},
 		{"restart once written", []change{installing, failed(Interrupted, SettingBoot)}, PrepareDiskBoot, Written, 0, ""},
 		{"restart at power-on", []change{installing, failed(Interrupted, PoweringOn)}, PowerOn, Bootable, 0, ""},
 		{"restart at the end", []change{stage(Written), failed(Interrupted, UnknownStep)}, PowerOn, Bootable, 0, ""},
-		{"unknown failure once written", []change{stage(Written), failed(OtherFailure, UnknownStep)}, Wait, Written, 0, CauseUncertain},
+		{
+			"unknown failure once written",
+			[]change{stage(Written), failed(OtherFailure, UnknownStep)},
+			Wait, Written, 0, CauseUncertain,
+		},
 		{"only Ironic says that it is on", []change{stage(Bootable), state(DeployFailed)}, PowerOn, Bootable, 0, ""},
 		{
 			"powered on directly",
@@ -250,7 +274,8 @@ func TestTroubleBacksOffAndThenBlocks(t *testing.T) {
 		pauses = append(pauses, pause/time.Second)
 		s = passTime(s, pause)
 	}
-	if len(pauses) != 8 || pauses[0] != 1 || pauses[4] != 16 || pauses[7] != 30 || s.Record.Blocked != "down (tried for 2 min)" {
+	pausesGrow := len(pauses) == 8 && pauses[0] == 1 && pauses[4] == 16 && pauses[7] == 30
+	if !pausesGrow || s.Record.Blocked != "down (tried for 2 min)" {
 		t.Fatalf("pauses %d, blocked %q", pauses, s.Record.Blocked)
 	}
 }

@@ -68,7 +68,8 @@ func (s Situation) afterPutBack(action Action) Situation {
 		s.Record.Original = &original
 		return s
 	}
-	s = s.tell(CausePutBack, fmt.Sprintf("metalstrap had booted %s, and has put it back as it was found", s.Record.Original))
+	message := fmt.Sprintf("metalstrap had booted %s, and has put it back as it was found", s.Record.Original)
+	s = s.tell(CausePutBack, message)
 	s.Record.Original, s.Record.PutBack = nil, false
 	return s
 }
@@ -89,7 +90,9 @@ func (s Situation) afterFailedPutBack(failure *Failure) Situation {
 }
 
 func (s Situation) tell(cause finding.Cause, message string) Situation {
-	s.Notice = finding.Finding{Check: "power", Host: s.Host.Name, Severity: finding.Warning, Cause: cause, Message: message}
+	s.Notice = finding.Finding{
+		Check: "power", Host: s.Host.Name, Severity: finding.Warning, Cause: cause, Message: message,
+	}
 	s.Record = s.Record.recovered()
 	if s.Record.PutBack && s.Record.Blocked != "" && cause == CausePutBack {
 		s.Record.Blocked += ". It has been put back as it was found"

@@ -38,7 +38,9 @@ func (o *owner) start(ctx context.Context, step host.Step) {
 	if step.Action != host.Look {
 		o.log().Debug(string(step.Action))
 	}
-	j := job{Situation: o.situation, step: step, fleet: o.fleet, roster: o.roster, session: o.shared.session, offer: o.offer}
+	j := job{
+		Situation: o.situation, step: step, fleet: o.fleet, roster: o.roster, session: o.shared.session, offer: o.offer,
+	}
 	ctx, cancel := context.WithTimeout(ctx, actionTimeout)
 	started := &action{name: step.Action, cancel: cancel, outcome: make(chan host.Outcome, 1)}
 	o.action = started
@@ -163,7 +165,8 @@ func (s *session) bootOf(offer site.Offer) ironic.Boot {
 	return s.Localize(offer.Boot)
 }
 
-// putBack leaves the server off. Powering it on again is a step of its own, so that a kill can't make us restart it twice.
+// putBack leaves the server off. Powering it on again is a step of its own, so that a kill can't make us restart it
+// twice.
 func (j job) putBack(ctx context.Context) error {
 	access, err := j.roster.accessTo(j.Record.Original)
 	if err != nil {

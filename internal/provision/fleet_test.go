@@ -181,7 +181,8 @@ func TestARetryGivesEveryHostItsEntryAndStartsOnlyTheNamedOnes(t *testing.T) {
 	must.Succeed(t, err)
 	r.await(fleet, 1, "m1 to go on", waitsFor("Ironic to answer"))
 	r.await(fleet, 2, "the new host's survey", func(s *Snapshot) bool { return s.BMC.Survey != nil })
-	if other := fleet.Snapshots()[0]; other.Phase != host.PhaseBlocked || other.Host.BMC.Address != right.Hosts[0].BMC.Address {
+	other := fleet.Snapshots()[0]
+	if other.Phase != host.PhaseBlocked || other.Host.BMC.Address != right.Hosts[0].BMC.Address {
 		t.Errorf("m0 is %s, at %s", other.Phase, other.Host.BMC.Address.Text)
 	}
 }
@@ -225,7 +226,8 @@ func TestADeadWorkerCostsTheControlPlaneOnlyTheGrace(t *testing.T) {
 	}))
 	// The BMC would be tried for an hour.
 	fleet, _ := r.start(50 * time.Millisecond)
-	if !fleet.AwaitSettled(t.Context(), false) || !fleet.Finished() || r.journal.Entry("w0").Cause != host.CauseWorkerLate {
+	settled := fleet.AwaitSettled(t.Context(), false)
+	if !settled || !fleet.Finished() || r.journal.Entry("w0").Cause != host.CauseWorkerLate {
 		t.Errorf("w0 is %+v", r.journal.Entry("w0"))
 	}
 }

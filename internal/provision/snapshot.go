@@ -36,7 +36,8 @@ func (o *owner) store() {
 		return // A host that is only surveyed has nothing to remember, but a password that must not be tried again.
 	}
 	entry := journal.Entry{Record: s.Record, Phase: s.Phase(), Since: stored.Since, Timeline: s.Signs.Timeline}
-	if entry.Phase == stored.Phase && len(entry.Timeline) == len(stored.Timeline) && sameRecord(entry.Record, stored.Record) {
+	sameProgress := entry.Phase == stored.Phase && len(entry.Timeline) == len(stored.Timeline)
+	if sameProgress && sameRecord(entry.Record, stored.Record) {
 		o.journalError = nil
 		return
 	}
@@ -132,7 +133,8 @@ func (o *owner) logStored(before, after journal.Entry) {
 		o.log().Warn("trying again: " + after.Trouble)
 	case after.Failures > before.Failures:
 		o.log().Warn("trying again: " + after.LastFailure)
-	case after.Phase != before.Phase && after.Phase != host.PhaseHandedOff && after.Blocked == "" && o.situation.Host.Install:
+	case after.Phase != before.Phase && after.Phase != host.PhaseHandedOff &&
+		after.Blocked == "" && o.situation.Host.Install:
 		o.log().Info(string(after.Phase))
 	}
 }

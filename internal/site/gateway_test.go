@@ -20,7 +20,8 @@ import (
 
 const inventory = `{"inventory": {"boot": {"pxe_interface": "01-52-54-00-AA-00-01"},
 	"interfaces": [{"name": "eno1", "mac_address": "52:54:00:AA:00:01"}],
-	"disks": [{"name": "/dev/sda", "tran": "usb"}, {"name": "/dev/sdb", "by_path": "pci-0-usb-0:1"}, {"name": "/dev/sdc"}]}}`
+	"disks": [{"name": "/dev/sda", "tran": "usb"}, {"name": "/dev/sdb", "by_path": "pci-0-usb-0:1"},
+		{"name": "/dev/sdc"}]}}`
 
 // testGateway has admitted m0, whose node is "n". Its Ironic is down.
 type testGateway struct {

@@ -72,7 +72,8 @@ type Site struct {
 	boots     map[host.ID]*boot
 }
 
-// Open binds every port, and answers on none of them yet. It fails if our NIC on the provisioning network can't be told.
+// Open binds every port, and answers on none of them yet. It fails if it can't tell which of our NICs is on the
+// provisioning network.
 func Open(ctx context.Context, options Options) (*Site, error) {
 	s := &Site{options: options, boots: map[host.ID]*boot{}, held: heldAddresses()}
 	s.media = bootmedia.NewServer(bootmedia.Options{

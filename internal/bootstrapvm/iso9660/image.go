@@ -90,7 +90,8 @@ func (n *node) folders() []*node {
 	folders := []*node{n}
 	for i := 0; i < len(folders); i++ {
 		folders[i].number = uint16(i + 1)
-		folders = append(folders, slices.DeleteFunc(folders[i].sorted(), func(child *node) bool { return child.children == nil })...)
+		subfolders := slices.DeleteFunc(folders[i].sorted(), func(child *node) bool { return child.children == nil })
+		folders = append(folders, subfolders...)
 	}
 	return folders
 }
