@@ -12,7 +12,7 @@ import (
 
 func TestAReinstallThatMadeNothingLosesNoJournal(t *testing.T) {
 	for name, state := range map[string]journal.State{
-		"saved":  {Hosts: map[host.ID]journal.Entry{"52:54:00:aa:00:01": {}}, LetGo: true},
+		"saved":  {Hosts: map[host.ID]journal.Entry{"52:54:00:aa:00:01": {}}, IronicStopped: true},
 		"marked": {HeldBy: "demo-bootstrap"},
 	} {
 		folder, noMirror := journal.Folder(t.TempDir()), errors.New("no mirror")
@@ -36,7 +36,7 @@ func TestAReinstallThatMadeNothingLosesNoJournal(t *testing.T) {
 			t.Fatal(err)
 		}
 		if now := local.State(); len(now.Hosts) > 0 || now.HeldBy != "" {
-			t.Errorf("%s: a reinstall goes on from %+v", name, now)
+			t.Errorf("%s: a reinstall resumes from %+v", name, now)
 		}
 		local.Close()
 	}

@@ -79,7 +79,7 @@ func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
 // stopAndSave stops the VM before it saves the journal, as a VM that ran on could install a host that the saved
 // journal doesn't know of. Once Ironic has stopped that can't happen, and the journal is saved first.
 func (d Destruction) stopAndSave(h hypervisor, vm *VM, left lastState) error {
-	if !left.journal.LetGo {
+	if !left.journal.IronicStopped {
 		if err := h.stop(vm.Machine); err != nil {
 			return fmt.Errorf("%w. If it has stopped, start it with 'metalstrap vm create' before you try again, "+
 				"or its journal is lost", err)

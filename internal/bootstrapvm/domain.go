@@ -87,7 +87,7 @@ func (h hypervisor) stop(m Machine) error {
 	return nil
 }
 
-// undefine takes away the domain, if there is one, of a machine that doesn't run.
+// undefine removes the domain, if there is one, of a machine that doesn't run.
 func (h hypervisor) undefine(m Machine) error {
 	domain, state, err := h.lookup(m)
 	if err == nil && state != Undefined {
@@ -100,7 +100,7 @@ func (h hypervisor) undefine(m Machine) error {
 	return nil
 }
 
-// remove takes away whatever exists of a machine that doesn't run.
+// remove deletes whatever exists of a machine that doesn't run.
 func (h hypervisor) remove(m Machine, say func(string)) error {
 	if err := h.undefine(m); err != nil {
 		return err

@@ -71,7 +71,7 @@ func TestOnlyTheVMsOwnAddressesAreUsed(t *testing.T) {
 	}
 }
 
-func TestARecordThatCantBeReadStillKeepsServeAway(t *testing.T) {
+func TestARecordThatCantBeReadStillStopsServe(t *testing.T) {
 	sample, _ := os.ReadFile("testdata/format-1/" + journal.VMRecordFile)
 	for text, want := range map[string]string{
 		"": "damaged", "{}": "damaged", "null": "damaged", string(sample[:100]): "damaged",

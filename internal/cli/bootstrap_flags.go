@@ -148,5 +148,5 @@ func passServeFlags(cmd *cobra.Command, o *ignition.Options, args []string) (use
 	return request, errors.Join(
 		passFile(o, "kubeconfig", request.Kubeconfig, ignition.KubeconfigFile),
 		passFile(o, "ironic-credentials", serve.ironic.credentialsFile, "ironic-credentials"),
-		passFile(o, "ironic-ca", serve.ironic.authorityFile, "ironic-ca.pem"))
+		passFile(o, "ironic-ca", serve.ironic.caFile, "ironic-ca.pem"))
 }

@@ -60,9 +60,9 @@ func (c *retryCommand) run(cmd *cobra.Command, hosts []string) error {
 	request.Hosts = hosts
 	switch {
 	case c.installed:
-		request.Ruling = "installed"
+		request.Decision = "installed"
 	case c.reinstall:
-		request.Ruling = "reinstall"
+		request.Decision = "reinstall"
 	}
 	reply, err := usecase.Retry(cmd.Context(), c.target(), request, sayer(cmd))
 	if err != nil {

@@ -17,19 +17,19 @@ import (
 type siteIronicFlags struct {
 	url             string
 	credentialsFile string
-	authorityFile   string
+	caFile          string
 }
 
 func (f *siteIronicFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.url, "ironic-url", "", "use the running Ironic at this `URL` instead of starting one")
 	flags.StringVar(&f.credentialsFile, "ironic-credentials", "", "a `file` that holds user:password for --ironic-url")
-	flags.StringVar(&f.authorityFile, "ironic-ca", "", "a PEM `file` to verify --ironic-url with")
+	flags.StringVar(&f.caFile, "ironic-ca", "", "a PEM `file` to verify --ironic-url with")
 }
 
 // endpoint is nil without --ironic-url.
 func (f *siteIronicFlags) endpoint() (*ironic.Endpoint, error) {
 	if f.url == "" {
-		if f.credentialsFile+f.authorityFile != "" {
+		if f.credentialsFile+f.caFile != "" {
 			return nil, errors.New("--ironic-credentials and --ironic-ca need --ironic-url")
 		}
 		return nil, nil
@@ -47,9 +47,9 @@ func (f *siteIronicFlags) endpoint() (*ironic.Endpoint, error) {
 		}
 		endpoint.Username, endpoint.Password = username, secret.New(password)
 	}
-	if f.authorityFile != "" {
+	if f.caFile != "" {
 		endpoint.Roots = x509.NewCertPool()
-		if text, err := os.ReadFile(f.authorityFile); err != nil || !endpoint.Roots.AppendCertsFromPEM(text) {
+		if text, err := os.ReadFile(f.caFile); err != nil || !endpoint.Roots.AppendCertsFromPEM(text) {
 			return nil, errors.Join(errors.New("--ironic-ca must name a file that holds a PEM certificate"), err)
 		}
 	}

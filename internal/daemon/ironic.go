@@ -91,7 +91,7 @@ func (d *Daemon) awaitSiteIronic(ctx context.Context, client *ironic.Client) err
 // checkSameIronic keeps a site's Ironic from being left with hosts that then go to the cluster.
 func (d *Daemon) checkSameIronic() error {
 	state := d.journal.State()
-	if state.SiteIronic == "" || state.LetGo || d.usesIronicAt(state.SiteIronic) {
+	if state.SiteIronic == "" || state.IronicStopped || d.usesIronicAt(state.SiteIronic) {
 		return nil
 	}
 	return fmt.Errorf("this install's nodes are in the Ironic at %s, and must be removed there: pass --ironic-url %[1]s",
@@ -135,13 +135,13 @@ func (d *Daemon) removeNodes(ctx context.Context, installID string) error {
 // stopIronicAndDHCP is step 5. It makes sure that nothing of ours knows the hosts any more, so that each host has
 // one manager.
 func (d *Daemon) stopIronicAndDHCP(ctx context.Context) error {
-	if d.journal.State().LetGo {
+	if d.journal.State().IronicStopped {
 		return nil
 	}
 	if err := d.releaseServers(ctx); err != nil {
 		return err
 	}
-	if err := d.journal.Update(func(state *journal.State) { state.LetGo = true }); err != nil {
+	if err := d.journal.Update(func(state *journal.State) { state.IronicStopped = true }); err != nil {
 		return err
 	}
 	d.Log.Info("the hosts are deployed, and Ironic and DHCP have stopped")

@@ -68,7 +68,7 @@ func (d *Daemon) start(ctx context.Context) error {
 	if err := d.journal.Commit(); err != nil {
 		return err
 	}
-	if !d.journal.State().LetGo {
+	if !d.journal.State().IronicStopped {
 		// Records from before a --reinstall must not be there to be applied.
 		if err := os.RemoveAll(d.statePath(journal.HandoffDir)); err != nil {
 			return err

@@ -23,7 +23,7 @@ func (d *Daemon) Retry(request status.RetryRequest) (status.RetryReply, error) {
 		return status.RetryReply{}, err
 	}
 	names, err := d.fleet.Retry(provision.Retry{
-		Retry:  host.Retry{Decision: host.Decision(request.Ruling), TakeOver: request.TakeOver, Wipes: request.Wipe},
+		Retry:  host.Retry{Decision: host.Decision(request.Decision), TakeOver: request.TakeOver, Wipes: request.Wipe},
 		Config: config,
 		Hosts:  request.Hosts,
 		All:    request.All,
@@ -31,7 +31,7 @@ func (d *Daemon) Retry(request status.RetryRequest) (status.RetryReply, error) {
 			return d.accept(request.InstallConfig, changesServices(running, config))
 		},
 		Applied: func() {
-			if d.journal.State().LetGo {
+			if d.journal.State().IronicStopped {
 				d.signalCorrection()
 			}
 		},

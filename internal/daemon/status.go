@@ -46,7 +46,7 @@ func (d *Daemon) serveStatus(ctx context.Context, group *errgroup.Group) error {
 func (d *Daemon) Status() status.Status {
 	current, config, state := d.progress.snapshot(), d.fleet.Config(), d.journal.State()
 	current.Cluster, current.InfraID = config.ClusterName+"."+config.BaseDomain, d.Directory.InfraID
-	current.InstallID, current.LetGo, current.Invocation = state.InstallID, state.LetGo, d.Invocation
+	current.InstallID, current.IronicStopped, current.Invocation = state.InstallID, state.IronicStopped, d.Invocation
 	current.Now = time.Now().UTC()
 	for _, snapshot := range d.fleet.Snapshots() {
 		if snapshot.Host.Install {
@@ -63,7 +63,8 @@ func (d *Daemon) Status() status.Status {
 	}
 	// The API comes up when the first masters have booted, and its CRDs some minutes later.
 	waited := current.Now.Sub(current.Since)
-	if current.Phase == status.HandingOff && current.LetGo && current.WaitingFor != "" && waited > d.Policy.BootTimeout/2 {
+	waitsForCluster := current.Phase == status.HandingOff && current.IronicStopped && current.WaitingFor != ""
+	if waitsForCluster && waited > d.Policy.BootTimeout/2 {
 		current.Cause = cmp.Or(current.Cause, CauseClusterLate)
 		current.Diagnosis = fmt.Sprintf("The hosts are installed, but the hand-off has waited %s for %s. "+
 			"Look at 'journalctl -u bootkube' on the bootstrap machine, and at the control-plane hosts' consoles.",

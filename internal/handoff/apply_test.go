@@ -121,7 +121,7 @@ func TestPromise6AHandOffKilledAtAnyWriteResumes(t *testing.T) {
 	interruptEachWrite(t, newSite(1, 0, 0), (*rig).runInstaller, killAndResume)
 }
 
-func TestAnAPIThatGoesAwayAtAnyWriteIsWaitedFor(t *testing.T) {
+func TestAnAPIThatGoesDownAtAnyWriteIsWaitedFor(t *testing.T) {
 	interruptEachWrite(t, newSite(1, 0, 1), func(*rig) {}, func(r *rig, interruptWith func(func())) {
 		interruptWith(r.Hide)
 		r.applyPast(obstacle{strings.TrimPrefix(r.URL(), "https://") + ": ", r.Show})

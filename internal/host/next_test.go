@@ -280,13 +280,13 @@ func TestTroubleBacksOffAndThenBlocks(t *testing.T) {
 	}
 }
 
-func TestIronicMayTurnARequestAwayOnlySoOften(t *testing.T) {
-	s, turnedAway := ready(), Outcome{Action: PinDisk, Failure: &Failure{Kind: NotReady, Message: "locked"}}
+func TestIronicMayRefuseARequestOnlySoOften(t *testing.T) {
+	s, notReady := ready(), Outcome{Action: PinDisk, Failure: &Failure{Kind: NotReady, Message: "locked"}}
 	for tries := 0; s.Record.Blocked == ""; tries++ {
 		if tries > 1000 || tries < mostQuickTries && s.Record.Trouble != "" {
 			t.Fatalf("after %d tries: %+v", tries, s.Record)
 		}
-		s = passTime(s.After(turnedAway), time.Second)
+		s = passTime(s.After(notReady), time.Second)
 	}
 	if !strings.Contains(s.Record.Blocked, "pin the disk: locked") {
 		t.Error(s.Record.Blocked)

@@ -19,7 +19,7 @@ const (
 	CauseBootImage finding.Cause = "boot-image"
 )
 
-// mostQuickTries is how often in a row Ironic may turn a request away before that counts as trouble.
+// mostQuickTries is how often in a row Ironic may refuse a request before that counts as trouble.
 const mostQuickTries = 50
 
 // Outcome is what came of an action.
@@ -141,7 +141,7 @@ func (s Situation) afterCompare(findings []finding.Finding) Situation {
 
 func (s Situation) afterSuccess(action Action) Situation {
 	s = s.recoverFrom(action)
-	s.turnedAway = 0
+	s.notReady = 0
 	switch action {
 	case Enroll:
 		s.Signs = Signs{}
@@ -169,8 +169,8 @@ func (s Situation) recoverFrom(action Action) Situation {
 }
 
 func (s Situation) afterFailure(action Action, failure *Failure) Situation {
-	if failure.Kind == NotReady && s.turnedAway < mostQuickTries {
-		s.turnedAway++
+	if failure.Kind == NotReady && s.notReady < mostQuickTries {
+		s.notReady++
 		return s
 	}
 	reason := fmt.Sprintf("%s: %s", action, failure.Message)

@@ -32,8 +32,8 @@ type Situation struct {
 	NodeIsFresh bool
 	// IronicFailure is why the last look at Ironic failed, and empty if it didn't.
 	IronicFailure string
-	// turnedAway counts the requests in a row that Ironic was not ready for.
-	turnedAway int
+	// notReady counts the requests in a row that Ironic was not ready for.
+	notReady int
 	// putBackFailed means that this run has given up on putting the server back.
 	putBackFailed bool
 	// Notice tells the user what became of a server that we booted and won't install.

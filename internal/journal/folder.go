@@ -120,12 +120,12 @@ func (f Folder) busy() busyError {
 	return busyError("another metalstrap is using the state folder " + string(f))
 }
 
-// LockVM keeps a second 'vm create' or 'vm destroy' away, until the file is closed.
+// LockVM locks out a second 'vm create' or 'vm destroy', until the file is closed.
 func (f Folder) LockVM() (*os.File, error) {
 	return f.lock(vmLockFile, "another 'metalstrap vm' is at work in this install directory")
 }
 
-// LockInstall keeps a second 'install' or 'destroy' away, until the file is closed.
+// LockInstall locks out a second 'install' or 'destroy', until the file is closed.
 func (f Folder) LockInstall() (*os.File, error) {
 	return f.lock(installLockFile, "another 'metalstrap install' or 'destroy' is at work in this install directory")
 }

@@ -108,7 +108,7 @@ func (j *Journal) forget(mac string) error {
 			return fmt.Errorf("that host is still in the config, as %s under another of its NICs, and would be installed again",
 				j.configuredHosts()[i].Name)
 		}
-		if j.state.LetGo {
+		if j.state.IronicStopped {
 			return fmt.Errorf("it is too late, as Ironic has stopped and the hosts belong to the cluster. "+
 				"Put %s back in the config, and replace it in the cluster", entry.Name)
 		}

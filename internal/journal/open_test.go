@@ -174,7 +174,7 @@ func TestForget(t *testing.T) {
 
 	list(options, bootMAC(2), bootMAC(1))
 	late := state
-	late.LetGo = true
+	late.IronicStopped = true
 	must.Succeed(t, options.Folder.Import(late))
 	refuse("too late")
 

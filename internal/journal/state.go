@@ -17,10 +17,10 @@ type State struct {
 	Hosts     map[host.ID]Entry `json:"hosts"`
 	// SiteIronic is the URL of the running Ironic that has our nodes, if we don't start our own.
 	SiteIronic string `json:"siteIronic,omitempty"`
-	// LetGo is recorded once Ironic and DHCP have stopped, and before the cluster is given any host.
+	// IronicStopped is recorded once Ironic and DHCP have stopped, and before the cluster is given any host.
 	// From then on no host is ours to install.
-	LetGo     bool `json:"letGo,omitempty"`
-	HandedOff bool `json:"handedOff,omitempty"`
+	IronicStopped bool `json:"letGo,omitempty"`
+	HandedOff     bool `json:"handedOff,omitempty"`
 	// HeldBy names the bootstrap VM that resumed from this journal, and so may have installed more than it says.
 	HeldBy string `json:"heldBy,omitempty"`
 	// HadBootstrap means that a bootstrap machine has, or may have, run for this install.
@@ -135,7 +135,7 @@ func (r *Replaced) add(old State) {
 	r.BootMACs, r.BMCs = distinct(macs), distinct(bmcs)
 
 	latest := Install{InstallID: old.InstallID}
-	if !old.LetGo {
+	if !old.IronicStopped {
 		latest.SiteIronic = old.SiteIronic
 	}
 	for _, install := range slices.Concat(old.Replaced.Installs, []Install{latest}) {

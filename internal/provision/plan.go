@@ -32,7 +32,7 @@ func Plan(configured []host.Host, state journal.State) ([]host.Host, error) {
 				h.Name)
 		}
 		names[h.Name] = true
-		if entry := state.Hosts[h.ID]; state.LetGo && !entry.Begun() {
+		if entry := state.Hosts[h.ID]; state.IronicStopped && !entry.Begun() {
 			if h.IsControlPlane() {
 				return nil, fmt.Errorf("%s is new in the control plane, but the hosts belong to the cluster now: add it there",
 					h.Name)

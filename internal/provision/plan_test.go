@@ -77,7 +77,7 @@ func TestPlanKeepsInstalledHostsInTheirPlaces(t *testing.T) {
 		{"swapped too late", "c/C/master a/A/worker", true, "a/A/master0 c/C/spare"},
 		{"a worker to install too late", "a/A/master c/C/worker!", true, "a/A/master0 c/C/spare"},
 	} {
-		state.LetGo = test.ironicStopped
+		state.IronicStopped = test.ironicStopped
 		if got := describePlan(test.config, state, place); !strings.Contains(got, test.want) {
 			t.Errorf("%s: %s", test.name, got)
 		}

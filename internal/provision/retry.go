@@ -38,7 +38,7 @@ func (f *Fleet) Retry(retry Retry) ([]string, error) {
 
 	state := f.options.Journal.State()
 	// From the moment that the fleet has stopped, the plan is as fixed as it is once the journal says so.
-	state.LetGo = state.LetGo || f.shared.stopped && f.Finished()
+	state.IronicStopped = state.IronicStopped || f.shared.stopped && f.Finished()
 	next, err := f.plan(retry.Config, state)
 	if err != nil {
 		return nil, err

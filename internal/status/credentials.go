@@ -25,6 +25,6 @@ func OpenCredentials(dir string) (Credentials, error) {
 	if err != nil {
 		return Credentials{}, err
 	}
-	authority, err := certs.Open(filepath.Join(dir, journal.StatusCAFile))
-	return Credentials{Token: token, CA: authority}, err
+	ca, err := certs.Open(filepath.Join(dir, journal.StatusCAFile))
+	return Credentials{Token: token, CA: ca}, err
 }

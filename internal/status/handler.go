@@ -40,8 +40,8 @@ type RetryRequest struct {
 	Wipe []string `json:"wipe,omitempty"`
 	// InstallConfig is the text of install-config.yaml.
 	InstallConfig string `json:"installConfig"`
-	// Ruling is "installed" or "reinstall", for a host whose install may or may not have finished.
-	Ruling string `json:"ruling,omitempty"`
+	// Decision is "installed" or "reinstall", for a host whose install may or may not have finished.
+	Decision string `json:"ruling,omitempty"`
 }
 
 // RetryReply is the reply to POST /retry.

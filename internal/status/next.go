@@ -81,7 +81,7 @@ func (s Status) gatherIfStuck() []Step {
 
 // retries returns the commands that get these hosts going again. Hosts that need a plain retry share one.
 func (s Status) retries(hosts []Host) []Step {
-	if s.Ended || s.LetGo {
+	if s.Ended || s.IronicStopped {
 		return nil
 	}
 	var steps []Step

@@ -60,7 +60,7 @@ func TestNextStep(t *testing.T) {
 			[]string{bootstrap, "metalstrap vm destroy --dir c", complete},
 		},
 		"done, but a Node is missing": {
-			Status{Phase: Done, LetGo: true, Hosts: []Host{{Phase: host.PhaseHandedOff, Diagnosis: "no Node"}}},
+			Status{Phase: Done, IronicStopped: true, Hosts: []Host{{Phase: host.PhaseHandedOff, Diagnosis: "no Node"}}},
 			[]string{"metalstrap gather --dir c", bootstrap, complete},
 		},
 		"no kubeconfig": {

@@ -45,9 +45,9 @@ type Status struct {
 	Cause finding.Cause `json:"cause,omitempty"`
 	// RecordsToApply is the folder of the hand-off's records, when there is no kubeconfig to apply them with.
 	RecordsToApply string `json:"recordsToApply,omitempty"`
-	// LetGo means that Ironic and DHCP have stopped for good.
-	LetGo  bool                  `json:"letGo"`
-	Images []imagecache.Progress `json:"images"`
+	// IronicStopped means that Ironic and DHCP have stopped for good.
+	IronicStopped bool                  `json:"letGo"`
+	Images        []imagecache.Progress `json:"images"`
 	// Hosts lists the hosts that metalstrap installs: the control plane, and with --workers those too.
 	Hosts []Host `json:"hosts"`
 	// Workers counts the config's other hosts, which are left to the cluster.

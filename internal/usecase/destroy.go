@@ -253,7 +253,7 @@ func readVMJournal(ctx context.Context, folder journal.Folder) (journal.State, e
 
 func (d *destruction) checkSiteIronic() error {
 	for _, state := range d.owners.states {
-		if state.SiteIronic != "" && !state.LetGo && !d.usesIronicAt(state.SiteIronic) {
+		if state.SiteIronic != "" && !state.IronicStopped && !d.usesIronicAt(state.SiteIronic) {
 			return badInput("this install's nodes are in the Ironic at %s, which would power the hosts on again: "+
 				"pass --ironic-url %[1]s, with its --ironic-credentials and --ironic-ca", state.SiteIronic)
 		}

@@ -61,7 +61,7 @@ func TestDestroyOwnsOnlyTheServersThatTheInstallOrItsClusterHad(t *testing.T) {
 	for want, o := range map[string]ownership{
 		"":              {states: with(host.Record{Name: "m0", BootMAC: "mac-m0"})},
 		"m0 power-off;": {states: with(host.Record{BootMAC: "mac-m0", Stage: host.Deployed})},
-		"m0 power-off;m1 power-off;w0 power-off;": {states: []journal.State{{LetGo: true}}},
+		"m0 power-off;m1 power-off;w0 power-off;": {states: []journal.State{{IronicStopped: true}}},
 		"m0 power-off;m1 power-off;":              {journalLost: true},
 		"w0 power-off;":                           {running: []string{"w0"}},
 		"m1 power-off;":                           {states: []journal.State{replaced}},

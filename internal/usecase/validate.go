@@ -101,11 +101,11 @@ func (g *guard) plan() []PlannedHost {
 		}
 		switch {
 		case planned.Installed, planned.Uncertain:
-		case h.Install && (entry.Left == "" || !g.state.LetGo):
+		case h.Install && (entry.Left == "" || !g.state.IronicStopped):
 			planned.Disk, planned.WipeAllDisks = plannedDisk(h), g.Policy.WipeAllDisks
 			planned.Wipe = slices.Concat(g.Policy.WipesOf(h.Name), entry.Wipes)
 		case !g.Workers:
-		case g.state.LetGo:
+		case g.state.IronicStopped:
 			planned.LeftBecause = "the hand-off has begun"
 		case h.Architecture != g.config.Architecture:
 			planned.LeftBecause = "it is " + h.Architecture + ", and the images are " + g.config.Architecture

@@ -50,7 +50,7 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 	for _, h := range r.Hosts {
 		enrollBare(r, site, h, mirror.URL+"/agent.iso")
 	}
-	for deadline := time.Now().Add(3 * rig.Patience); time.Now().Before(deadline); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(3 * rig.Timeout); time.Now().Before(deadline); time.Sleep(pollInterval) {
 		var listed struct{ Nodes []bareNode }
 		const fields = "uuid,description,provision_state,reservation,inspection_finished_at,last_error,driver_internal_info"
 		r.Must(site.Call("GET", "/nodes?fields="+fields, nil, &listed))

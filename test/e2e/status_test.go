@@ -32,7 +32,7 @@ func TestStatusWithoutADaemonSaysSoAndCreatesNothing(t *testing.T) {
 func TestStatusWaitsForADaemonThatComesRestartsAndEnds(t *testing.T) {
 	t.Parallel()
 	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 1)})
-	wait := r.Command(t.Context(), "status", "--wait", "--timeout", (2 * rig.Patience).String())
+	wait := r.Command(t.Context(), "status", "--wait", "--timeout", (2 * rig.Timeout).String())
 	pipe, err := wait.StdoutPipe()
 	r.Must(err)
 	wait.Stderr = wait.Stdout

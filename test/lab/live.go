@@ -130,11 +130,11 @@ func (l *live) persist(ctx context.Context, what string, try func() error) error
 	}
 }
 
-// wait is a pause that Timing.Impatience shortens.
+// wait is a pause that Timing.MaxAgentPause shortens.
 func (l *live) wait(ctx context.Context, d time.Duration) bool { return pause(ctx, l.shorten(d)) }
 
 func (l *live) shorten(d time.Duration) time.Duration {
-	if limit := l.server.Spec.Timing.Impatience; limit > 0 {
+	if limit := l.server.Spec.Timing.MaxAgentPause; limit > 0 {
 		return min(d, limit)
 	}
 	return d

@@ -78,8 +78,8 @@ type Timing struct {
 	Firmware time.Duration // from power-on to the first read of the boot device
 	Stage    time.Duration // before each of the root, the agent's image and the agent's start
 	Install  time.Duration
-	// Impatience, if set, caps each of the agent's waits between calls to Ironic.
-	Impatience time.Duration
+	// MaxAgentPause, if set, caps each of the agent's waits between calls to Ironic.
+	MaxAgentPause time.Duration
 }
 
 // NewSpec describes a healthy server with two NICs and two disks, /dev/sda and

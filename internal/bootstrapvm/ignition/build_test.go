@@ -36,7 +36,7 @@ func TestOnlyWhatServeReadsGoesAlongAndPrivately(t *testing.T) {
 
 func TestTheJournalGoesAlong(t *testing.T) {
 	o := options(t, "")
-	o.Journal = &journal.State{Hosts: map[host.ID]journal.Entry{masterMAC: {}}, LetGo: true}
+	o.Journal = &journal.State{Hosts: map[host.ID]journal.Entry{masterMAC: {}}, IronicStopped: true}
 	saved, err := o.Journal.Encode()
 	must.Succeed(t, err)
 	result, output := build(t, o)

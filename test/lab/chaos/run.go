@@ -53,7 +53,7 @@ func StartWithWorkers(t testing.TB, masters, workers int, trap *Trap) *Run {
 func start(t testing.TB, hosts []*rig.Host, trap *Trap) *Run {
 	t.Helper()
 	for _, h := range hosts {
-		h.Spec.Timing = lab.Timing{Install: 300 * time.Millisecond, Impatience: 1500 * time.Millisecond}
+		h.Spec.Timing = lab.Timing{Install: 300 * time.Millisecond, MaxAgentPause: 1500 * time.Millisecond}
 		h.Spec.BMC.Middleware = trap.middleware(func(r *http.Request) string { return bmcRequest(h, r) })
 	}
 	options := rig.Options{

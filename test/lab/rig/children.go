@@ -37,7 +37,7 @@ func (r *Rig) KillChildren() {
 	for pid := range children {
 		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for pid := range children {
 		for r.Children()[pid] != "" && time.Now().Before(deadline) {
 			time.Sleep(5 * time.Millisecond)

@@ -63,7 +63,7 @@ func (r *Test) ServeToEnd(args ...string) int {
 // Run runs a command to its end.
 func (r *Test) Run(args ...string) Result {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	result, err := r.Rig.Run(ctx, args...)
 	r.Must(err)

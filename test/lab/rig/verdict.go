@@ -54,7 +54,7 @@ func (r *Rig) BMCWrites() (count int) {
 
 // AwaitBoot waits until the server is no longer booting.
 func (h *Host) AwaitBoot() {
-	for deadline := time.Now().Add(Patience); h.History().State == lab.Booting && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(Timeout); h.History().State == lab.Booting && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
-// Patience bounds every wait.
-const Patience = must.Timeout
+// Timeout bounds every wait.
+const Timeout = must.Timeout
 
 // Until waits for a condition. It gives up if the latest daemon ends first.
 func (r *Rig) Until(what string, condition func() bool) error {
-	for deadline := time.Now().Add(Patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		daemon := r.Daemon()
 		ended := daemon != nil && daemon.Ended()
 		if condition() {
@@ -22,7 +22,7 @@ func (r *Rig) Until(what string, condition func() bool) error {
 			return fmt.Errorf("the daemon ended with code %d during the wait for %s", daemon.Wait(), what)
 		}
 	}
-	return fmt.Errorf("waited %s for %s", Patience, what)
+	return fmt.Errorf("waited %s for %s", Timeout, what)
 }
 
 // UntilStatus waits for a status that meets a condition, and returns it.

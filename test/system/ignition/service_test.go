@@ -51,7 +51,7 @@ func startService(t *testing.T, r *rig.Test, root string) *service {
 
 func (s *service) await(t *testing.T, want string) {
 	t.Helper()
-	must.Succeed(t, s.socket.SetDeadline(time.Now().Add(rig.Patience)))
+	must.Succeed(t, s.socket.SetDeadline(time.Now().Add(rig.Timeout)))
 	for message := make([]byte, 4096); ; {
 		length, _, err := s.socket.ReadFrom(message)
 		if err != nil {

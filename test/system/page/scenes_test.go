@@ -191,7 +191,7 @@ func secondAttempt() status.Status {
 
 func withoutKubeconfig() status.Status {
 	s := scene(status.Done, 700, hostAfter(0, 12, 95), hostAfter(1, 12, 100), hostAfter(2, 12, 102))
-	s.LetGo, s.InVM = true, false
+	s.IronicStopped, s.InVM = true, false
 	s.RecordsToApply = s.Dir + "/.metalstrap/handoff"
 	for i := range s.Hosts {
 		s.Hosts[i].WaitingFor = ""
@@ -201,7 +201,7 @@ func withoutKubeconfig() status.Status {
 
 func done() status.Status {
 	s := scene(status.Done, 1230, hostAfter(0, 14, 95), hostAfter(1, 14, 100), hostAfter(2, 13, 102))
-	s.LetGo = true
+	s.IronicStopped = true
 	return s
 }
 
