@@ -55,7 +55,8 @@ func TestAHostWithItsRootOnTheCDSaysSoAndStartsNoAgent(t *testing.T) {
 	units := applied(t, f.boot(h))
 	must.Contain(t, units["ironic-agent.service"], "\nAssertPathIsMountPoint=!/run/media/iso\n")
 	f.events()
-	f.wantStatus(http.StatusNoContent, http.MethodPost, regexp.MustCompile(`http://\S+`).FindString(units["root-on-cd.service"]))
+	reportURL := regexp.MustCompile(`http://\S+`).FindString(units["root-on-cd.service"])
+	f.wantStatus(http.StatusNoContent, http.MethodPost, reportURL)
 	want := []reported{{attemptOf(h), host.RootIsOnCD{}}}
 	if got := f.events(); !slices.Equal(got, want) {
 		t.Errorf("the events are %+v", got)
@@ -71,7 +72,8 @@ func TestAPXEHostBootsFromItsScript(t *testing.T) {
 			entry := coreos.ParseMenu(string(f.get(strings.Replace(chained, "${netX/mac:hexhyp}", "52-54-00-ab-00-01", 1))))
 			boot, err := coreos.BootNetwork(f.get(entry.Kernel), f.get(entry.Initrds[0]), strings.Join(entry.Arguments, " "))
 			must.Succeed(t, err)
-			must.Contain(t, strings.Join(boot.Arguments, " "), "ignition.firstboot", "ignition.platform.id=metal", "initrd=initrd.img")
+			must.Contain(t, strings.Join(boot.Arguments, " "),
+				"ignition.firstboot", "ignition.platform.id=metal", "initrd=initrd.img")
 			url, _ := boot.Argument("coreos.live.rootfs_url")
 			must.Succeed(t, boot.CheckRootfs(bytes.NewReader(f.get(url))))
 			must.Contain(t, applied(t, boot)["ironic-agent.service"], "IPA_DEFAULT_HOSTNAME=m1 ")
@@ -86,7 +88,8 @@ func TestEveryOtherMACGoesOnToItsNextBootDevice(t *testing.T) {
 	f.Remove(newHost(1, bmc.PXE).ID)
 	for _, mac := range []string{"52-54-00-ab-00-00", "52-54-00-ab-00-01", "52-54-00-ab-00-02", "junk%0Ashell"} {
 		script := string(f.get("/ipxe/" + mac))
-		if !strings.HasSuffix(script, "\nexit 1\n") || strings.Contains(script, "/hosts/") || strings.Contains(script, "shell") {
+		exits := strings.HasSuffix(script, "\nexit 1\n")
+		if !exits || strings.Contains(script, "/hosts/") || strings.Contains(script, "shell") {
 			t.Errorf("%s gets:\n%s", mac, script)
 		}
 	}

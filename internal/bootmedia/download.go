@@ -21,14 +21,15 @@ type download struct {
 	contentType string
 	etag        string
 	modified    time.Time
-	// milestone is what reading it shows of a host, and sending the byte at bootMark counts as a boot.
+	// milestone is how far a host has come when it reads this content.
 	milestone host.Milestone
-	bootMark  int64
-	// copiedWhole is set where a request for the whole is someone taking a copy, and no boot.
+	// bootMark is the offset of a byte whose sending counts as a boot, or -1.
+	bootMark int64
+	// copiedWhole is set where a request for the whole file means that someone takes a copy, not that a host boots.
 	copiedWhole bool
 }
 
-// newDownload takes, in identity, all that the bytes depend on.
+// newDownload derives the ETag from identity, which must name all that the bytes depend on.
 func newDownload(view func() liveiso.View, identity ...string) download {
 	sum := sha256.Sum256([]byte(strings.Join(identity, "\n")))
 	return download{

@@ -79,7 +79,12 @@ func unpublished(t *testing.T, shape coreos.Options, fullISO bool) *fixture {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must.Succeed(t, err)
 	f.url = "http://" + listener.Addr().String()
-	f.site = bootmedia.Site{MediaURL: f.url, IronicURL: "https://127.0.0.1:6385/hosts/abc", IronicCA: "our CA\n", Config: &installconfig.Config{}}
+	f.site = bootmedia.Site{
+		MediaURL:  f.url,
+		IronicURL: "https://127.0.0.1:6385/hosts/abc",
+		IronicCA:  "our CA\n",
+		Config:    &installconfig.Config{},
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- bootmedia.Serve(ctx, listener, http.HandlerFunc(f.count), nil, nil) }()
@@ -109,7 +114,10 @@ func describe(t *testing.T, path string) imagecache.File {
 }
 
 func agentImage(t *testing.T) imagecache.Container {
-	image := imagecache.Container{MediaType: "application/vnd.oci.image.manifest.v1+json", Blobs: map[string]imagecache.File{}}
+	image := imagecache.Container{
+		MediaType: "application/vnd.oci.image.manifest.v1+json",
+		Blobs:     map[string]imagecache.File{},
+	}
 	for _, content := range []string{"a layer", "a manifest"} {
 		path := filepath.Join(t.TempDir(), "blob")
 		must.Succeed(t, os.WriteFile(path, []byte(content), 0o600))

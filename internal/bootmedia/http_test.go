@@ -43,7 +43,8 @@ func TestEveryRangeMatchesTheWhole(t *testing.T) {
 				t.Fatalf("%s, bytes %s: %s, with %d bytes", url, spec, response.Status, len(got))
 			}
 		}
-		f.wantStatus(http.StatusRequestedRangeNotSatisfiable, http.MethodGet, url, "Range", fmt.Sprintf("bytes=%d-", len(whole)))
+		pastTheEnd := fmt.Sprintf("bytes=%d-", len(whole))
+		f.wantStatus(http.StatusRequestedRangeNotSatisfiable, http.MethodGet, url, "Range", pastTheEnd)
 		f.wantStatus(http.StatusOK, http.MethodGet, url, "Range", "bytes=9-10,0-1")
 		head, _ := f.request(http.MethodHead, url)
 		if head.ContentLength != int64(len(whole)) || head.Header.Get("Accept-Ranges") != "bytes" {
@@ -80,7 +81,8 @@ func TestNothingButThePublishedNamesIsServed(t *testing.T) {
 	for _, url := range []string{
 		"/", "/images/", "/hosts/", path.Dir(media.ISO) + "/", media.ISO + "/", f.iso.Path,
 		"/images/" + strings.ReplaceAll(f.iso.Path, "/", "%2f"), "/images/../live.iso", "/images/..%2flive.iso",
-		"/hosts/m0/agent.iso", "/hosts/" + h.BootMAC + "/agent.iso", otherKey.Paths(attemptOf(h)).ISO, f.Paths(attemptOf(newHost(1, bmc.PXE))).ISO,
+		"/hosts/m0/agent.iso", "/hosts/" + h.BootMAC + "/agent.iso",
+		otherKey.Paths(attemptOf(h)).ISO, f.Paths(attemptOf(newHost(1, bmc.PXE))).ISO,
 		"/v2/_catalog", "/v2/ironic-agent/tags/list", "/v2/ironic-agent/manifests/latest",
 		"/v2/ironic-agent/blobs/sha256:" + f.iso.SHA256, "/v2/0123/ironic-agent/manifests/" + f.agent.Digest,
 	} {

@@ -46,7 +46,8 @@ func (p *publication) openISO(cached imagecache.File, fullISO bool) error {
 	if p.iso, err = liveiso.Read(file, cached.Size); err != nil {
 		return err
 	}
-	p.isoDigest, p.fullISO, p.template = cached.SHA256, fullISO, p.iso.Full()
+	p.isoDigest, p.fullISO = cached.SHA256, fullISO
+	p.template = p.iso.Full()
 	if !fullISO {
 		if p.template, err = p.iso.Slim(); err != nil {
 			return fmt.Errorf("cannot make a slim ISO of it, so pass --full-iso: %w", err)

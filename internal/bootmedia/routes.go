@@ -25,8 +25,8 @@ func (s *Server) newRoutes() *http.ServeMux {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.published.Load() == nil {
-		// CoreOS waits this long five times for its root, and then stops booting. That must outlast
-		// a restart, in which the whole cache is hashed again.
+		// CoreOS retries the download of its root five times, each after this many seconds, and then stops booting.
+		// Those retries must outlast a restart of the daemon, in which the whole cache is hashed again.
 		w.Header().Set("Retry-After", "30")
 		http.Error(w, "the images are still being fetched", http.StatusServiceUnavailable)
 		return
@@ -73,11 +73,13 @@ func serveRegistryVersion(w http.ResponseWriter, _ *http.Request) {
 
 // serveAgent is the pull side of a registry, for one image. It has no tags: only a digest is safe over HTTP.
 func (s *Server) serveAgent(w http.ResponseWriter, r *http.Request, media *hostMedia) {
-	p, kind, digest := s.published.Load(), r.PathValue("kind"), r.PathValue("digest")
+	p := s.published.Load()
+	kind, digest := r.PathValue("kind"), r.PathValue("digest")
 	content, found := p.blobs[digest]
 	code := "BLOB_UNKNOWN"
 	if kind != "blobs" {
-		content, found, code = p.manifest, kind == "manifests" && digest == p.agentDigest, "MANIFEST_UNKNOWN"
+		content, code = p.manifest, "MANIFEST_UNKNOWN"
+		found = kind == "manifests" && digest == p.agentDigest
 	}
 	if !found {
 		w.Header().Set("Content-Type", "application/json")

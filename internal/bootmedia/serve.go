@@ -21,7 +21,7 @@ const (
 )
 
 // Serve answers on listener until ctx ends, and then closes it and every connection.
-// With a config it speaks TLS, and tells handshakeFailed, if not nil, of each peer that can't.
+// With a config it speaks TLS, and calls handshakeFailed, if that is not nil, for each handshake that fails.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, config *tls.Config,
 	handshakeFailed func(peer netip.Addr, err error),
 ) error {

@@ -91,7 +91,9 @@ func (s *Server) Add(h host.Host, attempt host.Attempt, site Site) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.remove(attempt.Host)
-	s.byHost[attempt.Host], s.byToken[added.token], s.byMAC[added.bootMAC] = added, added, added
+	s.byHost[attempt.Host] = added
+	s.byToken[added.token] = added
+	s.byMAC[added.bootMAC] = added
 }
 
 // Build makes the images that Add has offered, and says why it can't.

@@ -14,22 +14,31 @@ import (
 // streamEndTimeout is how long libvirt may take to mark the end of a download whose bytes have all arrived.
 const streamEndTimeout = 2 * time.Second
 
+// consolePollInterval is how often a followed console is read.
+const consolePollInterval = 500 * time.Millisecond
+
 // Console copies all that the VM has written to its serial port.
 // With follow, it goes on until the VM stops or ctx ends.
 func (vm *VM) Console(ctx context.Context, out io.Writer, follow bool) error {
 	err := tell(ctx, vm.LibvirtURI, func(h hypervisor) error {
 		log, err := h.consoleLog(vm.Machine)
-		for offset := uint64(0); err == nil && ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
-			// The state is read first, so that the last words of a VM that stops are not missed.
-			var state State
-			if state, err = h.state(vm.Machine); err == nil {
-				offset, err = vm.copyConsole(ctx, h, log, offset, out)
-			}
-			if !follow || !state.active() {
-				break
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		var offset uint64
+		for ctx.Err() == nil {
+			// The state is read first, so that the last words of a VM that stops are not missed.
+			state, err := h.state(vm.Machine)
+			if err != nil {
+				return err
+			}
+			offset, err = vm.copyConsole(ctx, h, log, offset, out)
+			if err != nil || !follow || !state.active() {
+				return err
+			}
+			time.Sleep(consolePollInterval)
+		}
+		return nil
 	})
 	if ctx.Err() != nil {
 		return nil

@@ -54,7 +54,8 @@ func (c confirmation) confirm(out io.Writer, plan, question string) error {
 	go func() { answers <- readAnswer(os.Stdin, int(os.Stdin.Fd()), false) }()
 	select {
 	case answer := <-answers:
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		if answer == "y" || answer == "yes" {
 			return nil
 		}
 		return errors.New("you did not agree, so nothing was changed")

@@ -99,7 +99,8 @@ func (d *Daemon) installed() (*installconfig.Config, map[host.ID]*host.Inventory
 	state, inventories := d.journal.State(), map[host.ID]*host.Inventory{}
 	for i, h := range config.Hosts {
 		entry := state.Hosts[h.ID]
-		if config.Hosts[i].Install = entry.Finished(); entry.Finished() {
+		config.Hosts[i].Install = entry.Finished()
+		if entry.Finished() {
 			inventories[h.ID] = entry.Inventory
 		}
 	}

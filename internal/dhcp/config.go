@@ -123,9 +123,11 @@ func (o Options) SiteInstructions() string {
 	address := o.Network.BootstrapIP
 	if address.Is6() {
 		tftp := "tftp://" + bracketed(address) + "/"
-		return fmt.Sprintf("The site's DHCPv6 server must give the hosts an address on %s, and as boot file URL %s to iPXE (user class iPXE), "+
-			"otherwise %s%s, or %[3]s%[5]s on arm64.", o.Network.CIDR, o.ScriptURL, tftp, uefiLoader, armLoader)
+		return fmt.Sprintf("The site's DHCPv6 server must give the hosts an address on %s, "+
+			"and as boot file URL %s to iPXE (user class iPXE), otherwise %s, or %s on arm64.",
+			o.Network.CIDR, o.ScriptURL, tftp+uefiLoader, tftp+armLoader)
 	}
-	return fmt.Sprintf("The site's DHCP server must give the hosts an address on %s, next-server %s, and as boot file %s to iPXE (option 175), "+
-		"otherwise %s to UEFI, %s to arm64 and %s to BIOS.", o.Network.CIDR, address, o.ScriptURL, uefiLoader, armLoader, biosLoader)
+	return fmt.Sprintf("The site's DHCP server must give the hosts an address on %s, next-server %s, "+
+		"and as boot file %s to iPXE (option 175), otherwise %s to UEFI, %s to arm64 and %s to BIOS.",
+		o.Network.CIDR, address, o.ScriptURL, uefiLoader, armLoader, biosLoader)
 }

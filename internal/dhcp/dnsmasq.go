@@ -69,7 +69,8 @@ func advice(complaint string) string {
 	switch {
 	case strings.Contains(complaint, "in use"):
 		return ". Another DHCP or TFTP server runs on this machine: stop it, or keep it off the provisioning NIC"
-	case strings.Contains(complaint, "capability"), strings.Contains(complaint, "denied"), strings.Contains(complaint, "not permitted"):
+	case strings.Contains(complaint, "capability"), strings.Contains(complaint, "denied"),
+		strings.Contains(complaint, "not permitted"):
 		return ". It takes root, or CAP_NET_ADMIN, CAP_NET_RAW and CAP_NET_BIND_SERVICE"
 	}
 	return ""

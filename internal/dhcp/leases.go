@@ -20,7 +20,8 @@ type leases map[string][]netip.Addr
 func assign(macs []string, first, last netip.Addr) (leases, error) {
 	size := rangeSize(first, last)
 	if size < len(macs) {
-		return nil, fmt.Errorf("provisioningDHCPRange %s,%s has %d addresses, too few for %d hosts", first, last, size, len(macs))
+		return nil, fmt.Errorf("provisioningDHCPRange %s,%s has %d addresses, too few for %d hosts",
+			first, last, size, len(macs))
 	}
 	block := 1
 	if first.Is6() {

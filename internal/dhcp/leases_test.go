@@ -23,7 +23,9 @@ func TestLeasesAreDistinctInRangeAndIndependentOfOrder(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, mac := range macs {
-			strays := slices.ContainsFunc(assigned[mac], func(a netip.Addr) bool { return a.Less(first) || last.Less(a) || assigned.owner(a) != mac })
+			strays := slices.ContainsFunc(assigned[mac], func(a netip.Addr) bool {
+				return a.Less(first) || last.Less(a) || assigned.owner(a) != mac
+			})
 			if strays || len(assigned[mac]) == 0 {
 				t.Fatalf("%s to %s: %v", first, last, assigned)
 			}
@@ -38,7 +40,8 @@ func TestLeasesAreDistinctInRangeAndIndependentOfOrder(t *testing.T) {
 func TestARangeMayBeHugeButNotTooSmall(t *testing.T) {
 	macs := []string{"52:54:00:00:00:01", "52:54:00:00:00:02"}
 	first := netip.MustParseAddr("2001:db8::a")
-	if assigned, err := assign(macs, first, netip.MustParseAddr("2001:db8::ffff:ffff:ffff:fffe")); err != nil || len(assigned[macs[0]]) != ipv6Block {
+	farEnd := netip.MustParseAddr("2001:db8::ffff:ffff:ffff:fffe")
+	if assigned, err := assign(macs, first, farEnd); err != nil || len(assigned[macs[0]]) != ipv6Block {
 		t.Errorf("got %v, %v", assigned, err)
 	}
 	for _, last := range []netip.Addr{first, first.Prev(), {}} {

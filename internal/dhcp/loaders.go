@@ -33,8 +33,10 @@ func loaderSources() map[string][]string {
 		"/usr/share/ipxe/ipxe-snponly-x86_64.efi", "/usr/lib/ipxe/snponly.efi",
 	}
 	return map[string][]string{
-		biosLoader:      {"/tftpboot/undionly.kpxe", "/usr/share/ipxe/undionly.kpxe", "/usr/lib/ipxe/undionly.kpxe"},
-		armLoader:       {"/tftpboot/snponly-arm64.efi", "/tftpboot/arm64-efi/snponly.efi", "/usr/share/ipxe/arm64-efi/snponly.efi"},
+		biosLoader: {"/tftpboot/undionly.kpxe", "/usr/share/ipxe/undionly.kpxe", "/usr/lib/ipxe/undionly.kpxe"},
+		armLoader: {
+			"/tftpboot/snponly-arm64.efi", "/tftpboot/arm64-efi/snponly.efi", "/usr/share/ipxe/arm64-efi/snponly.efi",
+		},
 		uefiLoader:      uefi,
 		olderUEFILoader: uefi,
 	}
@@ -67,8 +69,8 @@ func (o Options) gatherLoaders(ctx context.Context) error {
 		return nil
 	}
 	if err := o.copyLoadersFromImage(ctx); err != nil {
-		return fmt.Errorf("this machine lacks iPXE's %s: install the package ipxe or ipxe-bootimgs, or put the file into %s. Ironic's image can't stand in: %w",
-			missing, o.tftpRoot(), err)
+		return fmt.Errorf("this machine lacks iPXE's %s: install the package ipxe or ipxe-bootimgs, "+
+			"or put the file into %s. Ironic's image can't stand in: %w", missing, o.tftpRoot(), err)
 	}
 	return nil
 }
@@ -87,7 +89,8 @@ func (o Options) missingLoaders() string {
 	var missing []string
 	for _, h := range o.Hosts {
 		name := loaderFor(h)
-		if _, err := os.Stat(filepath.Join(o.tftpRoot(), name)); err != nil && h.BMC.Address.BootPath == bmc.PXE && !slices.Contains(missing, name) {
+		_, err := os.Stat(filepath.Join(o.tftpRoot(), name))
+		if err != nil && h.BMC.Address.BootPath == bmc.PXE && !slices.Contains(missing, name) {
 			missing = append(missing, name)
 		}
 	}

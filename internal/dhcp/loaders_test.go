@@ -32,7 +32,8 @@ func TestAMissingLoaderComesFromIronicsImage(t *testing.T) {
 		Hosts: []host.Host{{Architecture: "aarch64", BMC: bmc.Access{Address: bmc.Address{BootPath: bmc.PXE}}}},
 		Image: func(context.Context) (string, error) { return "ironic", nil },
 	}
-	if err := options.gatherLoaders(t.Context()); err == nil || !strings.Contains(err.Error(), "it has no snponly-arm64.efi") {
+	err := options.gatherLoaders(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "it has no snponly-arm64.efi") {
 		t.Errorf("from an image without it: %v", err)
 	}
 	if err := os.WriteFile(filepath.Join(image, "snponly-arm64.efi"), []byte("loader"), 0o600); err != nil {
@@ -41,7 +42,8 @@ func TestAMissingLoaderComesFromIronicsImage(t *testing.T) {
 	if err := options.gatherLoaders(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if info, err := os.Stat(filepath.Join(options.tftpRoot(), armLoader)); err != nil || info.Mode() != 0o644 || info.Size() != 6 {
+	info, err := os.Stat(filepath.Join(options.tftpRoot(), armLoader))
+	if err != nil || info.Mode() != 0o644 || info.Size() != 6 {
 		t.Errorf("got %v, %v", info, err)
 	}
 }

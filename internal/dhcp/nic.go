@@ -1,6 +1,7 @@
 package dhcp
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -57,7 +59,8 @@ func choose(devices []device, mac string, address netip.Addr) (NIC, error) {
 	case len(holders) > 1:
 		fault = fmt.Sprintf("several NICs hold bootstrapProvisioningIP %s; leave it on one", address)
 	case len(holders) == 1:
-		fault = fmt.Sprintf("%s has the provisioning MAC %s, but %s holds bootstrapProvisioningIP %s; correct one of the two", owners[0].Name, mac, holders[0].Name, address)
+		fault = fmt.Sprintf("%s has the provisioning MAC %s, but %s holds bootstrapProvisioningIP %s; correct one of the two",
+			owners[0].Name, mac, holders[0].Name, address)
 	case len(owners) > 1:
 		fault = fmt.Sprintf("several NICs have the MAC %s; give the right one the address %s", mac, address)
 	default:
@@ -87,7 +90,8 @@ func describe(devices []device) string {
 				words = append(words, address.String())
 			}
 		}
-		descriptions = append(descriptions, strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "))
+		words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
+		descriptions = append(descriptions, strings.Join(words, " "))
 	}
 	return strings.Join(descriptions, "; ")
 }
@@ -120,13 +124,14 @@ func listDevices() ([]device, error) {
 }
 
 // undisturbed repeats a listing that the kernel cut short because something changed meanwhile.
-func undisturbed[T any](list func() ([]T, error)) (items []T, err error) {
-	for range 10 {
-		if items, err = list(); !errors.Is(err, netlink.ErrDumpInterrupted) {
-			break
+func undisturbed[T any](list func() ([]T, error)) ([]T, error) {
+	return backoff.Retry(context.Background(), func() ([]T, error) {
+		items, err := list()
+		if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) {
+			err = backoff.Permanent(err)
 		}
-	}
-	return items, err
+		return items, err
+	}, backoff.WithBackOff(&backoff.ZeroBackOff{}), backoff.WithMaxTries(10))
 }
 
 // claim brings the NIC up with the address. It changes nothing, and so needs no privilege,
@@ -150,7 +155,10 @@ func (n NIC) claim(address netip.Prefix) error {
 		return nil
 	}
 	// An IPv6 address can't be bound while duplicate detection runs, which waits for a carrier.
-	wanted := &netlink.Addr{IPNet: &net.IPNet{IP: ip, Mask: net.CIDRMask(address.Bits(), len(ip)*8)}, Flags: unix.IFA_F_NODAD}
+	wanted := &netlink.Addr{
+		IPNet: &net.IPNet{IP: ip, Mask: net.CIDRMask(address.Bits(), len(ip)*8)},
+		Flags: unix.IFA_F_NODAD,
+	}
 	if err := netlink.AddrReplace(link, wanted); err != nil {
 		return fmt.Errorf("give %s the address %s, which takes root or CAP_NET_ADMIN: %w", n.Name, address, err)
 	}

@@ -135,7 +135,8 @@ func (r *Reading) read(ctx context.Context, client bmc.Client) {
 		r.Surveys = make([]bmc.Survey, 1)
 		r.Surveys[0], err = client.Survey(ctx, access)
 	}
-	if r.Failure, _ = errors.AsType[*bmc.Error](err); r.Failure != nil {
+	r.Failure, _ = errors.AsType[*bmc.Error](err)
+	if r.Failure != nil {
 		r.Surveys = nil
 	}
 }

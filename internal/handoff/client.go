@@ -98,7 +98,8 @@ func (c *client) list(ctx context.Context, k kind, visit func(*object)) (string,
 		for i := range page.Items {
 			visit(&page.Items[i])
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
 			return page.GetResourceVersion(), nil
 		}
 	}

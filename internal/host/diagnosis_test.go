@@ -37,7 +37,8 @@ func TestEachSilenceHasItsOwnDiagnosisAndASlowHostHasNone(t *testing.T) {
 		s.Host.BMC.Address.BootPath = test.path
 		s.Site = Site{StrangeMACs: test.strange, ISOServer: "http://192.0.2.5:6180"}
 		start := s.Clock.Now
-		if s = passTime(s, test.minutes*time.Minute); s.Diagnosis().Message != "" || Next(s).Reason == "" {
+		s = passTime(s, test.minutes*time.Minute)
+		if s.Diagnosis().Message != "" || Next(s).Reason == "" {
 			t.Errorf("after %d min, waiting for %q: %s", test.minutes, Next(s).Reason, s.Diagnosis().Message)
 		}
 		got := passTime(s, time.Minute).Diagnosis()

@@ -51,7 +51,8 @@ func actionsUntilSettled(t *testing.T, s Situation) (Situation, []Action) {
 	var actions []Action
 	for !s.Settled() {
 		step := Next(s)
-		if s = s.Take(step); len(actions) > 20 {
+		s = s.Take(step)
+		if len(actions) > 20 {
 			t.Fatalf("it goes on and on: %q", actions)
 		}
 		node := s.Node
@@ -76,7 +77,8 @@ func TestAWrongServerIsPutBackAndStaysBlockedUntilItsEntryChanges(t *testing.T) 
 	} {
 		s := ready()
 		s.Host.BootMAC, s.Record.Original.State.PoweredOn = otherMAC, wasOn
-		if s = s.Take(Next(s)); s.Phase() == PhaseBlocked {
+		s = s.Take(Next(s))
+		if s.Phase() == PhaseBlocked {
 			t.Error("it shows as blocked before it is put back")
 		}
 		s, actions := actionsUntilSettled(t, s)
@@ -86,7 +88,8 @@ func TestAWrongServerIsPutBackAndStaysBlockedUntilItsEntryChanges(t *testing.T) 
 		if s.Resume(true).Record.Blocked == "" {
 			t.Error("a restart would boot the wrong server again")
 		}
-		if s.Fingerprints.Identity = "corrected"; s.Resume(false).Record.Blocked != "" {
+		s.Fingerprints.Identity = "corrected"
+		if s.Resume(false).Record.Blocked != "" {
 			t.Error("a restart with a corrected entry leaves it blocked")
 		}
 	}

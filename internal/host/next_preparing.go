@@ -208,7 +208,8 @@ func (s Situation) nextOnceInspected() Step {
 	if s.Record.Request != nil {
 		return s.awaitProbe()
 	}
-	if s.Record = s.judgeInventory(); s.Record.Blocked != "" {
+	s.Record = s.judgeInventory()
+	if s.Record.Blocked != "" {
 		return note(s.Record)
 	}
 	if step, pending := s.nextToWipe(); pending {

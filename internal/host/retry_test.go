@@ -72,10 +72,12 @@ func TestConsentToTakeOverIsForOneServer(t *testing.T) {
 	if !isBlocked(s) || !isBlocked(s.Retry(Retry{})) {
 		t.Error("a server that is on passed without consent")
 	}
-	if s = s.Retry(Retry{TakeOver: true}); isBlocked(s) {
+	s = s.Retry(Retry{TakeOver: true})
+	if isBlocked(s) {
 		t.Error("consent was not heard")
 	}
-	if s.Host.BMC.Address.Text = "redfish://192.0.2.10"; !isBlocked(s) {
+	s.Host.BMC.Address.Text = "redfish://192.0.2.10"
+	if !isBlocked(s) {
 		t.Error("consent went with the entry to another server")
 	}
 }

@@ -72,7 +72,8 @@ func (s Situation) findWipes(record Record) (Record, []probe.Disk, error) {
 		if err != nil {
 			return record, nil, fmt.Errorf("--wipe %s: %w", asked, err)
 		}
-		if pin.Disk = report.Identify(disk); pin.Disk == disk.Name {
+		pin.Disk = report.Identify(disk)
+		if pin.Disk == disk.Name {
 			pin.BootID = report.BootID
 		}
 		if pins == nil {

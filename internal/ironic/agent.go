@@ -55,8 +55,9 @@ func (c *Client) Heartbeat(ctx context.Context, nodeID string, heartbeat *host.H
 	return c.callAsAgent(ctx, http.MethodPost, c.api.ServiceURL("heartbeat", nodeID), heartbeat.Version, heartbeat.Body)
 }
 
-// SendInventory ends a node's inspection. Ironic finds the node by the MACs in the inventory, and fails if they are
-// two nodes', as where every server has the same USB NIC. So it is shown one NIC, with the MAC of the node's own port.
+// SendInventory ends a node's inspection. Ironic finds the node by the MACs in the inventory, and fails if they belong
+// to two nodes, as happens where every server has a USB NIC with the same MAC. So Ironic is shown only one NIC, with
+// the MAC of the node's own port.
 func (c *Client) SendInventory(ctx context.Context, h host.Host, inventory *host.Inventory) error {
 	body, err := json.Marshal(map[string]any{"inventory": inventoryForIronic(inventory, portMAC(h))})
 	if err != nil {

@@ -22,7 +22,9 @@ func (c *Client) Inspect(ctx context.Context, nodeID string) error {
 
 // PinDisk replaces the hints that the agent will be given.
 func (c *Client) PinDisk(ctx context.Context, nodeID string, disk host.Hints) error {
-	patch := nodes.UpdateOpts{nodes.UpdateOperation{Op: nodes.AddOp, Path: "/instance_info/root_device", Value: rootDevice(disk)}}
+	patch := nodes.UpdateOpts{
+		nodes.UpdateOperation{Op: nodes.AddOp, Path: "/instance_info/root_device", Value: rootDevice(disk)},
+	}
 	return explain(nodes.Update(ctx, c.api, nodeID, patch).Err)
 }
 

@@ -19,11 +19,13 @@ import (
 func (c *Client) PrepareDiskBoot(ctx context.Context, nodeID string, h host.Host) error {
 	if h.BootMode == host.UEFISecureBoot {
 		request := &gophercloud.RequestOpts{OkCodes: []int{http.StatusAccepted}}
-		_, err := c.api.Put(ctx, c.api.ServiceURL("nodes", nodeID, "states", "secure_boot"), map[string]any{"target": true}, nil, request)
+		target := c.api.ServiceURL("nodes", nodeID, "states", "secure_boot")
+		_, err := c.api.Put(ctx, target, map[string]any{"target": true}, nil, request)
 		node, err := c.settle(ctx, nodeID, err)
 		if err != nil {
 			return err
-		} else if node.SecureBoot != nil && !*node.SecureBoot {
+		}
+		if node.SecureBoot != nil && !*node.SecureBoot {
 			return fmt.Errorf("turn on secure boot: %s", node.LastError)
 		}
 	}
@@ -31,7 +33,8 @@ func (c *Client) PrepareDiskBoot(ctx context.Context, nodeID string, h host.Host
 		return err
 	}
 	if h.BMC.Address.BootPath == bmc.VirtualMedia {
-		if _, err := c.settle(ctx, nodeID, nodes.DetachVirtualMedia(ctx, c.api, nodeID, nodes.DetachVirtualMediaOpts{}).Err); err != nil {
+		result := nodes.DetachVirtualMedia(ctx, c.api, nodeID, nodes.DetachVirtualMediaOpts{})
+		if _, err := c.settle(ctx, nodeID, result.Err); err != nil {
 			return err
 		}
 	}
@@ -44,7 +47,8 @@ func (c *Client) PowerOn(ctx context.Context, nodeID string) error {
 }
 
 func (c *Client) setPower(ctx context.Context, nodeID string, target nodes.TargetPowerState) error {
-	node, err := c.settle(ctx, nodeID, nodes.ChangePowerState(ctx, c.api, nodeID, nodes.PowerStateOpts{Target: target}).Err)
+	result := nodes.ChangePowerState(ctx, c.api, nodeID, nodes.PowerStateOpts{Target: target})
+	node, err := c.settle(ctx, nodeID, result.Err)
 	// The request clears last_error, while power_state may be stale.
 	if err == nil && node.LastError != "" {
 		return errors.New(node.LastError)
@@ -58,7 +62,8 @@ type settledNode struct {
 	LastError   string `json:"last_error"`
 }
 
-// settle waits for the end of the work that a request began, given that request's error.
+// settle waits until Ironic has finished the work that a request began. If the request failed with err, it returns
+// that at once.
 func (c *Client) settle(ctx context.Context, nodeID string, err error) (settledNode, error) {
 	if err != nil {
 		return settledNode{}, explain(err)

@@ -63,15 +63,16 @@ func (c *Client) Verify(ctx context.Context, nodeID string, h host.Host) error {
 	return c.moveTo(ctx, nodeID, nodes.TargetManage)
 }
 
-// portMAC is that of the one port by which Ironic finds the node. A host whose MAC is not known yet
+// portMAC returns the MAC of the one port by which Ironic finds the node. A host whose MAC is not known yet
 // gets a locally administered one, which no server has.
 func portMAC(h host.Host) string {
 	sum := sha256.Sum256([]byte(h.BMC.Address.Text))
 	return cmp.Or(h.BootMAC, net.HardwareAddr(append([]byte{0x02}, sum[:5]...)).String())
 }
 
-// claimPort succeeds if the port is the node's. Another node of ours can have it only from an entry that has since
-// been corrected, as Ironic makes a port for each MAC that a BMC lists. That port is deleted, for the next try.
+// claimPort succeeds if the port with this MAC belongs to the node. Ironic makes a port for each MAC that a BMC lists,
+// so another node of ours may have it, from a config entry that has since been corrected. That port is deleted, so
+// that the next try can succeed.
 func (c *Client) claimPort(ctx context.Context, nodeID, mac string) error {
 	pages, err := ports.List(c.api, ports.ListOpts{Address: mac, Fields: []string{"uuid", "node_uuid"}}).AllPages(ctx)
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 )
 
 // Asked to attach an ISO, Ironic 29 always copies it, and gives the BMC the node's external_http_url with
-// republishedSuffix after it. So it gets a few bytes to copy, and that URL is the real ISO's.
+// republishedSuffix after it. So we name a stand-in of a few bytes for it to copy, and answer the BMC's URL with the
+// real ISO.
 const (
 	standInPath       = "/stand-in.img"
 	republishedSuffix = "/redfish/cdrom-"
@@ -19,7 +20,9 @@ const (
 // AttachISO inserts the host's ISO, without a reboot. mediaURL is the image server's HTTP port.
 func (c *Client) AttachISO(ctx context.Context, nodeID, mediaURL string) error {
 	return explain(nodes.AttachVirtualMedia(ctx, c.api, nodeID, nodes.AttachVirtualMediaOpts{
-		DeviceType: nodes.VirtualMediaCD, ImageURL: mediaURL + standInPath, ImageDownloadSource: nodes.ImageDownloadSourceLocal,
+		DeviceType:          nodes.VirtualMediaCD,
+		ImageURL:            mediaURL + standInPath,
+		ImageDownloadSource: nodes.ImageDownloadSourceLocal,
 	}).Err)
 }
 

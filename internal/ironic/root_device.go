@@ -50,7 +50,10 @@ func rootDevice(hints host.Hints) map[string]any {
 
 // readRootDevice undoes rootDevice, so that what the agent will be told can be checked.
 func readRootDevice(device map[string]any) host.Hints {
-	text := func(key string) string { value, _ := device[key].(string); return value }
+	text := func(key string) string {
+		value, _ := device[key].(string)
+		return value
+	}
 	nameKey := "name"
 	if text("by_path") != "" {
 		nameKey = "by_path"

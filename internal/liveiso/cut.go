@@ -30,7 +30,8 @@ type remover struct {
 
 // without returns an image that is valid, and no longer lists file, once the cut is made.
 func (v *volume) without(file span) (View, cut, error) {
-	r := &remover{*v, file, cut{span{file.offset, (file.size + sectorSize - 1) &^ (sectorSize - 1)}}}
+	wholeSectors := (file.size + sectorSize - 1) &^ (sectorSize - 1)
+	r := &remover{volume: *v, file: file, cut: cut{span{file.offset, wholeSectors}}}
 	if !r.cut.within(v.all()) {
 		return nil, cut{}, fmt.Errorf("the end of its root: %w", errOutside)
 	}

@@ -63,8 +63,10 @@ func (u *unpacker) ReadAt(buffer []byte, offset int64) (filled int, err error) {
 	}
 	skipped, err := io.CopyN(io.Discard, u.stream, offset-u.position)
 	// Not io.ReadFull, which would hide a stream that is cut short behind its own error.
-	for n := 0; err == nil && filled < len(buffer); filled += n {
+	for err == nil && filled < len(buffer) {
+		var n int
 		n, err = u.stream.Read(buffer[filled:])
+		filled += n
 	}
 	u.position += skipped + int64(filled)
 	return filled, err

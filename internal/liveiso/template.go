@@ -14,17 +14,17 @@ var plainArgument = regexp.MustCompile(`^[\w.,:=/\[\]-]+$`)
 // ErrArchiveTooLarge is wrapped by the error for an archive that overflows the embed area.
 var ErrArchiveTooLarge = errors.New("the embedded Ignition doesn't fit")
 
-// Template is a bootable ISO that waits for an archive and kernel arguments.
-// Neither kind leaves the live system's root on the CD.
+// Template is a bootable ISO that waits for an archive and kernel arguments. With both the full and the slim
+// template, the live system runs from memory, so the CD can be ejected.
 type Template struct {
 	iso *ISO
-	// image has the ISO's own offsets: cut comes out of it last.
+	// image still has the ISO's own offsets, because the cut is made only after the embed areas are filled.
 	image     View
 	cut       cut
 	arguments []string
 }
 
-// Full is the whole ISO, which copies its root into memory. CoreOS before mid-2023 ignores that.
+// Full is the whole ISO, with an argument that copies its root into memory. CoreOS before mid-2023 ignores it.
 func (i *ISO) Full() *Template {
 	arguments := slices.Concat(i.areas.defaults, []string{"coreos.liveiso.fromram"})
 	return &Template{iso: i, image: i.Image, arguments: arguments}
@@ -37,7 +37,8 @@ func (i *ISO) Slim() (*Template, error) {
 		return nil, err
 	}
 	namesTheCD := func(argument string) bool { return strings.HasPrefix(argument, "coreos.liveiso=") }
-	return &Template{i, image, removed, slices.DeleteFunc(slices.Clone(i.areas.defaults), namesTheCD)}, nil
+	arguments := slices.DeleteFunc(slices.Clone(i.areas.defaults), namesTheCD)
+	return &Template{iso: i, image: image, cut: removed, arguments: arguments}, nil
 }
 
 // KernelMiddle is the offset of a byte that is read once in each boot. Reading ahead from a
@@ -65,7 +66,8 @@ func (t *Template) Fill(archive []byte, arguments []string) (View, error) {
 		if int64(len(line)) > area.size {
 			return nil, fmt.Errorf("the kernel arguments take %d bytes, and the ISO has room for %d", len(line), area.size)
 		}
-		image = image.replace(area.span, Bytes([]byte(line+strings.Repeat(area.pad, int(area.size)-len(line)))))
+		padding := strings.Repeat(area.pad, int(area.size)-len(line))
+		image = image.replace(area.span, Bytes([]byte(line+padding)))
 	}
 	return image.replace(t.cut.span, nil), nil
 }

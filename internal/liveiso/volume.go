@@ -33,8 +33,9 @@ type volume struct {
 	image View
 	// files holds the primary tree by short name, such as COREOS/KARGS.JSO.
 	files map[string]span
-	// trees holds the descriptor of each directory tree, and directories all their sectors.
-	trees       []span
+	// trees holds the descriptor of each directory tree.
+	trees []span
+	// directories holds every sector of those trees' directories.
 	directories []span
 	// catalog is El Torito's boot catalog.
 	catalog span

@@ -1,4 +1,4 @@
-// Package logfile keeps a private log on disk that can't fill it.
+// Package logfile keeps a private log on disk, and rotates it so that it can't fill the disk.
 package logfile
 
 import (
@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// limit is the size at which a log is set aside, in place of the one set aside before.
+// limit is the size at which a log is rotated. Only one older part is kept.
 const limit = 8 << 20
 
 // File is a log that is opened for each write, so that it needs no closing and may be deleted at any time.

@@ -195,7 +195,7 @@ func (f *Fleet) endGrace() {
 	f.tellOwners()
 }
 
-// Release takes the services away from the hosts, which wait for the next Use.
+// Release withdraws the services from the hosts, which wait for the next Use.
 func (f *Fleet) Release() {
 	f.planning.Lock()
 	defer f.planning.Unlock()

@@ -47,7 +47,8 @@ func (o *owner) store() {
 	if o.busySince.CompareAndSwap(nil, new(time.Now())) {
 		defer o.busySince.Store(nil)
 	}
-	if o.journalError = o.fleet.options.Journal.Put(entry); o.journalError == nil {
+	o.journalError = o.fleet.options.Journal.Put(entry)
+	if o.journalError == nil {
 		o.stored = entry
 		o.logStored(stored, entry)
 	}

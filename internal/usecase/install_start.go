@@ -191,7 +191,7 @@ func hasProblem(directory *installconfig.Directory, causes ...finding.Cause) boo
 	return slices.ContainsFunc(problems, func(p installconfig.Problem) bool { return slices.Contains(causes, p.Cause) })
 }
 
-// dropUnusedJournal clears away what a failed 'vm create' left, which is tied to the infraID of the old files.
+// dropUnusedJournal removes what a failed 'vm create' left, which is tied to the infraID of the old files.
 // No host has been booted, so nothing is forgotten.
 func (s *installStart) dropUnusedJournal(ctx context.Context) error {
 	lock, err := s.folder.Lock()

@@ -57,7 +57,7 @@ func CreateVM(ctx context.Context, o CreateVMOptions) (CreatedVM, error) {
 		return CreatedVM{}, InputError{err}
 	}
 	g, created := o.guard(), CreatedVM{Name: vm.Machine.Name}
-	// The cache stays open until the VM has its disks, which keeps a prune away from the upload.
+	// The cache stays open until the VM has its disks, which keeps a prune from deleting what is being uploaded.
 	var cache *imagecache.Cache
 	defer func() {
 		if cache != nil {

@@ -14,7 +14,8 @@ import (
 
 // Verbatim is the scalar as typed: YAML's numbers and dates don't exist here.
 func (f Field) Verbatim() string {
-	switch f = f.Because(InvalidValue); {
+	f = f.Because(InvalidValue)
+	switch {
 	case !f.IsSet():
 	case f.Node.Kind != yaml.ScalarNode:
 		f.Errorf("must be one value, not a list or a mapping; if it begins with [ or {, put it in single quotes")
