@@ -26,7 +26,9 @@ const (
 func TestBoots(t *testing.T) {
 	rounds.Repeat(t, countBoots(t), countBoots(t, "--wipe-all-disks")).
 		Print(os.Stdout, "Agent boots of a host",
-			rounds.Measure{Name: virtualMedia, Under: 2}, rounds.Measure{Name: networkBoot, Under: 2}, rounds.Measure{Name: "peak MB", Under: 64})
+			rounds.Measure{Name: virtualMedia, Under: 2},
+			rounds.Measure{Name: networkBoot, Under: 2},
+			rounds.Measure{Name: "peak MB", Under: 64})
 }
 
 // countBoots installs two hosts by virtual media and one by PXE, and gives the most boots of each kind.
@@ -59,6 +61,10 @@ func countBoots(t *testing.T, flags ...string) rounds.Contender {
 			}
 			boots = append(boots, float64(history.LiveBoots()))
 		}
-		return rounds.Figures{virtualMedia: max(boots[0], boots[1]), networkBoot: boots[2], "peak MB": rounds.PeakMB(daemon.PID())}
+		return rounds.Figures{
+			virtualMedia: max(boots[0], boots[1]),
+			networkBoot:  boots[2],
+			"peak MB":    rounds.PeakMB(daemon.PID()),
+		}
 	})
 }

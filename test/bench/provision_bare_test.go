@@ -73,7 +73,7 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 	return rounds.Figures{}
 }
 
-// relayInventory is needed as an instant server's agent is up before Ironic has seen the power come on,
+// relayInventory is needed because an instant server's agent is up before Ironic has seen the power come on,
 // and sends its inventory only once.
 func relayInventory(site *siteironic.Service) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
@@ -104,7 +104,9 @@ func nextBare(node bareNode) rig.Object {
 	case node.State == "available" && node.Internal.AgentURL != "":
 		return rig.Object{
 			"target": "active", "configdrive": rig.Object{"user_data": rig.Ignition(node.Description)},
-			"deploy_steps": []rig.Object{{"interface": "deploy", "step": "install_coreos", "priority": 80, "args": rig.Object{}}},
+			"deploy_steps": []rig.Object{
+				{"interface": "deploy", "step": "install_coreos", "priority": 80, "args": rig.Object{}},
+			},
 		}
 	default:
 		return nil
@@ -133,12 +135,15 @@ func bareISO(r *rig.Test, agentConfig string) []byte {
 		[]byte(coreos.DefaultArguments+"\n"+strings.Repeat("#", len(fromRAM))), []byte(coreos.DefaultArguments+fromRAM+"\n"))
 
 	repository := r.Depot.AgentImage[:strings.LastIndex(r.Depot.AgentImage, ":")]
-	unit := "[Service]\nExecStart=podman run --tls-verify=false --mount type=bind,src=/etc/agent.conf,dst=/etc/ironic-python-agent/ignition.conf " +
+	unit := "[Service]\nExecStart=podman run --tls-verify=false " +
+		"--mount type=bind,src=/etc/agent.conf,dst=/etc/ironic-python-agent/ignition.conf " +
 		repository + "@" + r.Depot.AgentDigest + "\n[Install]\nWantedBy=multi-user.target\n"
 	ignition, err := json.Marshal(rig.Object{
 		"ignition": rig.Object{"version": "3.2.0"},
-		"storage":  rig.Object{"files": []rig.Object{{"path": "/etc/agent.conf", "contents": rig.Object{"source": "data:," + url.PathEscape(agentConfig)}}}},
-		"systemd":  rig.Object{"units": []rig.Object{{"name": "agent.service", "enabled": true, "contents": unit}}},
+		"storage": rig.Object{"files": []rig.Object{
+			{"path": "/etc/agent.conf", "contents": rig.Object{"source": "data:," + url.PathEscape(agentConfig)}},
+		}},
+		"systemd": rig.Object{"units": []rig.Object{{"name": "agent.service", "enabled": true, "contents": unit}}},
 	})
 	r.Must(err)
 	area, err := coreos.OpenFile(bytes.NewReader(iso), "images/ignition.img")
@@ -151,7 +156,8 @@ func bareISO(r *rig.Test, agentConfig string) []byte {
 func archiveOf(name string, content []byte) []byte {
 	var archive bytes.Buffer
 	member := func(name string, content []byte) {
-		fmt.Fprintf(&archive, "070701%08x%08x%032x%08x%032x%08x%08x%s\x00", 1, 0o100600, 0, len(content), 0, len(name)+1, 0, name)
+		fmt.Fprintf(&archive, "070701%08x%08x%032x%08x%032x%08x%08x%s\x00",
+			1, 0o100600, 0, len(content), 0, len(name)+1, 0, name)
 		archive.Write(make([]byte, -archive.Len()&3))
 		archive.Write(content)
 		archive.Write(make([]byte, -archive.Len()&3))

@@ -17,10 +17,13 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/siteironic"
 )
 
-// TestProvision times both drivers on a fresh Ironic each, with one config, from its first BMC request until all are deployed.
+// TestProvision times both drivers, each on a fresh Ironic and with the same config, from Ironic's first BMC request
+// until all hosts are deployed.
 func TestProvision(t *testing.T) {
 	for _, count := range slices.Compact([]int{3, int(rounds.Scaled(t, 30))}) {
-		rounds.Alternate(t, timeProvisioning(t, "bare driver", count, driveBare), timeProvisioning(t, "metalstrap", count, driveWithDaemon)).
+		bare := timeProvisioning(t, "bare driver", count, driveBare)
+		product := timeProvisioning(t, "metalstrap", count, driveWithDaemon)
+		rounds.Alternate(t, bare, product).
 			Print(os.Stdout, fmt.Sprintf("%d hosts, from Ironic's first BMC request to all deployed", count),
 				rounds.Measure{Name: "seconds", AtMost: 1.15}, rounds.Measure{Name: "peak MB", Under: 64})
 	}

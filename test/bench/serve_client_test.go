@@ -71,7 +71,8 @@ func readRanges(images []servedImage, perConnection int) error {
 }
 
 func (r *imageReader) get(header string, want int64) error {
-	if _, err := fmt.Fprintf(r.conn, "GET %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", r.image.url.Path, r.image.url.Host, header); err != nil {
+	_, err := fmt.Fprintf(r.conn, "GET %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", r.image.url.Path, r.image.url.Host, header)
+	if err != nil {
 		return err
 	}
 	response, err := http.ReadResponse(r.input, nil)

@@ -50,7 +50,9 @@ func bonded(h *rig.Host, index int) rig.Object {
 		"ipv4":             rig.Object{"enabled": true, "address": []rig.Object{address}},
 	}}
 	for _, nic := range h.Spec.NICs {
-		interfaces = append(interfaces, rig.Object{"name": nic.Name, "type": "ethernet", "state": "up", "mac-address": nic.MAC})
+		interfaces = append(interfaces, rig.Object{
+			"name": nic.Name, "type": "ethernet", "state": "up", "mac-address": nic.MAC,
+		})
 	}
 	return rig.Object{"interfaces": interfaces}
 }

@@ -34,7 +34,10 @@ func TestKilledAtRandomMoments(t *testing.T) {
 			})
 		}
 		moment := time.Now().Add(delay)
-		run.Await("the moment", func() bool { done = run.Tend(); return done || time.Now().After(moment) })
+		run.Await("the moment", func() bool {
+			done = run.Tend()
+			return done || time.Now().After(moment)
+		})
 		run.Strike(blows[random.IntN(len(blows))], fmt.Sprint(delay.Round(time.Millisecond), " after ", since))
 	}
 	run.Finish(nil)

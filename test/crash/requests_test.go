@@ -59,7 +59,8 @@ func TestKilledAroundEveryRequestToIronicOrABMC(t *testing.T) {
 func TestKilledAroundTheWipeOfAllDisks(t *testing.T) {
 	t.Parallel()
 	trap := &chaos.Trap{Wanted: func(point string) bool {
-		return strings.Contains(point, "/vmedia") || strings.HasSuffix(point, " clean") || strings.HasSuffix(point, "(disks wiped)")
+		return strings.Contains(point, "/vmedia") ||
+			strings.HasSuffix(point, " clean") || strings.HasSuffix(point, "(disks wiped)")
 	}}
 	run, random := chaos.Start(t, 3, trap), chaos.Random(t, rand.Uint64())
 	run.Flags = append(run.Flags, "--wipe-all-disks")
@@ -86,12 +87,18 @@ func TestKilledAroundEveryRequestToTheCluster(t *testing.T) {
 	})
 
 	kills := 0
-	run.Finish(func([]string) chaos.Blow { kills++; return chaos.Blow{Daemon: true} })
+	run.Finish(func([]string) chaos.Blow {
+		kills++
+		return chaos.Blow{Daemon: true}
+	})
 
 	run.Must(guard.Stop())
 	run.ExpectInstalled()
 	records := 0
-	for kind, want := range map[cluster.Kind]int{cluster.Secrets: 4, cluster.Hosts: 4, cluster.Machines: 3, cluster.MachineSets: 1, cluster.Provisionings: 1} {
+	wanted := map[cluster.Kind]int{
+		cluster.Secrets: 4, cluster.Hosts: 4, cluster.Machines: 3, cluster.MachineSets: 1, cluster.Provisionings: 1,
+	}
+	for kind, want := range wanted {
 		found, err := api.List(t.Context(), kind)
 		if err != nil || len(found) != want || slices.ContainsFunc(found, cluster.IsPaused) {
 			t.Errorf("want %d %s, none paused; got %v, error %v", want, kind, found, err)

@@ -26,7 +26,8 @@ func expectRefusal(t *testing.T, r *rig.Test, code int, words string, flags ...s
 
 func replyTo(t *testing.T, url string) int {
 	t.Helper()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	client := http.Client{Transport: transport}
 	reply, err := client.Get(url)
 	must.Succeed(t, err)
 	reply.Body.Close()

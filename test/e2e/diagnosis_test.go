@@ -14,7 +14,7 @@ import (
 func TestPromise7EveryWaitHasANameAndEachSilenceItsOwnDiagnosis(t *testing.T) {
 	t.Parallel()
 	hosts, h := masters("slow", "no-request", "bad-tls", "no-root", "no-pull", "no-call", "loop")
-	// In all it takes longer than the others are given before their diagnosis.
+	// This host is healthy, though its whole boot takes longer than the others get before they are diagnosed.
 	h["slow"].Spec.Timing = lab.Timing{Firmware: 25 * time.Second, Stage: 3 * time.Second, Install: 10 * time.Second}
 	// The image server knows a BMC by its address.
 	h["no-request"].Spec.BMCAddress = lab.LoopbackAddress() + ":0"
@@ -44,10 +44,13 @@ func TestPromise7EveryWaitHasANameAndEachSilenceItsOwnDiagnosis(t *testing.T) {
 			if host.Name == "slow" && host.Diagnosis != "" {
 				t.Fatalf("a false diagnosis: %s", host.Diagnosis)
 			}
-			diagnosed[host.Name] = diagnosed[host.Name] || host.Diagnosis != "" && strings.Contains(host.Diagnosis, want[host.Name])
+			if host.Diagnosis != "" && strings.Contains(host.Diagnosis, want[host.Name]) {
+				diagnosed[host.Name] = true
+			}
 		}
-		return s.Host("slow").Phase == "deployed" &&
-			!slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool { return h.Name != "slow" && h.Phase != "blocked" && h.Name != "bad-tls" })
+		return s.Host("slow").Phase == "deployed" && !slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool {
+			return h.Name != "slow" && h.Phase != "blocked" && h.Name != "bad-tls"
+		})
 	})
 	for name, words := range want {
 		// A quick loop can reach its limit between two looks.

@@ -29,7 +29,7 @@ func TestPromise1OnlyTheListedDiskOfAListedHostIsWritten(t *testing.T) {
 	}
 	h["usb-only"].Hints, h["usb-only"].Spec.Disks = nil, h["usb-only"].Spec.Disks[rig.HintedDisk:]
 	h["usb-by-serial"].Hints = rig.Object{"serialNumber": h["usb-by-serial"].Spec.Disks[rig.HintedDisk].Serial}
-	// Its BMC doesn't list the NIC that gives it away.
+	// Its BMC doesn't list the NIC that shows which server it is.
 	h["has-workers-mac"].Spec.BMC.MACs = []string{h["has-workers-mac"].Spec.NICs[0].MAC}
 	worker.MAC = h["has-workers-mac"].Spec.NICs[1].MAC
 	r := rig.ForTest(t, rig.Options{Hosts: append(hosts, worker)})
@@ -37,7 +37,9 @@ func TestPromise1OnlyTheListedDiskOfAListedHostIsWritten(t *testing.T) {
 	r.Serve()
 	status := awaitSettled(r)
 	for name, words := range map[string][]string{
-		"no-match":        {"no disk matches", "/dev/sda", fmt.Sprintf(`rootDeviceHints: {wwn: %q}`, h["no-match"].Spec.Disks[1].WWN)},
+		"no-match": {
+			"no disk matches", "/dev/sda", fmt.Sprintf(`rootDeviceHints: {wwn: %q}`, h["no-match"].Spec.Disks[1].WWN),
+		},
 		"two-match":       {"2 disks match", "rootDeviceHints: {wwn"},
 		"no-hints":        {"2 disks and no rootDeviceHints", "rootDeviceHints: {wwn"},
 		"small":           {"/dev/sdb is too small"},
@@ -70,7 +72,8 @@ func TestTwoEntriesForOneServerWriteNothing(t *testing.T) {
 	alias, err := h["first"].AddPort("127.0.0.1:0")
 	r.Must(err)
 	second := h["second"]
-	second.Address, second.Password, second.MAC = alias.Address(second.Driver), h["first"].Spec.BMC.Password, h["first"].Spec.NICs[1].MAC
+	second.Address = alias.Address(second.Driver)
+	second.Password, second.MAC = h["first"].Spec.BMC.Password, h["first"].Spec.NICs[1].MAC
 	r.Must(r.WriteConfig())
 
 	r.Serve()

@@ -17,7 +17,7 @@ import (
 
 func TestTemporaryTroubleIsSurvived(t *testing.T) {
 	t.Parallel()
-	hosts, h := masters("away", "slow", "erring", "old-media", "agent-dies", "fails-last-step", "fails-power-on",
+	hosts, h := masters("bmc-down", "slow", "erring", "old-media", "agent-dies", "fails-last-step", "fails-power-on",
 		"early-agent", "lost-token")
 	h["old-media"].Spec.BMC.Inserted = "http://127.0.0.1:1/old.iso"
 	h["agent-dies"].Spec.Timing.Install = 3 * time.Second
@@ -35,16 +35,18 @@ func TestTemporaryTroubleIsSurvived(t *testing.T) {
 		host.Spec.NICs = append(host.Spec.NICs, lab.NIC{Name: "usb0", MAC: "be:3a:f2:b6:05:9f", IPv4: "192.0.2.250"})
 	}
 	r := rig.ForTest(t, rig.Options{Hosts: hosts, IronicMiddleware: oftenBusy})
-	h["away"].BMC.SetFaults(redfish.Faults{Down: true})
+	h["bmc-down"].BMC.SetFaults(redfish.Faults{Down: true})
 	h["slow"].BMC.SetFaults(redfish.Faults{Delay: 200 * time.Millisecond})
 	h["agent-dies"].SetFaults(lab.Faults{DiesInInstall: true})
 	h["lost-token"].SetFaults(lab.Faults{LosesLookupReply: true})
 
 	r.Serve("--agent-timeout=45s", "--attempts=5")
-	r.AwaitStatus("the absent BMC to be reported", func(s rig.Status) bool { return s.Host("away").Diagnosis != "" })
-	h["away"].BMC.SetFaults(redfish.Faults{})
+	r.AwaitStatus("the absent BMC to be reported", func(s rig.Status) bool { return s.Host("bmc-down").Diagnosis != "" })
+	h["bmc-down"].BMC.SetFaults(redfish.Faults{})
 	r.Await("the agent to die", hasStartedInstall(h["agent-dies"]))
-	r.AwaitStatus("its silence to be diagnosed", func(s rig.Status) bool { return strings.Contains(s.Host("agent-dies").Diagnosis, "silent") })
+	r.AwaitStatus("its silence to be diagnosed", func(s rig.Status) bool {
+		return strings.Contains(s.Host("agent-dies").Diagnosis, "silent")
+	})
 	h["agent-dies"].SetFaults(lab.Faults{})
 
 	r.AwaitDone()
@@ -82,7 +84,7 @@ func failing(count int32, chosen func(*http.Request) bool) func(http.Handler) ht
 	}
 }
 
-// oftenBusy turns away two in five of the changes that are asked of Ironic.
+// oftenBusy refuses two in five of the changes that are asked of Ironic.
 func oftenBusy(next http.Handler) http.Handler {
 	var changes atomic.Int32
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -103,7 +105,8 @@ func oftenBusy(next http.Handler) http.Handler {
 
 func TestPermanentTroubleBlocksThatHostAlone(t *testing.T) {
 	t.Parallel()
-	hosts, h := masters("healthy", "gone", "wrong-password", "password-changed", "install-fails", "unreachable", "wrong-clock")
+	hosts, h := masters("healthy", "gone", "wrong-password", "password-changed",
+		"install-fails", "unreachable", "wrong-clock")
 	h["wrong-password"].Password = "mistyped"
 	h["password-changed"].Spec.BMC.Middleware = changingPassword(h["password-changed"])
 	r := rig.ForTest(t, rig.Options{Hosts: hosts})
@@ -117,7 +120,8 @@ func TestPermanentTroubleBlocksThatHostAlone(t *testing.T) {
 	expectBlocked(t, status.Host("gone"), "refused", "tried for")
 	expectBlocked(t, status.Host("wrong-password"), "password")
 	expectBlocked(t, status.Host("password-changed"), "the BMC refused the login")
-	expectBlocked(t, status.Host("install-fails"), "the agent's step install_coreos failed: writing to disk: Input/output error")
+	expectBlocked(t, status.Host("install-fails"),
+		"the agent's step install_coreos failed: writing to disk: Input/output error")
 	expectBlocked(t, status.Host("unreachable"), "Ironic can't call the agent back", "attempt 2 of 2")
 	expectBlocked(t, status.Host("wrong-clock"), "the host's clock is wrong")
 	r.ExpectInstalled("healthy")
@@ -130,7 +134,8 @@ func TestPermanentTroubleBlocksThatHostAlone(t *testing.T) {
 	r.Serve()
 	expectBlocked(t, r.AwaitHost("wrong-password", "blocked"), "A restart doesn't try the same one again")
 	// Five wrong passwords in a row lock many a BMC's account.
-	if first, later := h["wrong-password"].BMC.Logins().Refused, h["password-changed"].BMC.Logins().Refused; first != 1 || later > 4 {
+	first, later := h["wrong-password"].BMC.Logins().Refused, h["password-changed"].BMC.Logins().Refused
+	if first != 1 || later > 4 {
 		t.Errorf("a wrong password was tried %d times, and a changed one %d times", first, later)
 	}
 }
@@ -157,7 +162,9 @@ func TestNothingIsDoneWhileTheJournalCannotBeWritten(t *testing.T) {
 		r.Must(unix.Prlimit(daemon.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 	}
 	limitFiles(100)
-	r.AwaitStatus("the journal's error", func(s rig.Status) bool { return strings.Contains(s.Host("m0").Diagnosis, "write the journal") })
+	r.AwaitStatus("the journal's error", func(s rig.Status) bool {
+		return strings.Contains(s.Host("m0").Diagnosis, "write the journal")
+	})
 	r.Await("Ironic to know the agent", func() bool { return strings.Contains(r.Hosts[0].Console(), "agent: is node") })
 	// A daemon that went on would have begun the install by then. A busy machine can't fail this.
 	time.Sleep(15 * time.Second)

@@ -21,7 +21,9 @@ func masters(names ...string) (hosts []*rig.Host, named map[string]*rig.Host) {
 
 func awaitSettled(r *rig.Test) rig.Status {
 	return r.AwaitStatus("every host to be deployed or blocked", func(s rig.Status) bool {
-		return !slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool { return h.Phase != "deployed" && h.Phase != "blocked" })
+		return !slices.ContainsFunc(s.Hosts, func(h rig.HostStatus) bool {
+			return h.Phase != "deployed" && h.Phase != "blocked"
+		})
 	})
 }
 

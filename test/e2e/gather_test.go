@@ -27,7 +27,7 @@ func TestGatherHoldsEverythingButSecrets(t *testing.T) {
 		"unknown-key-canary", "comment-canary", "proxy-canary", rig.PullPassword,
 		r.Hosts[0].Spec.BMC.Password, r.Hosts[1].Spec.BMC.Password,
 	}
-	// The agent's error goes to its own log, to Ironic's, to the daemon's, to the journal and to the status.
+	// The agent's error goes to its own log, to Ironic's, to the daemon's, to the install journal and to the status.
 	r.Hosts[0].SetFaults(lab.Faults{InstallError: "the disk \x1b[2J is on fire " + strings.Join(canaries[2:], " ")})
 
 	remote := fmt.Sprint("127.0.0.1:", r.Ports.Spare)

@@ -16,7 +16,8 @@ import (
 // releaseRig has hosts, and no source of images until a test gives one.
 func releaseRig(t *testing.T, masters int) *rig.Test {
 	t.Parallel()
-	return rig.ForTest(t, rig.Options{Hosts: rig.Hosts(masters, 0), Env: []string{"METALSTRAP_STREAM=", "METALSTRAP_AGENT_IMAGE="}})
+	noSources := []string{"METALSTRAP_STREAM=", "METALSTRAP_AGENT_IMAGE="}
+	return rig.ForTest(t, rig.Options{Hosts: rig.Hosts(masters, 0), Env: noSources})
 }
 
 // rotCachedFile changes one bit, and leaves the size and the date as they were.
@@ -103,7 +104,9 @@ func TestPromise4OnlyVerifiedBytesAreServed(t *testing.T) {
 
 	// What was resumed is checked too.
 	mirror.Always(depot.Fault{Corrupt: true})
-	if code := r.ServeToEnd(); code != 1 || !strings.Contains(r.Log(), "expected SHA-256 "+mirror.ISO.SHA256) || len(r.Host("m0").History().Boots) > 0 {
+	code := r.ServeToEnd()
+	namesTheSum := strings.Contains(r.Log(), "expected SHA-256 "+mirror.ISO.SHA256)
+	if code != 1 || !namesTheSum || len(r.Host("m0").History().Boots) > 0 {
 		t.Fatalf("with a corrupt mirror, serve exited with %d or booted a host", code)
 	}
 

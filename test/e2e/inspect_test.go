@@ -40,7 +40,8 @@ func TestInspectChecksEveryServerWritesNoDiskAndPutsThemBack(t *testing.T) {
 	h["cut-off"].SetFaults(lab.Faults{ReachesNoPeer: true, OtherMachineAt: r.VIP})
 	r.Must(h["running"].BMC.PowerOn())
 	path := filepath.Join(r.Dir, "install-config.yaml")
-	withoutMAC := regexp.MustCompile(`(?m)^.*bootMACAddress: .?`+gaps.BootMAC()+`.*\n`).ReplaceAllString(must.Read(t, path), "")
+	macLine := regexp.MustCompile(`(?m)^.*bootMACAddress: .?` + gaps.BootMAC() + `.*\n`)
+	withoutMAC := macLine.ReplaceAllString(must.Read(t, path), "")
 	must.Write(t, path, "# Rack 7\n"+withoutMAC)
 
 	expectCommand(t, r, 2, "inspect m9", `"m9" is not a host`)

@@ -17,7 +17,7 @@ import (
 
 func TestMain(m *testing.M) { installer.Main(m) }
 
-// noLibvirt is how each run of these tests ends, once it has its Ignition configs. test/system/vm goes on from there.
+// noLibvirt is how each run of these tests ends, once it has its Ignition configs. test/system/vm tests the rest.
 const noLibvirt = "connect to libvirt"
 
 // newDirectory is an install directory that has only its config.

@@ -31,7 +31,8 @@ func TestThreeMastersAndAWorker(t *testing.T) {
 				t.Error(err)
 			}
 			if history := h.History(); history.LiveBoots() != 1 || len(history.Writes) != 1 {
-				t.Errorf("%s booted the agent %d times and had %d writes, want one of each", h.Name, history.LiveBoots(), len(history.Writes))
+				t.Errorf("%s booted the agent %d times and had %d writes, want one of each",
+					h.Name, history.LiveBoots(), len(history.Writes))
 			}
 		}
 	})

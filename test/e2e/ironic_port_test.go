@@ -11,13 +11,15 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-// One run covers an arbiter, an address in place of the VIP, a BMC with a private authority, and Ironic's port.
+// One run covers an arbiter, an address in place of the VIP, a BMC with a private CA, and Ironic's port.
 func TestIronicsPortThroughARestartAndAStop(t *testing.T) {
 	t.Parallel()
 	hosts := append(rig.Hosts(2, 0), rig.NewHost("a0", "arbiter", 2))
 	hosts[0].Spec.BMCTLS = true
 	advertised := lab.LoopbackAddress()
-	r := rig.ForTest(t, rig.Options{Hosts: hosts, Env: []string{"METALSTRAP_ADVERTISE_ADDRESS=" + advertised, "http_proxy=http://127.0.0.1:1", "https_proxy=http://127.0.0.1:1"}})
+	r := rig.ForTest(t, rig.Options{Hosts: hosts, Env: []string{
+		"METALSTRAP_ADVERTISE_ADDRESS=" + advertised, "http_proxy=http://127.0.0.1:1", "https_proxy=http://127.0.0.1:1",
+	}})
 	r.Edit = func(config rig.Object) {
 		rig.Platform(config)["bmcVerifyCA"] = hosts[0].Port.CA
 		rig.Platform(config)["loadBalancer"] = rig.Object{"type": "UserManaged"}
@@ -29,7 +31,8 @@ func TestIronicsPortThroughARestartAndAStop(t *testing.T) {
 	r.AwaitHost("m0", "deployed")
 	r.AwaitHost("a0", "deployed")
 	r.Await("m1's install", hasStartedInstall(hosts[1]))
-	if arguments := fmt.Sprint(hosts[0].History().Boots[0].Arguments); !strings.Contains(arguments, advertised) || strings.Contains(arguments, r.VIP) {
+	arguments := fmt.Sprint(hosts[0].History().Boots[0].Arguments)
+	if !strings.Contains(arguments, advertised) || strings.Contains(arguments, r.VIP) {
 		t.Errorf("the host was sent to %s", arguments)
 	}
 	secure := "https://" + net.JoinHostPort(advertised, fmt.Sprint(r.Ports.Ironic))

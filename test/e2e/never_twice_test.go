@@ -29,7 +29,8 @@ func TestPromise2AFinishedHostIsNeverInstalledAgain(t *testing.T) {
 	// The finished host is renamed, moved last, made a worker, and given another disk and BMC address.
 	alias, err := done.AddPort("127.0.0.1:0")
 	r.Must(err)
-	done.Name, done.Role, done.Hints, done.Address = "renamed", "worker", rig.Object{"deviceName": "/dev/sda"}, alias.Address(done.Driver)
+	done.Name, done.Role = "renamed", "worker"
+	done.Hints, done.Address = rig.Object{"deviceName": "/dev/sda"}, alias.Address(done.Driver)
 	spare.Role = "master"
 	r.Hosts = []*rig.Host{late, spare, done}
 	// The other is pointed at the finished host's server by mistake.
@@ -54,7 +55,7 @@ func TestPromise2AFinishedHostIsNeverInstalledAgain(t *testing.T) {
 		t.Errorf("the finished host's BMC got %+v", done.BMC.Writes()[writes:])
 	}
 
-	// Only the user's word does it.
+	// The host is installed again only when the user asks for that.
 	r.Hosts = []*rig.Host{late}
 	r.Must(r.WriteConfig())
 	if code, installs := r.ServeToEnd("--reinstall"), len(late.History().FinishedInstalls()); code != 0 || installs != 2 {

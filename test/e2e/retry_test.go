@@ -24,7 +24,8 @@ func TestRetryCorrectsOneHostAtATime(t *testing.T) {
 	r.Must(os.Rename(filepath.Join(r.Dir, "install-config.yaml"), uncorrected))
 	daemon := r.Serve("--install-config", uncorrected)
 
-	waited := expectCommand(t, r, 1, "status --wait", "every unfinished host is blocked: m0, m1, m2, m3", "m1 is blocked:", "rootDeviceHints: {")
+	waited := expectCommand(t, r, 1, "status --wait",
+		"every unfinished host is blocked: m0, m1, m2, m3", "m1 is blocked:", "rootDeviceHints: {")
 	table := waited.Stdout[strings.LastIndex(waited.Stdout, "lab.test: provisioning, 0 of 4"):]
 	for line := range strings.SplitSeq(table, "\n") {
 		// A command is never broken, so that it can be pasted.
@@ -42,7 +43,8 @@ func TestRetryCorrectsOneHostAtATime(t *testing.T) {
 	if boots := hint.History().LiveBoots(); boots != 1 {
 		t.Errorf("a corrected hint cost %d boots in all, want 1", boots)
 	}
-	if current, _ := r.Status(); current.Host("m0").Phase != "blocked" || r.BMCWrites()-len(hint.BMC.Writes()) != othersWrites {
+	current, _ := r.Status()
+	if current.Host("m0").Phase != "blocked" || r.BMCWrites()-len(hint.BMC.Writes()) != othersWrites {
 		t.Error("the retry of m1 moved another host")
 	}
 	expectCommand(t, r, 2, "retry m1", "m1 is installed, and is not installed again unless")

@@ -50,7 +50,7 @@ func TestPromise9AServerThatIsNotOursIsLeftAsItWasFound(t *testing.T) {
 		expectAsFound(t, stranger, stranger.Name == "running-stranger")
 	}
 
-	// Neither a restart nor a skipped check lifts any of this, even where only Ironic can read the power.
+	// Neither a restart nor a skipped check lifts any of these blocks, even where only Ironic can read the power.
 	daemon.Stop()
 	writes := r.BMCWrites()
 	onlyIronicReads.Store(true)
@@ -86,7 +86,8 @@ func expectAsFound(t *testing.T, h *rig.Host, wasOn bool) {
 	t.Helper()
 	expectNoDiskWrite(t, h)
 	expectAgentBoots(t, h, 1)
-	got := fmt.Sprint(h.PoweredOn(), h.History().State == lab.InAgent, h.BMC.Inserted(), h.BMC.BootMode(), h.BMC.BootDevice())
+	inAgent := h.History().State == lab.InAgent
+	got := fmt.Sprint(h.PoweredOn(), inAgent, h.BMC.Inserted(), h.BMC.BootMode(), h.BMC.BootDevice())
 	if want := fmt.Sprint(wasOn, false, "", "Legacy", redfish.NoOverride); got != want {
 		t.Errorf("%s's power, agent, CD, boot mode and boot device are %q, want %q", h.Name, got, want)
 	}
@@ -184,7 +185,8 @@ func TestPromise5OnlyTheHolderOfAHostsPresentBootImageCanActAsItsAgent(t *testin
 	expectCommand(t, r, 0, "retry m0")
 	awaitImage(2)
 
-	inventory := fmt.Sprintf(`{"inventory": {"hostname": "impostor", "interfaces": [{"name": "eth0", "mac_address": %q}]}}`,
+	inventory := fmt.Sprintf(
+		`{"inventory": {"hostname": "impostor", "interfaces": [{"name": "eth0", "mac_address": %q}]}}`,
 		h.BootMAC())
 	for _, base := range []string{"https://" + r.IronicAddress(), firstPath} {
 		for _, call := range [][3]string{

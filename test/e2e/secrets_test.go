@@ -64,7 +64,8 @@ func TestPromise5SecretsStaySecret(t *testing.T) {
 	})
 	api := cluster.ForTest(t, cluster.Options{}, r.Kubeconfig())
 	r.Must(r.WriteFile("master.ign", fmt.Sprintf(
-		`{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api.test/master?token=%s"}]}}}`, ignitionToken)))
+		`{"ignition":{"version":"3.2.0","config":{"merge":[{"source":"https://api.test/master?token=%s"}]}}}`,
+		ignitionToken)))
 	planted.plant("the pull secret", rig.PullPassword, "lab:"+rig.PullPassword)
 	planted.plant("the proxy password", proxyPassword)
 	planted.plant("the Ignition's token", ignitionToken)

@@ -29,7 +29,8 @@ func TestARunningIronicIsUsedAndItsOtherNodesAreLeftAlone(t *testing.T) {
 	before := allNodes()
 
 	r.Must(r.WriteFile("wrong-login", "site:mistyped"))
-	expectRefusal(t, r, 1, "--ironic-url", "--ironic-url", site.URL, "--ironic-credentials", filepath.Join(r.Dir, "wrong-login"))
+	wrongLogin := filepath.Join(r.Dir, "wrong-login")
+	expectRefusal(t, r, 1, "--ironic-url", "--ironic-url", site.URL, "--ironic-credentials", wrongLogin)
 
 	flags := []string{"--ironic-url", site.URL + "/v1/", "--ironic-credentials", site.CredentialsFile}
 	daemon := r.Serve(flags...)

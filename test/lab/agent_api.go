@@ -85,16 +85,19 @@ func (a *agent) begin(name string) *command {
 	return c
 }
 
-func (a *agent) finish(ctx context.Context, c *command, result object, err error, beat bool) {
+func (a *agent) finish(ctx context.Context, c *command, result object, err error, thenHeartbeat bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c.Status, c.Result = "SUCCEEDED", result
 	if err != nil {
 		a.server.note(ctx, "agent: %s failed: %v", c.Name, err)
 		c.Status, c.Result = "FAILED", nil
-		c.Error = object{"type": "DeploymentError", "code": 500, "message": "Deploy step failed", "details": "Deploy step failed: " + err.Error()}
+		c.Error = object{
+			"type": "DeploymentError", "code": 500, "message": "Deploy step failed",
+			"details": "Deploy step failed: " + err.Error(),
+		}
 	}
-	if beat {
+	if thenHeartbeat {
 		select {
 		case a.commandEnded <- struct{}{}:
 		default:

@@ -91,7 +91,8 @@ func (a *agent) version(ctx context.Context, wanted string) string {
 			Default struct{ Version string } `json:"default_version"`
 		}
 		a.call(ctx, "version", a.url("/"), "", nil, &root)
-		if a.knowsVersion = root.Default.Version != ""; !a.knowsVersion {
+		a.knowsVersion = root.Default.Version != ""
+		if !a.knowsVersion {
 			return "1.31"
 		}
 	}
@@ -140,8 +141,8 @@ func (a *agent) lookUp(ctx context.Context) error {
 	return errLookupTimeout
 }
 
-// heartbeat beats every 0.3 to 0.6 of Ironic's timeout. The end of a command
-// brings the next beat forward, to no less than 5 s after the last.
+// heartbeat sends a heartbeat every 0.3 to 0.6 of Ironic's timeout. The end of a command
+// brings the next one forward, to no less than 5 s after the last.
 func (a *agent) heartbeat(ctx context.Context) {
 	body := object{"callback_url": a.callbackURL, "agent_version": "10.2.0"}
 	if a.token != "" {
@@ -152,7 +153,8 @@ func (a *agent) heartbeat(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		interval := time.Duration(float64(a.heartbeatTimeout) * (0.3 + 0.3*rand.Float64()))
-		if a.call(ctx, "heartbeat", a.url("/v1/heartbeat/"+a.node), a.version(ctx, "1.68"), body, nil) != http.StatusAccepted {
+		status := a.call(ctx, "heartbeat", a.url("/v1/heartbeat/"+a.node), a.version(ctx, "1.68"), body, nil)
+		if status != http.StatusAccepted {
 			interval = 5*time.Second + rand.N(5*time.Second)
 		}
 		last := time.Now()

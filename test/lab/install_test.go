@@ -80,9 +80,12 @@ func TestAnInstallFromAnEjectedCDFails(t *testing.T) {
 
 type cdCatcher struct{ redfish.Boot }
 
-func (c *cdCatcher) PowerOn(boot redfish.Boot) error { c.Boot = boot; return nil }
-func (*cdCatcher) PowerOff()                         {}
-func (*cdCatcher) PoweredOn() bool                   { return false }
+func (c *cdCatcher) PowerOn(boot redfish.Boot) error {
+	c.Boot = boot
+	return nil
+}
+func (*cdCatcher) PowerOff()       {}
+func (*cdCatcher) PoweredOn() bool { return false }
 
 func TestDiskNamesMoveBetweenBootsAndSerialsStay(t *testing.T) {
 	server := idleAgent(t).server

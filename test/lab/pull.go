@@ -15,7 +15,8 @@ import (
 // pull fetches and checks every byte of the agent's image, as podman would.
 func (l *live) pull(ctx context.Context) error {
 	// podman takes no IPv6 literal, and no capitals in a repository's name.
-	reference := regexp.MustCompile(`^([A-Za-z0-9.-]+(?::\d+)?)/([a-z0-9._/-]+)@(sha256:[0-9a-f]{64})$`).FindStringSubmatch(l.container.image)
+	byDigest := regexp.MustCompile(`^([A-Za-z0-9.-]+(?::\d+)?)/([a-z0-9._/-]+)@(sha256:[0-9a-f]{64})$`)
+	reference := byDigest.FindStringSubmatch(l.container.image)
 	if reference == nil {
 		return fmt.Errorf("%q is not a reference by digest", l.container.image)
 	}
@@ -49,7 +50,9 @@ func (l *live) pull(ctx context.Context) error {
 }
 
 func (l *live) pullPart(ctx context.Context, folder, digest string, into io.Writer) error {
-	accept := http.Header{"Accept": {"application/vnd.oci.image.manifest.v1+json", "application/vnd.docker.distribution.manifest.v2+json"}}
+	accept := http.Header{"Accept": {
+		"application/vnd.oci.image.manifest.v1+json", "application/vnd.docker.distribution.manifest.v2+json",
+	}}
 	return l.download(ctx, folder+digest, accept, func(body io.Reader) error {
 		hash := sha256.New()
 		if _, err := io.Copy(io.MultiWriter(hash, into), body); err != nil {

@@ -41,7 +41,8 @@ func (b Blow) strike(r *rig.Rig) (err error) {
 	if b.Daemon {
 		r.Daemon().Kill()
 	}
-	if b.Database { // before Ironic's end, after which a live daemon starts the next at once
+	// The database goes first, because a daemon that still runs starts the next Ironic as soon as this one ends.
+	if b.Database {
 		err = r.LoseIronicDatabase()
 	}
 	if b.Ironic {

@@ -31,11 +31,13 @@ func (r *Run) judgeInstalled(h *rig.Host) {
 		return
 	}
 	for _, write := range history.Writes {
-		if asked := write.Kind == lab.Wipe && slices.Contains(r.Flags, "--wipe-all-disks"); write.Disk != rig.HintedDisk && !asked {
+		asked := write.Kind == lab.Wipe && slices.Contains(r.Flags, "--wipe-all-disks")
+		if write.Disk != rig.HintedDisk && !asked {
 			r.t.Errorf("%s had a write to another disk: %+v", h.Name, write)
 		}
 	}
-	if first := slices.IndexFunc(history.Boots, func(b lab.Boot) bool { return b.RanInstalled }); first != len(history.Boots)-1 {
+	first := slices.IndexFunc(history.Boots, func(b lab.Boot) bool { return b.RanInstalled })
+	if first != len(history.Boots)-1 {
 		r.t.Errorf("%s ran its installed system at %s, and was booted again", h.Name, history.Boots[first].Time)
 	}
 	// With its database, Ironic shows that a host never left the agent, and an install may be repeated.

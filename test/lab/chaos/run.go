@@ -15,12 +15,12 @@ type Run struct {
 	*rig.Test
 	// Flags are those of each `metalstrap serve`.
 	Flags []string
-	// Gathering is how long a held request waits for other hosts to reach points of
-	// their own. Ironic takes seconds to start, so one kill had better serve several.
+	// Gathering is how long a held request waits for other hosts to reach points of their own.
+	// Ironic takes seconds to start, so a run is quicker if one kill covers several points.
 	Gathering time.Duration
 	// Confirmed counts the hosts for which the user said --installed.
 	Confirmed int
-	// OnStatus, if set, sees each status that the user does.
+	// OnStatus, if set, is called with each status that the simulated user reads.
 	OnStatus func(rig.Status)
 
 	t    testing.TB
@@ -120,15 +120,16 @@ func (r *Run) Tend() (done bool) {
 		if !strings.Contains(blocked.Error, "--installed") || !strings.Contains(blocked.Error, "--reinstall") {
 			r.t.Fatalf("%s is blocked: %s", blocked.Name, blocked.Error)
 		}
-		h, ruling := r.Host(blocked.Name), "--installed"
-		if h.AwaitBoot(); h.History().State != lab.Installed {
-			ruling = "--reinstall"
+		h, decision := r.Host(blocked.Name), "--installed"
+		h.AwaitBoot()
+		if h.History().State != lab.Installed {
+			decision = "--reinstall"
 			r.reinstalls[h.Name]++
 		} else {
 			r.Confirmed++
 		}
-		r.t.Logf("%s: retry %s %s, as %.70s", time.Now().Format(time.TimeOnly), h.Name, ruling, blocked.Error)
-		r.Run("retry", h.Name, ruling).Expect(r.t, 0)
+		r.t.Logf("%s: retry %s %s, as %.70s", time.Now().Format(time.TimeOnly), h.Name, decision, blocked.Error)
+		r.Run("retry", h.Name, decision).Expect(r.t, 0)
 	}
 	return status.Phase == "done"
 }

@@ -61,7 +61,7 @@ func (t *Trap) holding() int {
 	return len(t.held)
 }
 
-// spring calls kill, and then lets the held requests go. No other request passes meanwhile.
+// spring calls kill, and then releases the held requests. No other request passes meanwhile.
 func (t *Trap) spring(kill func(points []string)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -78,7 +78,8 @@ func (r *run) save(s state) {
 // load starts a new cluster if there is a config, and consumes that. Otherwise it resumes from the state file.
 func (r *run) load() (s state, c config, isNew bool) {
 	text, err := os.ReadFile(r.path(configFile))
-	if isNew = err == nil; !isNew {
+	isNew = err == nil
+	if !isNew {
 		stored, err := os.ReadFile(r.path(stateFile))
 		r.check(err)
 		r.check(json.Unmarshal(stored, &s))

@@ -28,9 +28,17 @@ func (m *machine) PowerOn(boot redfish.Boot) error {
 	return nil
 }
 
-func (m *machine) PowerOff() { m.Lock(); m.on = false; m.Unlock() }
+func (m *machine) PowerOff() {
+	m.Lock()
+	defer m.Unlock()
+	m.on = false
+}
 
-func (m *machine) PoweredOn() bool { m.Lock(); defer m.Unlock(); return m.on }
+func (m *machine) PoweredOn() bool {
+	m.Lock()
+	defer m.Unlock()
+	return m.on
+}
 
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {

@@ -71,10 +71,12 @@ func (r *Rig) config() Object {
 	vip := netip.MustParseAddr(r.VIP)
 	auth := base64.StdEncoding.EncodeToString([]byte("lab:" + PullPassword))
 	config := Object{
-		"apiVersion":   "v1",
-		"baseDomain":   "test",
-		"metadata":     Object{"name": ClusterName},
-		"networking":   Object{"machineNetwork": []Object{{"cidr": netip.PrefixFrom(vip, vip.BitLen()-24).Masked().String()}}},
+		"apiVersion": "v1",
+		"baseDomain": "test",
+		"metadata":   Object{"name": ClusterName},
+		"networking": Object{
+			"machineNetwork": []Object{{"cidr": netip.PrefixFrom(vip, vip.BitLen()-24).Masked().String()}},
+		},
 		"controlPlane": Object{"name": "master", "replicas": count["master"]},
 		"compute":      []Object{{"name": "worker", "replicas": count["worker"]}},
 		"pullSecret":   fmt.Sprintf(`{"auths":{%q:{"auth":%q}}}`, r.Depot.Registry.Host, auth),

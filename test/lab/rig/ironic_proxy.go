@@ -45,7 +45,10 @@ func (r *Rig) interceptIronic() error {
 	}
 	server := &http.Server{Handler: r.IronicMiddleware(proxy), ErrorLog: quiet}
 	closed := make(chan struct{})
-	r.onClose(func() { close(closed); _ = server.Close() })
+	r.onClose(func() {
+		close(closed)
+		_ = server.Close()
+	})
 	go followPort(filepath.Join(bin, "port"), server, closed)
 	return err
 }

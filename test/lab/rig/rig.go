@@ -57,7 +57,8 @@ type Rig struct {
 func New(options Options) (*Rig, error) {
 	r := &Rig{Options: options}
 	r.VIP = cmp.Or(r.VIP, lab.LoopbackAddress())
-	for _, step := range []func() error{r.makeFolders, r.reservePorts, r.findPrograms, r.startDepot, r.startServers, r.writeDirectory} {
+	steps := []func() error{r.makeFolders, r.reservePorts, r.findPrograms, r.startDepot, r.startServers, r.writeDirectory}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			r.Close()
 			return nil, err

@@ -17,7 +17,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-// service is the daemon with what systemd would give it: the unit's capabilities, a notify socket and a journal stream.
+// service is the daemon with what systemd would give it: the unit's capabilities, a notify socket and a log stream.
 type service struct {
 	*exec.Cmd
 	socket net.PacketConn

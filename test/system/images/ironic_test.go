@@ -63,7 +63,7 @@ func TestIronicsImageReachesPodmanByEachRoute(t *testing.T) {
 	r.Must(r.WriteConfig())
 	r.Env = append(r.Env, "METALSTRAP_AGENT_IMAGE=")
 	expect(t, r.Run("preflight"), 1, "Ironic's image can't be pulled", "additionalTrustBundle")
-	trustBundle = mirror.authority
+	trustBundle = mirror.ca
 	r.Must(r.WriteConfig())
 	expect(t, serve(), 1, "Ironic won't start", notInImage)
 	must.Contain(t, engine.Run("images"), "localhost/metalstrap-ironic")

@@ -33,29 +33,32 @@ const password = "registry-canary-91c7"
 
 // registry is Debian's docker-registry, with TLS and a password.
 type registry struct {
-	host, authority string
-	client          *http.Client
-	stop            func()
+	host, ca string
+	client   *http.Client
+	stop     func()
 }
 
 func startRegistry(t *testing.T, r *rig.Test) *registry {
 	address, dir := lab.LoopbackAddress(), t.TempDir()
-	pair, authority, err := certificate.SelfSigned("registry", net.ParseIP(address), time.Now().Add(-time.Hour), time.Now().Add(time.Hour))
+	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	pair, ca, err := certificate.SelfSigned("registry", net.ParseIP(address), from, until)
 	r.Must(err)
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	r.Must(err)
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	r.Must(err)
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(authority))
-	reg := &registry{host: address + ":15000", authority: authority}
+	roots.AppendCertsFromPEM([]byte(ca))
+	reg := &registry{host: address + ":15000", ca: ca}
 	reg.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	for name, content := range map[string]string{
-		"cert.pem": authority,
+		"cert.pem": ca,
 		"key.pem":  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
 		"htpasswd": "lab:" + string(hash) + "\n",
-		"config.yml": `{version: 0.1, log: {level: error, accesslog: {disabled: true}}, storage: {filesystem: {rootdirectory: "` + dir + `/data"}},
-			auth: {htpasswd: {realm: lab, path: htpasswd}}, http: {addr: "` + reg.host + `", tls: {certificate: cert.pem, key: key.pem}}}`,
+		"config.yml": `{version: 0.1, log: {level: error, accesslog: {disabled: true}},
+			storage: {filesystem: {rootdirectory: "` + dir + `/data"}},
+			auth: {htpasswd: {realm: lab, path: htpasswd}},
+			http: {addr: "` + reg.host + `", tls: {certificate: cert.pem, key: key.pem}}}`,
 	} {
 		r.Must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
@@ -117,39 +120,49 @@ func expect(t *testing.T, result rig.Result, code int, parts ...string) {
 
 // The release and its stream name servers that are off, as at a disconnected site.
 func TestAMirrorRegistryWithTLSAndAPassword(t *testing.T) {
-	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0), Env: []string{"METALSTRAP_STREAM=", "METALSTRAP_AGENT_IMAGE="}})
+	noSources := []string{"METALSTRAP_STREAM=", "METALSTRAP_AGENT_IMAGE="}
+	r := rig.ForTest(t, rig.Options{Hosts: rig.Hosts(1, 0), Env: noSources})
 	reg, upstream := startRegistry(t, r), r.Depot.Registry.Host+"/upstream"
-	release, err := depot.NewRelease(upstream+"/art", r.Depot.Mirror.Stream, depot.Options{ISO: filepath.Join(r.Root, "live.iso"), ISOInRelease: true})
+	options := depot.Options{ISO: filepath.Join(r.Root, "live.iso"), ISOInRelease: true}
+	release, err := depot.NewRelease(upstream+"/art", r.Depot.Mirror.Stream, options)
 	r.Must(err)
 	reg.push(r, "ocp/mirror", release)
 	r.Depot.SwitchOff()
 	r.Must(r.WriteFile("bootstrap.ign", string(depot.BootstrapIgnition(upstream+"/release@"+release["release"].Digest()))))
 
-	fetch := func(authority, authHost, password string) rig.Result {
+	fetch := func(ca, authHost, password string) rig.Result {
 		r.Edit = func(config rig.Object) {
 			config["pullSecret"] = fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, authHost, basicAuth(password))
-			config["additionalTrustBundle"] = authority
+			config["additionalTrustBundle"] = ca
 			config["imageDigestSources"] = []rig.Object{
-				{"source": upstream + "/art", "mirrors": []string{reg.host + "/ocp/mirror"}, "sourcePolicy": "NeverContactSource"},
-				{"source": upstream + "/release", "mirrors": []string{reg.host + "/ocp/mirror"}, "sourcePolicy": "NeverContactSource"},
+				{
+					"source": upstream + "/art", "mirrors": []string{reg.host + "/ocp/mirror"},
+					"sourcePolicy": "NeverContactSource",
+				},
+				{
+					"source": upstream + "/release", "mirrors": []string{reg.host + "/ocp/mirror"},
+					"sourcePolicy": "NeverContactSource",
+				},
 			}
 		}
 		r.Must(r.WriteConfig())
 		return r.Run("images", "fetch", "--only", "iso,agent")
 	}
 	expect(t, fetch("", reg.host, password), 1, "unknown authority", "additionalTrustBundle")
-	expect(t, fetch(reg.authority, "other.test", password), 1, "pullSecret has no entry for "+reg.host)
-	expect(t, fetch(reg.authority, reg.host, password+"-typo"), 1, reg.host+" refused the credentials in pullSecret")
+	expect(t, fetch(reg.ca, "other.test", password), 1, "pullSecret has no entry for "+reg.host)
+	expect(t, fetch(reg.ca, reg.host, password+"-typo"), 1, reg.host+" refused the credentials in pullSecret")
 	sums := []string{r.Depot.Mirror.ISO.SHA256, strings.TrimPrefix(release["ironic-agent"].Digest(), "sha256:")}
-	expect(t, fetch(reg.authority, reg.host, password), 0, append(sums, "taking the live ISO from the release's machine-os-images")...)
+	expect(t, fetch(reg.ca, reg.host, password), 0,
+		append(sums, "taking the live ISO from the release's machine-os-images")...)
 	reg.stop()
-	expect(t, fetch(reg.authority, reg.host, password), 0, sums...)
+	expect(t, fetch(reg.ca, reg.host, password), 0, sums...)
 
 	if asked := r.Depot.Registry.Requests(); asked != 0 {
 		t.Errorf("the source was asked %d times, despite NeverContactSource", asked)
 	}
 	r.Must(filepath.WalkDir(r.CacheDir, func(path string, _ fs.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(password)) || bytes.Contains(content, []byte(basicAuth(password))) {
+		content, _ := os.ReadFile(path)
+		if bytes.Contains(content, []byte(password)) || bytes.Contains(content, []byte(basicAuth(password))) {
 			t.Errorf("%s holds the password", path)
 		}
 		return err

@@ -102,7 +102,8 @@ func TestUnmanagedServesTFTPButNoLease(t *testing.T) {
 		s.start(t)
 		nic := s.plug(t, "provisioning", "master", masterMAC)
 		mustGetNoLease(t, nic)
-		must.Succeed(t, nic.Namespace.IP(netns.AddAddress(nic.Name, netip.PrefixFrom(s.Network.DHCPStart, s.Network.CIDR.Bits()).String())))
+		address := netip.PrefixFrom(s.Network.DHCPStart, s.Network.CIDR.Bits())
+		must.Succeed(t, nic.Namespace.IP(netns.AddAddress(nic.Name, address.String())))
 		mustFetchIPXE(t, s, nic)
 	})
 }

@@ -42,7 +42,10 @@ func TestNetworkManagerReadsEveryLineOfOurKeyfiles(t *testing.T) {
 		t.Fatalf("nmcli accepts a VLAN with no parent, so it checks nothing:\n%s", output)
 	}
 	// It leaves out what is its default, and spells two things in its own way.
-	omitted := []string{"connection.autoconnect=true", "ethernet.auto-negotiate=false", "ipv4.never-default=false", "ipv4.ignore-auto-routes=false"}
+	omitted := []string{
+		"connection.autoconnect=true", "ethernet.auto-negotiate=false",
+		"ipv4.never-default=false", "ipv4.ignore-auto-routes=false",
+	}
 	respell := strings.NewReplacer("/24,0.0.0.0\n", "/24\n", "::/0,::\n", "::/0\n")
 	documents, _ := filepath.Glob("../../../internal/netconfig/testdata/*.yaml")
 	if len(documents) == 0 {

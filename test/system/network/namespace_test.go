@@ -13,7 +13,8 @@ import (
 
 func TestNamespacesAreApartUntilPluggedIn(t *testing.T) {
 	netns.Run(t, func(t *testing.T) {
-		if nics, err := net.Interfaces(); err != nil || nics[0].Name != "lo" || len(nics) > 1 && nics[1].Flags&net.FlagUp != 0 {
+		nics, err := net.Interfaces()
+		if err != nil || nics[0].Name != "lo" || len(nics) > 1 && nics[1].Flags&net.FlagUp != 0 {
 			t.Fatalf("the test sees %v, %v", nics, err)
 		}
 		netns.Bridge(t, "switch", "192.0.2.1/24")

@@ -122,7 +122,7 @@ func (p *podmanSite) killDaemonAndItsPodmans() {
 	})
 	daemon, err := os.FindProcess(p.Daemon().PID())
 	p.Must(err)
-	// Stopped, it can't replace what is killed.
+	// The daemon is stopped first, so that it can't replace what is killed.
 	p.Must(daemon.Signal(syscall.SIGSTOP))
 	for pid, line := range p.Children() {
 		if strings.HasPrefix(line, "podman run") {

@@ -80,14 +80,19 @@ func startIronic(t *testing.T) (*ironic.Service, *ironic.Client) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- service.Run(ctx, launcher, t.Output(), zap.NewNop()) }()
-	t.Cleanup(func() { stop(ironic.ErrNoLongerNeeded); <-ended })
+	t.Cleanup(func() {
+		stop(ironic.ErrNoLongerNeeded)
+		<-ended
+	})
 	client := ironic.NewClient(service.Endpoint(), "schemes")
 	must.Await(t, "Ironic's start", func() bool { return client.Ready(ctx) == nil })
 	return service, client
 }
 
 // enroll makes the node and its port as the daemon does, and returns its ID.
-func enroll(t *testing.T, service *ironic.Service, client *ironic.Client, text string, mode host.BootMode, mac string) string {
+func enroll(
+	t *testing.T, service *ironic.Service, client *ironic.Client, text string, mode host.BootMode, mac string,
+) string {
 	address, err := bmc.ParseAddress(text)
 	must.Succeed(t, err)
 	const images = "http://127.0.0.1:6180/images/"
@@ -96,14 +101,17 @@ func enroll(t *testing.T, service *ironic.Service, client *ironic.Client, text s
 			ID: host.ID(mac), Name: "m0", BootMAC: mac, BootMode: mode, Architecture: "x86_64",
 			BMC: bmc.Access{Address: address, Username: "admin", Password: secret.New("password")},
 		},
-		Boot: service.Localize(ironic.Boot{ISO: images + "m0.iso", Kernel: images + "kernel", Initramfs: images + "initramfs"}),
+		Boot: service.Localize(ironic.Boot{
+			ISO: images + "m0.iso", Kernel: images + "kernel", Initramfs: images + "initramfs",
+		}),
 	})
 	if err != nil {
 		t.Fatalf("%s in %s: %v", text, mode, err)
 	}
 	nodes, err := client.Nodes(t.Context())
 	must.Succeed(t, err)
-	call(t, service.Endpoint(), "/v1/ports", fmt.Sprintf(`{"node_uuid": %q, "address": %q}`, nodes[host.ID(mac)].ID, mac), new(any))
+	port := fmt.Sprintf(`{"node_uuid": %q, "address": %q}`, nodes[host.ID(mac)].ID, mac)
+	call(t, service.Endpoint(), "/v1/ports", port, new(any))
 	return nodes[host.ID(mac)].ID
 }
 

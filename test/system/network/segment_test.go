@@ -131,7 +131,8 @@ func inBothFamilies(t *testing.T, mode installconfig.ProvisioningMode, body func
 
 func mustFetchIPXE(t *testing.T, s *segment, nic pxe.NIC) {
 	t.Helper()
-	got, err := nic.Fetch(t.Context(), "tftp://"+net.JoinHostPort(s.Network.BootstrapIP.String(), "69")+"/snponly-x86_64.efi")
+	server := net.JoinHostPort(s.Network.BootstrapIP.String(), "69")
+	got, err := nic.Fetch(t.Context(), "tftp://"+server+"/snponly-x86_64.efi")
 	if want, _ := os.ReadFile("/usr/lib/ipxe/snponly.efi"); err != nil || !bytes.Equal(got, want) {
 		t.Fatalf("got %d bytes, want %d: %v", len(got), len(want), err)
 	}

@@ -73,7 +73,8 @@ func (s *site) addOn(network subnet, name, scheme string, edits ...func(*rig.Hos
 	t, index := s.t, len(s.hosts)
 	h := rig.NewHost(name, map[byte]string{'m': "master", 'w': "worker"}[name[0]], index)
 	space := netns.New(t)
-	firmware := &pxe.Firmware{NIC: pxe.NIC{Namespace: space, Name: name + "-boot", IPv6: s.provisioning != subnet{} && s.provisioning.is6()}}
+	isIPv6 := s.provisioning != subnet{} && s.provisioning.is6()
+	firmware := &pxe.Firmware{NIC: pxe.NIC{Namespace: space, Name: name + "-boot", IPv6: isIPv6}}
 	space.Plug(t, "provisioning", firmware.Name, h.Spec.NICs[0].MAC)
 	space.Plug(t, "machine", name+"-machine", h.Spec.NICs[1].MAC)
 	must.Succeed(t, space.IP(netns.AddAddress(name+"-machine", network.cidr(firstServer+index))))
@@ -81,7 +82,10 @@ func (s *site) addOn(network subnet, name, scheme string, edits ...func(*rig.Hos
 	h.Spec.AgentAddress = net.JoinHostPort(network.ip(firstServer+index), "9999")
 	h.Spec.BMCAddress = net.JoinHostPort(network.ip(bmcNumber), "0")
 	h.Spec.Listen = func(network, address string) (listener net.Listener, err error) {
-		err = space.Do(func() (err error) { listener, err = net.Listen(network, address); return err })
+		err = space.Do(func() (err error) {
+			listener, err = net.Listen(network, address)
+			return err
+		})
 		return listener, err
 	}
 	if network.is6() {

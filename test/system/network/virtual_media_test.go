@@ -12,7 +12,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
-// withNIC gives a host a networkConfig with one DHCP interface, called as no lab server calls one.
+// withNIC gives a host a networkConfig with one DHCP interface, under a name that no lab server uses.
 func withNIC(mac func(*rig.Host) string) func(*rig.Host) {
 	return func(h *rig.Host) {
 		h.Extra = rig.Object{"networkConfig": rig.Object{"interfaces": []rig.Object{{
@@ -65,7 +65,9 @@ func TestDualStackWithHTTPSMediaAndALateVIP(t *testing.T) {
 				"name": "eno2", "ipv6": rig.Object{"enabled": true, "dhcp": true},
 			}}}}
 		})
-		secure := s.add("m2", "redfish-virtualmedia", func(h *rig.Host) { h.Extra = rig.Object{"bootMode": "UEFISecureBoot"} })
+		secure := s.add("m2", "redfish-virtualmedia", func(h *rig.Host) {
+			h.Extra = rig.Object{"bootMode": "UEFISecureBoot"}
+		})
 		r := s.rig()
 		r.Serve("--virtual-media-https")
 		r.AwaitStatus("the host to be ready but for the VIP", func(status rig.Status) bool {

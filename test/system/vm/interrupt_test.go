@@ -32,7 +32,8 @@ func TestAFailureAtAnyCallToLibvirtCanBeResumedFrom(t *testing.T) {
 
 		broken := 0
 		for call, more := 1, true; more; call++ {
-			if more = breaks(call, s.create("--reinstall")); more {
+			more = breaks(call, s.create("--reinstall"))
+			if more {
 				s.destroyHalfMade()
 				breaks(call, s.create("--reinstall"))
 				s.expect(0, s.create("--reinstall"))

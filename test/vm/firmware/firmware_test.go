@@ -67,7 +67,10 @@ func serveScript(t *testing.T, ip string) (url string, asked context.Context) {
 	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		answer(userAgent(r.UserAgent()))
 	})}
-	t.Cleanup(func() { giveUp(); server.Close() })
+	t.Cleanup(func() {
+		giveUp()
+		server.Close()
+	})
 	go func() { _ = server.Serve(listener) }()
 	return "http://" + listener.Addr().String() + "/boot.ipxe", asked
 }
