@@ -36,9 +36,10 @@ func (w *hostsWatcher) Update(current status.Status) error {
 	if settled && failure == nil {
 		return errHandedOff
 	}
+	notice := "The install needs you, and waits for up to %s. Once you have retried, from another terminal, it goes on."
 	if failure == nil && current.Diagnosis != "" {
 		// The daemon would try a dead mirror or API for ever.
-		failure = errors.New(current.Diagnosis)
+		failure, notice = errors.New(current.Diagnosis), "The install is held up, and waits for up to %s for that to pass."
 	}
 	if err := w.display.Update(current); err != nil {
 		return err
@@ -49,13 +50,12 @@ func (w *hostsWatcher) Update(current status.Status) error {
 		return nil
 	case w.blockedSince.IsZero() && w.blockedTimeout > 0:
 		w.blockedSince = time.Now()
-		w.display.Say(fmt.Sprintf("The install needs you, and waits for up to %s. "+
-			"Once the cause is fixed, from another terminal, it goes on by itself.", w.blockedTimeout))
+		w.display.Say(fmt.Sprintf(notice, w.blockedTimeout))
 		return nil
 	case time.Since(w.blockedSince) < w.blockedTimeout:
 		return nil
 	default:
-		return fmt.Errorf("the install needs you, and --blocked-timeout %s has passed: %w", w.blockedTimeout, failure)
+		return fmt.Errorf("the install can't go on, and --blocked-timeout %s has passed: %w", w.blockedTimeout, failure)
 	}
 }
 

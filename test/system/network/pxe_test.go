@@ -50,6 +50,18 @@ func TestInstallOverIPMIAndPXE(t *testing.T) {
 			t.Errorf("after the hand-off, these still run: %v", children)
 		}
 		mustGetNoLease(t, s.firmware["m0"].NIC)
+
+		// IPMI lists no MACs, so only the servers that the journal knows can be proven.
+		r.Daemon().Stop()
+		r.Must(worker.BMC.PowerOn())
+		r.Run("destroy", "--yes").Expect(t, 1, "\nw0: its BMC lists no NICs")
+		for _, h := range r.Hosts {
+			if h.PoweredOn() != (h == worker) {
+				t.Errorf("after destroy, %s is on: %t", h.Name, h.PoweredOn())
+			}
+		}
+		worker.BMC.PowerOff()
+		r.Run("destroy", "--yes").Expect(t, 0)
 	})
 }
 

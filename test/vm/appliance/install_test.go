@@ -118,8 +118,7 @@ func relay(outside net.Conn, address string) {
 }
 
 func (s *installSite) install() *rig.Background {
-	running := s.Start("install", "--yes", "--installer", s.installer.Path, "--blocked-timeout=5m",
-		"--emulate", "--memory=3072", "--cpus=1")
+	running := s.Start("install", "--yes", "--installer", s.installer.Path, "--emulate", "--memory=3072", "--cpus=1")
 	running.Timeout = timeout
 	return running
 }
