@@ -16,6 +16,8 @@ type Destruction struct {
 	Folder journal.Folder
 	// Force removes a VM whose work is unfinished, or whose journal can't be had.
 	Force bool
+	// EndsInstall means that the journal is about to be set aside, so that what becomes of it is no news.
+	EndsInstall bool
 	// Remote, if set, is the daemon's address and port, for a VM whose address libvirt doesn't know.
 	Remote string
 	Say    func(string)
@@ -70,7 +72,7 @@ func (d Destruction) retire(ctx context.Context, vm *VM, state State) error {
 		if askErr == nil {
 			return d.stopAndSave(h, vm, left)
 		}
-		d.Say(fmt.Sprintf("warning: the journal was not saved: %v. Nothing knows now which hosts are installed, "+
+		d.sayOfJournal(fmt.Sprintf("warning: the journal was not saved: %v. Nothing knows now which hosts are installed, "+
 			"so 'vm create' and 'serve' will refuse to run here without --reinstall", askErr))
 		return h.stop(vm.Machine)
 	})
@@ -88,8 +90,14 @@ func (d Destruction) stopAndSave(h hypervisor, vm *VM, left lastState) error {
 	if err := d.Folder.Import(left.journal); err != nil {
 		return fmt.Errorf("%w. The VM is whole, and 'metalstrap vm create' starts it if it has stopped", err)
 	}
-	d.Say("saved the journal as " + d.Folder.Path(journal.FileName))
+	d.sayOfJournal("saved the journal as " + d.Folder.Path(journal.FileName))
 	return errors.Join(left.status.SaveLast(d.Folder), h.stop(vm.Machine))
+}
+
+func (d Destruction) sayOfJournal(text string) {
+	if !d.EndsInstall {
+		d.Say(text)
+	}
 }
 
 func (d Destruction) checkRemovable(left lastState, askErr error) error {

@@ -320,7 +320,8 @@ func (d *destruction) forEachServer(work func(*DestroyedServer)) {
 // removeManagers removes the VM, what a killed daemon left running here, and our nodes in a site's Ironic.
 func (d *destruction) removeManagers(ctx context.Context) error {
 	if d.report.VM != "" {
-		if _, err := DestroyVM(ctx, DestroyVMOptions{Dir: d.Dir, Force: true, Say: d.Say}); err != nil {
+		removal := bootstrapvm.Destruction{Folder: d.local, Force: true, EndsInstall: true, Say: d.Say}
+		if _, err := removal.Run(ctx); err != nil {
 			return err
 		}
 		// If the VM didn't answer this time, what it said before is better than nothing.
