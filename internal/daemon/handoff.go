@@ -104,6 +104,7 @@ func (d *Daemon) installed() (*installconfig.Config, map[host.ID]*host.Inventory
 			inventories[h.ID] = entry.Inventory
 		}
 	}
+	config.Hosts = slices.DeleteFunc(config.Hosts, func(h host.Host) bool { return state.Hosts[h.ID].Withheld })
 	return config, inventories
 }
 

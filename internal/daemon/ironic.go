@@ -54,7 +54,7 @@ func (d *Daemon) connectIronic(s *services, config *installconfig.Config, addres
 
 func (d *Daemon) runIronic(ctx context.Context, s *services) (err error) {
 	if s.ownIronic == nil {
-		return d.awaitSiteIronic(ctx, s.Ironic)
+		return d.watchSiteIronic(ctx, s.Ironic)
 	}
 	launcher := s.launcher
 	if launcher.NeedsImage() {
@@ -67,6 +67,24 @@ func (d *Daemon) runIronic(ctx context.Context, s *services) (err error) {
 		return fmt.Errorf("%w; its log is %s", err, d.statePath(journal.IronicLog))
 	}
 	return nil
+}
+
+// watchSiteIronic notes that the site's Ironic has our nodes, and fails once that has been down for too long.
+func (d *Daemon) watchSiteIronic(ctx context.Context, client *ironic.Client) error {
+	if err := d.awaitSiteIronic(ctx, client); err != nil {
+		return err
+	}
+	address := d.SiteIronic.URL.String()
+	err := d.journal.Update(func(state *journal.State) { state.SiteIronic = address })
+	for err == nil {
+		select {
+		case <-time.After(time.Minute):
+			err = d.awaitSiteIronic(ctx, client)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return err
 }
 
 // awaitSiteIronic fails on a refusal, such as of our password. An Ironic that is down may come back.
@@ -85,7 +103,7 @@ func (d *Daemon) awaitSiteIronic(ctx context.Context, client *ironic.Client) err
 	if err != nil {
 		return fmt.Errorf("--ironic-url: %w", err)
 	}
-	return d.journal.Update(func(state *journal.State) { state.SiteIronic = address })
+	return nil
 }
 
 // checkSameIronic keeps a site's Ironic from being left with hosts that then go to the cluster.

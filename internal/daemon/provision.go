@@ -28,6 +28,8 @@ import (
 // services is all that runs while hosts are provisioned.
 type services struct {
 	provision.Services
+	// config is what they were made from.
+	config  *installconfig.Config
 	cache   *imagecache.Cache
 	fetcher *release.Fetcher
 	ca      *certs.CA
@@ -81,7 +83,8 @@ func (d *Daemon) start(ctx context.Context) error {
 // openServices binds every port and checks this machine. It starts nothing that a server could see.
 // It returns what is to be closed even when it fails.
 func (d *Daemon) openServices(ctx context.Context) (s *services, err error) {
-	s, config := &services{}, d.fleet.Config()
+	config := d.fleet.Config()
+	s = &services{config: config}
 	addresses, err := d.addresses(ctx, config)
 	if err != nil {
 		return s, err
@@ -190,9 +193,13 @@ func (d *Daemon) runServices(parent context.Context, s *services) error {
 	}
 	ctx, stop := d.untilCorrected(parent)
 	group, running := errgroup.WithContext(ctx)
-	d.fleet.Use(running, s.Services)
 	d.services.Store(s)
 	defer d.services.Store(nil)
+	d.fleet.Use(running, s.Services)
+	if changesServices(s.config, d.fleet.Config()) {
+		// This retry came while the services were being made, when there were none for it to stop.
+		stop(errCorrected)
+	}
 
 	d.progress.enter(status.Fetching)
 	group.Go(func() error { return s.Site.Serve(running) })

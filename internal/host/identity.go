@@ -21,6 +21,12 @@ const (
 	CauseAlreadyInstalled finding.Cause = "already-installed"
 )
 
+// The checks of the BMCs that tell which server an entry leads to.
+const (
+	CheckIdentity = "identity"
+	CheckBootMAC  = "boot-mac"
+)
+
 // judgeIdentity returns the record blocked, unless the inventory is that of this host's server and of no other's.
 func (s Situation) judgeIdentity() Record {
 	switch {
@@ -46,6 +52,8 @@ func (s Situation) judgeIdentity() Record {
 func (s Situation) wrongServer(cause finding.Cause, reason string) Record {
 	record := s.Record.startAgain().block(cause, reason)
 	record.WrongWith, record.PutBack = s.Fingerprints.Identity, true
+	// The consent was for the server that the entry names, which this one isn't.
+	record.TakeOver = ""
 	return record
 }
 
@@ -137,14 +145,25 @@ func (s Situation) bmcLists(mac string) bool {
 // The survey may be nil.
 func CompareWithBegun(h Host, survey *bmc.Survey, others []Record) []finding.Finding {
 	for _, other := range others {
-		sameSystem := survey != nil && other.SystemID != "" && other.SystemID == survey.System.UUID
+		sameSystem := survey != nil && other.isOf(survey.System)
 		if other.ID != h.ID && other.Begun() && (other.BMC == h.BMC.Address.Text || sameSystem) {
 			return []finding.Finding{{
-				Check: "identity", Host: h.Name, Severity: finding.Error, Cause: CauseAlreadyInstalled, Permanent: true,
+				Check: CheckIdentity, Host: h.Name, Severity: finding.Error, Cause: CauseAlreadyInstalled, Permanent: true,
 				Message: fmt.Sprintf("its BMC is the one that %s was installed through. Correct its address, so that "+
 					"%[1]s isn't restarted", other.Name),
 			}}
 		}
 	}
 	return nil
+}
+
+// isOf reports whether the record is of this server. Boards that were shipped with one UUID differ in their serials.
+func (r Record) isOf(system bmc.System) bool {
+	sameSerial := r.SerialNumber == "" || r.SerialNumber == system.SerialNumber
+	return r.SystemID != "" && r.SystemID == system.UUID && sameSerial
+}
+
+// contradictsEntry reports whether a finding of the BMCs says that the entry is not that of the server.
+func contradictsEntry(found finding.Finding) bool {
+	return found.Severity == finding.Error && (found.Check == CheckIdentity || found.Check == CheckBootMAC)
 }

@@ -113,15 +113,25 @@ func TestAServerIsPutBackWhenItsEntryLeadsElsewhere(t *testing.T) {
 
 func TestNoAddressMayLeadToAServerWhoseInstallHasBegun(t *testing.T) {
 	s := ready()
-	s.BMC.Survey.System.UUID = "u"
+	s.BMC.Survey.System.UUID, s.BMC.Survey.System.SerialNumber = "u", "S1"
 	for other, want := range map[*Record]int{
-		{ID: "m1", Stage: Deployed, BMC: testBMC}:    1,
-		{ID: "m1", Stage: Installing, SystemID: "u"}: 1,
-		{ID: "m1", Stage: Deployed, SystemID: "v"}:   0,
-		{ID: "m0", Stage: Deployed, BMC: testBMC}:    0,
+		{ID: "m1", Stage: Deployed, BMC: testBMC}:                      1,
+		{ID: "m1", Stage: Installing, SystemID: "u"}:                   1,
+		{ID: "m1", Stage: Deployed, SystemID: "u", SerialNumber: "S1"}: 1,
+		{ID: "m1", Stage: Deployed, SystemID: "u", SerialNumber: "S2"}: 0,
+		{ID: "m1", Stage: Deployed, SystemID: "v"}:                     0,
+		{ID: "m0", Stage: Deployed, BMC: testBMC}:                      0,
 	} {
 		if got := CompareWithBegun(s.Host, s.BMC.Survey, []Record{*other}); len(got) != want {
 			t.Errorf("beside %+v: %+v", other, got)
 		}
+	}
+}
+
+func TestConsentForAServerEndsWhenItProvesToBeAnother(t *testing.T) {
+	s := ready()
+	s.Record.TakeOver, s.Host.BootMAC = testBMC, "52:54:00:00:00:99"
+	if record := s.judgeIdentity(); record.Cause != CauseWrongServer || record.TakeOver != "" {
+		t.Errorf("the record is %+v", record)
 	}
 }

@@ -310,3 +310,45 @@ func TestOnlyUsefulHeartbeatsReachIronic(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkerWhoseServerMayRunSomethingIsWithheldFromTheCluster(t *testing.T) {
+	blocked := func(cause finding.Cause) change {
+		return func(s *Situation) { s.Record = s.Record.block(cause, "why") }
+	}
+	swapped := func(s *Situation) {
+		*s = s.afterCompare([]finding.Finding{
+			{Check: CheckBootMAC, Severity: finding.Error, Cause: "hosts-swapped", Message: "why"},
+		})
+	}
+	wrong := func(s *Situation) { s.Record = s.wrongServer(CauseWrongServer, "why") }
+	inDoubt := func(s *Situation) { s.Record = s.uncertain("why").Record }
+	lastWrite := func(s *Situation) { s.Fleet.Grace = AfterLastWrite }
+	for name, test := range map[string]struct {
+		changes  []change
+		withheld bool
+		stage    Stage
+	}{
+		"late":                 {nil, false, Preparing},
+		"no disk":              {[]change{blocked(CauseDiskChoice)}, false, Preparing},
+		"blocked as on":        {[]change{untouched, blocked(CausePoweredOn)}, true, Preparing},
+		"on, and late":         {[]change{untouched, on}, true, Preparing},
+		"swapped":              {[]change{untouched, swapped}, true, Preparing},
+		"the wrong server":     {[]change{wrong}, true, Preparing},
+		"listed twice":         {[]change{blocked(CauseListedTwice)}, true, Preparing},
+		"may have finished":    {[]change{stage(Bootable), inDoubt}, true, Bootable},
+		"written, with no VIP": {[]change{stage(Installing), noVIP, lastWrite}, true, Installing},
+	} {
+		s := ready()
+		for _, change := range append([]change{worker, late}, test.changes...) {
+			change(&s)
+		}
+		s = s.Take(Next(s)).Resume(false)
+		if record := s.Record; record.Left == "" || record.Cause == "" || record.Withheld != test.withheld {
+			t.Errorf("%s: %+v", name, record)
+		}
+		s.Fleet.Stopped, s.Fleet.IronicStopped = true, true
+		if s.Record.Stage != test.stage || s.Record.Begun() && !s.Settled() {
+			t.Errorf("%s: it is at the stage %s, and goes on with %s", name, s.Record.Stage, Next(s).Action)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
@@ -104,7 +105,7 @@ func (s Situation) afterLook(outcome Outcome) Situation {
 func (s Situation) afterSurvey(outcome Outcome) Situation {
 	s.BMC = BMCChecks{Survey: outcome.Survey, SurveyedAt: s.Clock.Now, Tried: true, Findings: outcome.Findings}
 	if outcome.Survey != nil && s.Host.Install {
-		s.Record.SystemID = outcome.Survey.System.UUID
+		s.Record.SystemID, s.Record.SerialNumber = outcome.Survey.System.UUID, outcome.Survey.System.SerialNumber
 	}
 	if outcome.Failure != nil && outcome.Failure.Kind == RefusedLogin {
 		s.Record.RefusedWith = s.Fingerprints.Account
@@ -126,7 +127,7 @@ func (s Situation) afterSurvey(outcome Outcome) Situation {
 }
 
 func (s Situation) afterCompare(findings []finding.Finding) Situation {
-	s.BMC.Findings = findings
+	s.BMC.Findings, s.BMC.Contradicted = findings, slices.ContainsFunc(findings, contradictsEntry)
 	cause, reason := s.Policy.stops(s.BMC.Findings)
 	switch {
 	case reason != "":

@@ -43,9 +43,10 @@ type Record struct {
 	Role         Role   `json:"role"`
 	MachineIndex int    `json:"machineIndex"`
 	BootMAC      string `json:"bootMACAddress"`
-	// BMC and SystemID recognise the server, should another entry be pointed at it.
-	BMC      string `json:"bmc"`
-	SystemID string `json:"systemID,omitempty"`
+	// BMC, SystemID and SerialNumber recognise the server, should another entry be pointed at it.
+	BMC          string `json:"bmc"`
+	SystemID     string `json:"systemID,omitempty"`
+	SerialNumber string `json:"serialNumber,omitempty"`
 
 	Stage Stage `json:"stage"`
 	// Attempt numbers the host's nodes in Ironic and its boot images. Raising it starts the host again.
@@ -101,6 +102,8 @@ type Record struct {
 	Uncertain bool `json:"uncertain,omitempty"`
 	// Left is why a worker was given up, and left to the cluster.
 	Left string `json:"left,omitempty"`
+	// Withheld means that such a worker gets no record in the hand-off, as the cluster must not overwrite its server.
+	Withheld bool `json:"withheld,omitempty"`
 
 	// Trouble is the last thing that went wrong and is being tried again.
 	Trouble string `json:"trouble,omitempty"`
@@ -178,7 +181,7 @@ func (r Record) block(cause finding.Cause, reason string) Record {
 // recovered ends the back-off.
 func (r Record) recovered() Record {
 	r.Trouble, r.Backoff = "", Backoff{}
-	if r.Blocked == "" {
+	if r.Blocked == "" && r.Left == "" {
 		r.Cause = ""
 	}
 	return r

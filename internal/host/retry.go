@@ -39,7 +39,8 @@ func (s Situation) WithEntry(h Host, fingerprints Fingerprints) Situation {
 	if !record.Begun() {
 		if record.BMC != h.BMC.Address.Text {
 			// These were meant for, or chosen on, another server.
-			record.Wipes, record.WipePins, record.Target, record.SystemID = nil, nil, nil, ""
+			record.Wipes, record.WipePins, record.Target = nil, nil, nil
+			record.SystemID, record.SerialNumber = "", ""
 		}
 		record.BootMAC, record.BMC = h.BootMAC, h.BMC.Address.Text
 	}

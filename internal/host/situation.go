@@ -104,6 +104,8 @@ type BMCChecks struct {
 	// Tried means that the BMC has been asked with the present entry, Passed that its own checks found no error,
 	// and Compared that nothing speaks against it among the other BMCs either.
 	Tried, Passed, Compared bool
+	// Contradicted means that the BMCs show the entry to lead to another server than it names, or to another entry's.
+	Contradicted bool
 	// Findings holds the warnings.
 	Findings []finding.Finding
 }
@@ -141,4 +143,6 @@ const (
 	BeforeGrace Grace = iota
 	InGrace
 	AfterGrace
+	// AfterLastWrite means that the workers which were being written when the grace ended have had their time too.
+	AfterLastWrite
 )

@@ -32,27 +32,51 @@ func (s Situation) GoesFirst() bool {
 // mustLeave reports whether a worker is to be given up. One that is being written is allowed to finish.
 func (s Situation) mustLeave() bool {
 	record := s.Record
-	if s.Host.IsControlPlane() || !s.Host.Install || record.Finished() || record.Left != "" {
+	switch {
+	case s.Host.IsControlPlane() || !s.Host.Install || record.Finished() || record.Left != "":
 		return false
+	case record.Blocked == "" && record.Begun():
+		return s.Fleet.Grace >= AfterLastWrite
+	default:
+		return s.Fleet.Grace >= AfterGrace
 	}
-	if record.Blocked != "" {
-		return s.Fleet.Grace == AfterGrace
-	}
-	return s.Fleet.Grace == AfterGrace && !record.Begun()
 }
 
+// leave gives a worker up. If its install may have finished, it keeps its stage, so that its server is not touched.
 func (s Situation) leave() Record {
 	record := s.Record
-	late := "it was not ready to be installed when the workers' grace ended"
-	if problem := cmp.Or(record.Trouble, s.Diagnosis().Message, record.LastFailure); problem != "" {
-		late += ": " + problem
-	}
-	left, cause := cmp.Or(record.Blocked, late), CauseWorkerLate
-	if record.Blocked != "" {
-		cause = record.Cause
-	}
-	record = record.recovered().startAgain()
-	record.Left, record.Cause = left, cause
+	record.Withheld = s.mustBeWithheld()
+	record.Left, record.Cause = s.whyLeft()
 	record.Blocked, record.Uncertain = "", false
-	return record
+	if record.Withheld {
+		record.Left += ". The cluster is not given this host, since it would restart and overwrite the server. " +
+			"Add it there once you know that it may"
+	}
+	if record.Begun() {
+		return record.recovered()
+	}
+	return record.recovered().startAgain()
+}
+
+// mustBeWithheld reports whether the worker's BMC may lead to a server that runs something: our install,
+// another entry's, or a stranger's system. The cluster overwrites a spare without asking.
+func (s Situation) mustBeWithheld() bool {
+	record := s.Record
+	inDoubt := s.BMC.Contradicted || record.WrongWith != "" || record.Cause == CauseListedTwice
+	return record.Begun() || inDoubt || record.Cause == CausePoweredOn || s.isOnWithoutConsent()
+}
+
+func (s Situation) whyLeft() (reason string, cause finding.Cause) {
+	record := s.Record
+	switch {
+	case record.Begun():
+		return "its install may or may not have finished when Ironic had to stop. Look at its console", CauseUncertain
+	case record.Blocked != "":
+		return record.Blocked, record.Cause
+	}
+	reason = "it was not ready to be installed when the workers' grace ended"
+	if problem := cmp.Or(record.Trouble, s.Diagnosis().Message, record.LastFailure); problem != "" {
+		reason += ": " + problem
+	}
+	return reason, CauseWorkerLate
 }

@@ -20,14 +20,14 @@ const (
 	CheckScheme       = "scheme"
 	CheckVirtualMedia = "virtual-media"
 	CheckBootMode     = "boot-mode"
-	CheckBootMAC      = "boot-mac"
+	CheckBootMAC      = host.CheckBootMAC
 	CheckArchitecture = "architecture"
 	CheckHealth       = "health"
 	CheckRootDevice   = "root-device"
 	CheckClock        = "clock"
 	// CheckPower is accepted by --skip-check, but only --take-over lifts it.
 	CheckPower     = "power"
-	CheckIdentity  = "identity"
+	CheckIdentity  = host.CheckIdentity
 	CheckDNS       = "dns"
 	CheckImageURLs = "image-urls"
 	CheckImages    = "images"

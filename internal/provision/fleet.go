@@ -97,7 +97,7 @@ func NewFleet(config *installconfig.Config, options Options) (*Fleet, error) {
 		surveys:  semaphore.NewWeighted(mostSurveys),
 		changed:  make(chan struct{}, 1),
 	}
-	f.turns = newTurns(options.MaxBooting, f.controlPlaneGoesFirst)
+	f.turns = newTurns(options.MaxBooting, f.workerPlaces)
 	planned, err := f.plan(config, state)
 	if err != nil {
 		return nil, err
@@ -140,24 +140,35 @@ func (f *Fleet) Use(ctx context.Context, services Services) {
 // AwaitSettled returns true once the work is done, from when on no host is installed or retried. It returns false if
 // ctx ends first. With orBlocked, hosts that wait for a person count as done too.
 func (f *Fleet) AwaitSettled(ctx context.Context, orBlocked bool) bool {
-	var graceEnds <-chan time.Time
+	var timed host.Grace
+	var timeIsUp <-chan time.Time
 	for {
 		state := f.advance(orBlocked)
-		switch {
-		case state.stopped:
+		if state.stopped {
 			return true
-		case state.grace == host.BeforeGrace:
-			graceEnds = nil
-		case graceEnds == nil:
-			graceEnds = time.After(f.options.WorkerGrace)
+		}
+		if state.grace != timed {
+			timed, timeIsUp = state.grace, f.timerFor(state.grace)
 		}
 		select {
 		case <-f.changed:
-		case <-graceEnds:
-			f.endGrace()
+		case <-timeIsUp:
+			f.endGrace(timed)
 		case <-ctx.Done():
 			return false
 		}
+	}
+}
+
+// timerFor runs on the wall clock. A host's own clock pauses while Ironic or the VIP is gone, which may be for good.
+func (f *Fleet) timerFor(grace host.Grace) <-chan time.Time {
+	switch grace {
+	case host.InGrace:
+		return time.After(f.options.WorkerGrace)
+	case host.AfterGrace:
+		return time.After(f.options.Policy.InstallTimeout)
+	default:
+		return nil
 	}
 }
 
@@ -177,7 +188,7 @@ func (f *Fleet) advance(orBlocked bool) shared {
 		f.shared.session, f.shared.stopped = nil, true
 	case progress.settled:
 		// Only blocked workers are left, and the API VIP is not held for those.
-		f.shared.grace = host.AfterGrace
+		f.shared.grace = max(f.shared.grace, host.AfterGrace)
 	default:
 		f.shared.grace = max(f.shared.grace, host.InGrace)
 	}
@@ -188,10 +199,11 @@ func (f *Fleet) advance(orBlocked bool) shared {
 	return f.shared
 }
 
-func (f *Fleet) endGrace() {
+// endGrace moves on from a state of the grace whose time is up.
+func (f *Fleet) endGrace(ended host.Grace) {
 	f.planning.Lock()
 	defer f.planning.Unlock()
-	f.shared.grace = host.AfterGrace
+	f.shared.grace = ended + 1
 	f.tellOwners()
 }
 
@@ -311,17 +323,12 @@ func (f *Fleet) progress() progress {
 	return sum
 }
 
-func (f *Fleet) controlPlaneGoesFirst() bool {
-	for _, o := range f.roster.Load().owners {
-		s := o.snapshot.Load()
-		if !s.Host.IsControlPlane() {
-			break // The control plane comes first in the plan.
-		}
-		if s.GoesFirst() {
-			return true
-		}
-	}
-	return false
+func (f *Fleet) workerPlaces() int {
+	current := f.roster.Load()
+	hosts := current.config.Hosts
+	// The control plane comes first in the plan.
+	firstWorker := slices.IndexFunc(hosts, func(h host.Host) bool { return !h.IsControlPlane() })
+	return placesForWorkers(f.options.MaxBooting, len(hosts), snapshotsOf(current.owners[:max(firstWorker, 0)]))
 }
 
 // isStray reports whether no host has a use for the node with this ID.

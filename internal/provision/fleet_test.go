@@ -232,6 +232,22 @@ func TestADeadWorkerCostsTheControlPlaneOnlyTheGrace(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatIsBeingWrittenCannotHoldTheControlPlaneWhileIronicIsGone(t *testing.T) {
+	r := newRack(t, "m0/-/master w0/-/worker!", nil)
+	for i, stage := range []host.Stage{host.Deployed, host.Installing} {
+		h := r.config.Hosts[i]
+		must.Succeed(t, r.journal.Put(journal.Entry{
+			Record: host.Record{ID: host.ID(h.Name), Name: h.Name, Role: h.Role, BootMAC: h.BootMAC, Stage: stage},
+		}))
+	}
+	// The rack's install timeout is zero.
+	fleet, _ := r.start(50 * time.Millisecond)
+	settled := fleet.AwaitSettled(t.Context(), false)
+	if entry := r.journal.Entry("w0"); !settled || !entry.Withheld || entry.Stage != host.Installing {
+		t.Errorf("w0 is %+v", entry)
+	}
+}
+
 func TestAServerWhoseEntryIsGoneIsStillPutBack(t *testing.T) {
 	r := newRack(t, "m0/-/master gone/-/worker", nil)
 	gone, server := r.config.Hosts[1], r.servers["gone"]

@@ -128,6 +128,8 @@ func (o *owner) logStored(before, after journal.Entry) {
 	switch {
 	case after.Blocked != "" && before.Blocked == "":
 		o.log().Error("blocked: " + after.Blocked)
+	case after.Withheld && !before.Withheld:
+		o.log().Warn("given up: " + after.Left)
 	case after.Left != before.Left:
 		o.log().Warn("left to the cluster, as a spare: " + after.Left)
 	case after.Trouble != "" && after.Trouble != before.Trouble:

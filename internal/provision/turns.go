@@ -8,19 +8,21 @@ import (
 // turns limits how many hosts boot at once, and lets the control plane go first.
 type turns struct {
 	limit int
-	// controlPlaneGoesFirst reports whether workers must hold back for now.
-	controlPlaneGoesFirst func() bool
+	// workerPlaces says how many of the turns workers may hold for now.
+	workerPlaces func() int
 
 	mu      sync.Mutex
 	holders map[*owner]bool
+	workers map[*owner]bool
 	// waiting is in the order of asking, so that the one to wake is known when a turn ends.
 	waiting []*owner
 	queued  map[*owner]bool
 }
 
-func newTurns(limit int, controlPlaneGoesFirst func() bool) *turns {
+func newTurns(limit int, workerPlaces func() int) *turns {
 	return &turns{
-		limit: limit, controlPlaneGoesFirst: controlPlaneGoesFirst, holders: map[*owner]bool{}, queued: map[*owner]bool{},
+		limit: limit, workerPlaces: workerPlaces,
+		holders: map[*owner]bool{}, workers: map[*owner]bool{}, queued: map[*owner]bool{},
 	}
 }
 
@@ -31,19 +33,40 @@ func (t *turns) update(o *owner, wants, isControlPlane bool) bool {
 	switch {
 	case !wants && t.holders[o]:
 		delete(t.holders, o)
+		delete(t.workers, o)
 		if len(t.waiting) > 0 {
 			signal(t.waiting[0].wake)
 		}
 	case !wants:
 		t.leaveQueue(o)
 	case t.holders[o]:
-	case len(t.holders) < t.limit && (isControlPlane || !t.controlPlaneGoesFirst()):
+	case len(t.holders) < t.limit && (isControlPlane || len(t.workers) < t.workerPlaces()):
 		t.leaveQueue(o)
 		t.holders[o] = true
+		if !isControlPlane {
+			t.workers[o] = true
+		}
 	case !t.queued[o]:
 		t.waiting, t.queued[o] = append(t.waiting, o), true
 	}
 	return t.holders[o]
+}
+
+// placesForWorkers keeps a turn free for each control-plane host that may yet need one, so that workers which never
+// boot can't hold it up. In a large rack, workers also hold back while the control plane has a use for Ironic.
+func placesForWorkers(limit, hosts int, controlPlane []*Snapshot) int {
+	// Ironic works on this many hosts without making one wait for another.
+	const smallRack = 10
+	places := limit
+	for _, s := range controlPlane {
+		if s.GoesFirst() && hosts > min(smallRack, limit) {
+			return 0
+		}
+		if s.Host.Install && !s.Record.Begun() {
+			places--
+		}
+	}
+	return max(places, 1)
 }
 
 func (t *turns) leaveQueue(o *owner) {

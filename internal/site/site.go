@@ -119,10 +119,7 @@ func (s *Site) Serve(ctx context.Context) error {
 		})
 	}
 	group.Go(func() error { return s.network.run(ctx) })
-	group.Go(func() error {
-		s.watchAddresses(ctx)
-		return nil
-	})
+	group.Go(func() error { return s.watchAddresses(ctx, addressTimeout) })
 	return group.Wait()
 }
 
@@ -150,14 +147,21 @@ func (s *Site) Publish(iso imagecache.File, agent imagecache.Container) error {
 // SetHosts tells DHCP of the hosts of a corrected config.
 func (s *Site) SetHosts(hosts []host.Host) { s.network.setHosts(hosts) }
 
-// watchAddresses notices the VIP when it arrives, and when it leaves.
-func (s *Site) watchAddresses(ctx context.Context) {
-	ticker := time.NewTicker(500 * time.Millisecond)
+// addressTimeout is how long this machine may be without its address for the hosts. A bootstrap machine gets the VIP
+// only once it has pulled the release, which a slow link can make take hours.
+const addressTimeout = 3 * time.Hour
+
+// watchAddresses notices the VIP when it arrives, and when it leaves. It fails once that has been gone for too long.
+func (s *Site) watchAddresses(ctx context.Context, timeout time.Duration) error {
+	const interval = 500 * time.Millisecond
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for {
+	address := s.options.Addresses.Advertised[0]
+	// Ticks are counted, so that a time in which the daemon was paused doesn't.
+	for gone := time.Duration(0); gone < timeout; gone += interval {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-ticker.C:
 		}
 		held := heldAddresses()
@@ -168,7 +172,12 @@ func (s *Site) watchAddresses(ctx context.Context) {
 		if changed {
 			s.options.Changed()
 		}
+		if address.IsLoopback() || slices.Contains(held, address) {
+			gone = 0
+		}
 	}
+	return fmt.Errorf("this machine has been without the address %s for %s, so no host can reach it. "+
+		"See that keepalived runs, or name an address that it has with --advertise-address", address, timeout)
 }
 
 // Lacking names what must be there before any host can be booted, or nothing.

@@ -29,7 +29,7 @@ func (t Table) notes(s Status) (sections [][]string) {
 	for _, kind := range []noteKind{
 		{"has warnings", "have warnings", yellow, Host.warnings},
 		{"failed in its last attempt", "failed in their last attempt", plain, Host.lastFailure},
-		{"is left to the cluster", "are left to the cluster", yellow, Host.whyLeft},
+		{"was given up", "were given up", yellow, Host.whyLeft},
 		{"may be stuck", "may be stuck", yellow, s.whyStuck},
 		{"is blocked", "are blocked", red, Host.whyBlocked},
 	} {

@@ -83,7 +83,10 @@ func (o ownership) servers(hosts []host.Host) []ownedServer {
 		add(server)
 	}
 	for _, h := range hosts {
-		hadIt := func(state journal.State) bool { return state.IronicStopped || state.Replaced.Has(h.BMC.Address.Text) }
+		hadIt := func(state journal.State) bool {
+			entry, _ := state.Find(h)
+			return state.IronicStopped && !entry.Withheld || state.Replaced.Has(h.BMC.Address.Text)
+		}
 		if slices.ContainsFunc(o.states, hadIt) || slices.Contains(o.running, h.Name) || o.journalLost && h.Install {
 			add(ownedServer{Name: h.Name})
 		}

@@ -176,7 +176,7 @@ func (g *guard) requireReadyDirectory() error {
 // It does so at every start, as the journal may be an old copy. --take-over doesn't lift it.
 func (g *guard) checkCluster(ctx context.Context) error {
 	kubeconfig := cmp.Or(g.Kubeconfig, g.Directory.Kubeconfig)
-	untouched := hostNames(g.config.Hosts, func(h host.Host) bool { return h.Install && !g.hasBooted(h) })
+	untouched := hostNames(g.config.Hosts, g.isYetToBoot)
 	if kubeconfig == "" || g.state.GuardWaived || len(untouched) == 0 && !g.newBootstrap {
 		return nil
 	}
@@ -202,6 +202,12 @@ func (g *guard) checkCluster(ctx context.Context) error {
 	return refuse(ClusterRunning, "the cluster of %s is running, and has %s, so this run would destroy it. To resume its "+
 		"install, name that install's state folder with 'metalstrap serve --state-dir'. To overwrite it, pass --reinstall",
 		kubeconfig, strings.Join(running, ", "))
+}
+
+// isYetToBoot is false for a worker that was given up, which the cluster may well be running.
+func (g *guard) isYetToBoot(h host.Host) bool {
+	entry, _ := g.state.Find(h)
+	return h.Install && !entry.Booted() && entry.Left == ""
 }
 
 func (g *guard) hasBooted(h host.Host) bool {

@@ -180,3 +180,52 @@ func TestValidateStillWorksBesideARunningDaemon(t *testing.T) {
 		t.Errorf("the problems are %v", result.Problems)
 	}
 }
+
+func TestAnInspectionKeepsAwayFromAnInstallsServers(t *testing.T) {
+	inspect := func(request Request, names ...string) (func(journal.Entry) bool, error) {
+		options := InspectOptions{Request: request, Hosts: names}
+		config, err := options.configToInspect()
+		must.Succeed(t, err)
+		return options.guardInspection(t.Context(), config)
+	}
+	request := newRequest(t)
+	// These are what an inspection that was killed before the install has yet to put back.
+	var cutShort []journal.Entry
+	for _, h := range request.Directory.Config.Hosts {
+		record := host.Record{BootMAC: h.BootMAC, Original: &host.Original{BMC: h.BMC.Address.Text}}
+		cutShort = append(cutShort, journal.Entry{Record: record})
+	}
+	record(t, request, host.Deployed, nil)
+
+	_, err := inspect(request, "m0")
+	expectCause(t, "an installed host", err, AlreadyManaged)
+	installHas, err := inspect(request, "w0")
+	must.Succeed(t, err)
+	if !installHas(cutShort[0]) || installHas(cutShort[1]) {
+		t.Error("only the server that has not been installed since may be put back")
+	}
+
+	must.Write(t, request.Folder.Path(journal.FileName), "damaged")
+	installHas, err = inspect(request, "m0")
+	must.Succeed(t, err)
+	if !installHas(cutShort[1]) {
+		t.Error("a server is put back although the journal can't tell whose it is")
+	}
+	request.Policy.TakeOver = []string{"m0"}
+	_, err = inspect(request, "m0")
+	expectCause(t, "--take-over beside a damaged journal", err, JournalRefused)
+}
+
+func TestAWorkerThatWasGivenUpMayRunInTheCluster(t *testing.T) {
+	request := newRequest(t)
+	w0 := request.Directory.Config.Hosts[1]
+	w0.Install = true
+	var g guard
+	if !g.isYetToBoot(w0) {
+		t.Error("a worker with no record doesn't count")
+	}
+	g.state.Hosts = map[host.ID]journal.Entry{"w0": {Record: host.Record{ID: "w0", BootMAC: w0.BootMAC, Left: "late"}}}
+	if g.isYetToBoot(w0) {
+		t.Error("a worker that was given up counts")
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -38,13 +39,14 @@ func Inspect(ctx context.Context, o InspectOptions) (InspectReport, error) {
 	if err != nil {
 		return report, InputError{err}
 	}
-	if err := o.guardInspection(ctx, config); err != nil {
+	installHas, err := o.guardInspection(ctx, config)
+	if err != nil {
 		return report, err
 	}
 	if err := o.chooseAddresses(ctx, config); err != nil {
 		return report, err
 	}
-	snapshots, failure := o.run(ctx, config)
+	snapshots, failure := o.run(ctx, config, installHas)
 	report = reportInspection(snapshots)
 	if ctx.Err() != nil {
 		failure = errors.New("interrupted before every host was inspected")
@@ -93,24 +95,43 @@ func (o InspectOptions) configToInspect() (*installconfig.Config, error) {
 }
 
 // guardInspection keeps a rehearsal from restarting a server that an install has, even with --take-over.
-func (o InspectOptions) guardInspection(ctx context.Context, config *installconfig.Config) error {
+// It returns a test of whether an install may have taken a server since an earlier inspection booted it.
+func (o InspectOptions) guardInspection(
+	ctx context.Context, config *installconfig.Config,
+) (installHas func(journal.Entry) bool, err error) {
 	g := guard{Request: o.Request, config: config}
-	j, err := g.openJournal(journal.Preview)
-	if causeOf(err) == AlreadyManaged {
-		return err
-	} else if err == nil {
+	j, unreadable := g.openJournal(journal.Preview)
+	switch {
+	case unreadable == nil:
 		g.state = j.State()
+	case causeOf(unreadable) == AlreadyManaged:
+		return nil, unreadable
+	case len(o.Policy.TakeOver) > 0:
+		return nil, refuse(JournalRefused, "--take-over could restart a server that an install has, and its journal "+
+			"can't tell. Power the servers off yourself, and leave the flag out. The journal: %w", unreadable)
 	}
-	if booted := hostNames(config.Hosts, func(h host.Host) bool { return h.Install && g.hasBooted(h) }); len(booted) > 0 {
-		return refuse(AlreadyManaged, "the install in %s has booted %s, and inspecting would restart them. "+
-			"Name only other hosts, or end that install with 'metalstrap destroy'", o.Directory.Path, strings.Join(booted, ", "))
+	booted := hostNames(config.Hosts, func(h host.Host) bool { return h.Install && g.hasBooted(h) })
+	if len(booted) > 0 {
+		return nil, refuse(AlreadyManaged, "the install in %s has booted %s, and inspecting would restart them. "+
+			"Name only other hosts, or end that install with 'metalstrap destroy'",
+			o.Directory.Path, strings.Join(booted, ", "))
 	}
-	g.state.GuardWaived = false
+	// An inspection boots even the workers that the install has given up, and no --reinstall speaks for it.
+	g.state.GuardWaived, g.state.Hosts = false, maps.Clone(g.state.Hosts)
+	maps.DeleteFunc(g.state.Hosts, func(_ host.ID, entry journal.Entry) bool { return !entry.Booted() })
 	if err := g.checkCluster(ctx); causeOf(err) == ClusterRunning {
-		return refuse(ClusterRunning, "the cluster of %s is running on these servers, and inspecting would restart them",
-			o.Directory.Path)
+		return nil, refuse(ClusterRunning,
+			"the cluster of %s is running on these servers, and inspecting would restart them", o.Directory.Path)
 	}
-	return nil
+	return func(inspected journal.Entry) bool { return unreadable != nil || mayHaveServer(g.state, inspected) }, nil
+}
+
+// mayHaveServer reports whether an install has booted the server, or has given its hosts to a VM or the cluster.
+func mayHaveServer(install journal.State, inspected journal.Entry) bool {
+	isSame := func(entry journal.Entry) bool {
+		return entry.BootedBMC() == inspected.BootedBMC() || entry.BootMAC == inspected.BootMAC
+	}
+	return install.HadBootstrap || install.IronicStopped || slices.ContainsFunc(install.Entries(), isSame)
 }
 
 // chooseAddresses takes this machine's addresses on its routes to the hosts' network and to their BMCs,
@@ -150,12 +171,24 @@ func localAddressTowards(ctx context.Context, peer string) (netip.Addr, error) {
 }
 
 // run has a state folder of its own, so that an inspection leaves nothing in an install's journal.
-func (o InspectOptions) run(ctx context.Context, config *installconfig.Config) ([]*provision.Snapshot, error) {
+func (o InspectOptions) run(
+	ctx context.Context, config *installconfig.Config, installHas func(journal.Entry) bool,
+) ([]*provision.Snapshot, error) {
 	j, err := journal.Open(journal.Options{Folder: InspectionFolder(o.Folder)})
 	if err != nil {
 		return nil, BadInputUnlessMachine(err)
 	}
 	defer j.Close()
+	if err := j.Commit(); err != nil {
+		return nil, err
+	}
+	// To put such a server back would be to power an installed host off.
+	err = j.Update(func(state *journal.State) {
+		maps.DeleteFunc(state.Hosts, func(_ host.ID, entry journal.Entry) bool { return installHas(entry) })
+	})
+	if err != nil {
+		return nil, err
+	}
 	directory := *o.Directory
 	directory.Config = config
 	options := o.Options

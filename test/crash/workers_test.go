@@ -24,7 +24,7 @@ func TestKilledAllThroughAnInstallWithWorkers(t *testing.T) {
 		Before: func(r cluster.Request) bool { return trap.Before(chaos.ClusterRequest(r.Method, r.Path, r.Body)) },
 		After:  func(r cluster.Request) bool { return trap.After(chaos.ClusterRequest(r.Method, r.Path, r.Body)) },
 	})
-	// Once the control plane is finished, a worker whose install is in doubt is left to the cluster, and nobody is asked.
+	// Once the control plane is finished, a worker whose install is in doubt is given up, and nobody is asked.
 	master := run.Hosts[0]
 	master.SetFaults(lab.Faults{HoldsInstall: true})
 	run.OnStatus = func(status rig.Status) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
@@ -12,17 +13,19 @@ import (
 
 func TestWorkersAreInstalledBesideTheControlPlaneAndNeverFailIt(t *testing.T) {
 	t.Parallel()
-	hosts := rig.Hosts(1, 6)
+	hosts := rig.Hosts(1, 7)
 	master := hosts[0]
-	healthy, slowWrite, dead, neverCalls, noDisk, spare := hosts[1], hosts[2], hosts[3], hosts[4], hosts[5], hosts[6]
+	healthy, slowWrite, dead, neverCalls, noDisk := hosts[1], hosts[2], hosts[3], hosts[4], hosts[5]
+	running, spare := hosts[6], hosts[7]
 	noDisk.Hints = rig.Object{"deviceName": "/dev/sdz"}
 	for _, h := range []*rig.Host{neverCalls, noDisk} {
 		h.Spec.BMC.BootModes = []string{"Legacy", "UEFI"}
 	}
-	r := rig.ForTest(t, rig.Options{Hosts: hosts, Edit: rig.WithWorkerReplicas(5)})
+	r := rig.ForTest(t, rig.Options{Hosts: hosts, Edit: rig.WithWorkerReplicas(6)})
 	api := cluster.ForTest(t, cluster.Options{}, r.Kubeconfig())
 	guard, err := api.GuardWorkers(t.Context())
 	r.Must(err)
+	r.Must(running.BMC.PowerOn())
 	master.SetFaults(lab.Faults{HoldsInstall: true})
 	slowWrite.SetFaults(lab.Faults{HoldsInstall: true})
 	dead.BMC.SetFaults(redfish.Faults{Down: true})
@@ -48,7 +51,12 @@ func TestWorkersAreInstalledBesideTheControlPlaneAndNeverFailIt(t *testing.T) {
 	expectAsFound(t, noDisk, false)
 	r.Must(dead.CheckUntouched())
 	r.Must(spare.CheckUntouched())
-	r.Must(guard.Check(t.Context(), cluster.Workers{Installed: []string{healthy.Name, slowWrite.Name}, Replicas: 3}))
+	r.Must(guard.Check(t.Context(), cluster.Workers{Installed: []string{healthy.Name, slowWrite.Name}, Replicas: 4}))
+	must.Contain(t, status.Host(running.Name).Error, "The cluster is not given this host")
+	records := handoffRecords(t, r)
+	if !running.PoweredOn() || strings.Contains(records, running.BootMAC()) || !strings.Contains(records, dead.BootMAC()) {
+		t.Errorf("the running server was powered off, or the cluster got the wrong records:\n%s", records)
+	}
 	must.Contain(t, status.Host(noDisk.Name).Error, "no disk matches")
 	must.Contain(t, status.Host(healthy.Name).WaitingFor, "the control plane to serve its config")
 	must.Contain(t, r.Log(), dead.Name+": left to the cluster, as a spare")

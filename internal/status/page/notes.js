@@ -56,7 +56,7 @@ export function troubleNote(host, now) {
       return note("stuck", diagnosis, again && html("p", "again", again), ...steps);
     }
     case "left":
-      return note("left", join("\n", "It is left to the cluster, which installs it as a spare.", error));
+      return note("left", join("\n", "metalstrap has given it up, and goes on without it.", error));
     default:
       return undefined;
   }
