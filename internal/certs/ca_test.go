@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func TestCertificatesHoldAtAnyDateAndAcrossRestarts(t *testing.T) {
+func TestCertificatesAreValidAtAnyDateAndAcrossRestarts(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "ca.pem")
 	first, err := Open(path)
 	if err != nil {

@@ -89,7 +89,7 @@ func summarizePlan(hosts []usecase.PlannedHost) string {
 		summary += fmt.Sprintf(", %d installed already", installed)
 	}
 	if uncertain > 0 {
-		summary += fmt.Sprintf(", %d that may be installed", uncertain)
+		summary += fmt.Sprintf(", %d that may already be installed", uncertain)
 	}
 	return summary + fmt.Sprintf(", %d left to the cluster", left)
 }

@@ -113,7 +113,7 @@ func TestRefusals(t *testing.T) {
 	f.refuse(climbing, "is not a SHA-256")
 	tooLong.Size = 10
 	_, err := f.Fetch(t.Context(), tooLong)
-	wantError(t, err, "more than the 10 bytes expected")
+	must.FailWith(t, err, "more than the 10 bytes expected")
 }
 
 func TestRotIsFoundAndReplacedOrExplained(t *testing.T) {
@@ -122,7 +122,7 @@ func TestRotIsFoundAndReplacedOrExplained(t *testing.T) {
 	rot(t, f.fetch(f.download, f.image).Path)
 	f.mirror.SetOff(true)
 	_, err := f.Fetch(t.Context(), f.download)
-	wantError(t, err, "is damaged", "can't be replaced", f.download.URL)
+	must.FailWith(t, err, "is damaged", "can't be replaced", f.download.URL)
 	if IsPermanent(err) {
 		t.Error("a mirror that is off may come back")
 	}

@@ -73,7 +73,7 @@ func (f *fixture) fetch(d Download, want []byte) File {
 func (f *fixture) refuse(d Download, parts ...string) {
 	f.t.Helper()
 	_, err := f.Fetch(f.t.Context(), d)
-	wantError(f.t, err, parts...)
+	must.FailWith(f.t, err, parts...)
 	if !IsPermanent(err) {
 		f.t.Errorf("%v should be permanent", err)
 	}
@@ -104,13 +104,4 @@ func rot(t *testing.T, path string) {
 	must.Succeed(t, err)
 	content[len(content)/2] ^= 1
 	write(t, path, content)
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("the error is %v, want %q in it", err, part)
-		}
-	}
 }

@@ -81,7 +81,7 @@ func TestOnlySilenceTimesOut(t *testing.T) {
 			return err
 		}
 		must.Succeed(t, read(59*time.Second, 59*time.Second, 59*time.Second))
-		wantError(t, read(time.Second, 61*time.Second), "stalled: nothing came for 1m0s")
+		must.FailWith(t, read(time.Second, 61*time.Second), "stalled: nothing came for 1m0s")
 	})
 }
 

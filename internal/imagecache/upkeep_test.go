@@ -37,7 +37,7 @@ func TestImportRefusesWhatIsNoImage(t *testing.T) {
 		"has no file":         t.TempDir(),
 	} {
 		_, err := f.Import(t.Context(), path)
-		wantError(t, err, path, want)
+		must.FailWith(t, err, path, want)
 	}
 	if blobs, _ := f.list(blobsFolder); len(blobs) != 0 {
 		t.Errorf("the cache holds %v", blobs)
@@ -52,7 +52,7 @@ func TestImportOfACacheTakesOnlyWhatIsSound(t *testing.T) {
 
 	seeded := openCache(t, t.TempDir())
 	entries, err := seeded.Import(t.Context(), f.dir)
-	wantError(t, err, corrupt.Path, "checksum mismatch")
+	must.FailWith(t, err, corrupt.Path, "checksum mismatch")
 	count, err := seeded.Verify(t.Context())
 	if err != nil || count != 1 || len(entries) != 1 || entries[0].SHA256 != sound.SHA256 {
 		t.Errorf("imported %v, and %d files are sound: %v", entries, count, err)
@@ -76,7 +76,7 @@ func TestATarOfACacheIsUnpacked(t *testing.T) {
 	for _, flags := range [][]string{nil, {"--gzip"}, {"--format=pax"}} {
 		seeded := openCache(t, t.TempDir())
 		entries, err := seeded.Import(t.Context(), tarOf(t, f.dir, flags...))
-		wantError(t, err, "checksum mismatch", "no sound copy of "+depot.Sum(other))
+		must.FailWith(t, err, "checksum mismatch", "no sound copy of "+depot.Sum(other))
 		_, err = seeded.Fetch(t.Context(), f.download)
 		must.Succeed(t, err)
 		if count, err := seeded.Verify(t.Context()); err != nil || count != 1 || len(entries) != 1 {
@@ -86,7 +86,7 @@ func TestATarOfACacheIsUnpacked(t *testing.T) {
 
 	cut := write(t, filepath.Join(t.TempDir(), "cut.tar"), []byte(must.Read(t, tarOf(t, f.dir))[:imageSize/2]))
 	_, err := openCache(t, t.TempDir()).Import(t.Context(), cut)
-	wantError(t, err, "can't be read to its end")
+	must.FailWith(t, err, "can't be read to its end")
 }
 
 func TestVerifyNamesEachKindOfDamage(t *testing.T) {
@@ -100,7 +100,7 @@ func TestVerifyNamesEachKindOfDamage(t *testing.T) {
 	must.Succeed(t, os.Remove(files[1].Path))
 	entry := write(t, f.path(entryFile(FileID(files[2].SHA256))), []byte(`{"sha256": "../format"}`))
 	sound, err := f.Verify(t.Context())
-	wantError(t, err, files[0].Path+" is damaged", files[1].Path+": no such file", entry+" is damaged")
+	must.FailWith(t, err, files[0].Path+" is damaged", files[1].Path+": no such file", entry+" is damaged")
 	if sound != 2 {
 		t.Errorf("%d files are sound", sound)
 	}
@@ -125,7 +125,7 @@ func TestPrune(t *testing.T) {
 	user, err := Open(f.dir)
 	must.Succeed(t, err)
 	_, err = f.Prune(nil, false)
-	wantError(t, err, "another metalstrap is using")
+	must.FailWith(t, err, "another metalstrap is using")
 	if !strings.HasSuffix(err.Error(), "prune when it has ended") {
 		t.Errorf("the advice is not the last word: %v", err)
 	}
@@ -146,5 +146,5 @@ func TestPrune(t *testing.T) {
 func TestALaterFormatIsRefused(t *testing.T) {
 	dir := filepath.Dir(write(t, filepath.Join(t.TempDir(), formatFile), []byte("metalstrap image cache 2\n")))
 	_, err := Open(dir)
-	wantError(t, err, dir, "cache 2", "cache 1")
+	must.FailWith(t, err, dir, "cache 2", "cache 1")
 }

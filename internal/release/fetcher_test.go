@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"go.uber.org/zap"
@@ -26,12 +25,12 @@ func newSite(t *testing.T, options depot.Options) *site {
 	t.Parallel()
 	s := &site{t: t, iso: depot.Noise(7, 300<<10), cacheDir: t.TempDir()}
 	options.ISO = writeFile(t, "live.iso", s.iso)
-	s.Depot = must[*depot.Depot](t)(depot.Start(options))
+	s.Depot = valueOf[*depot.Depot](t)(depot.Start(options))
 	t.Cleanup(s.Close)
 	return s
 }
 
-func must[T any](t *testing.T) func(T, error) T {
+func valueOf[T any](t *testing.T) func(T, error) T {
 	return func(value T, err error) T {
 		t.Helper()
 		if err != nil {
@@ -49,25 +48,16 @@ func writeFile(t *testing.T, name string, content []byte) string {
 	return path
 }
 
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("the error is %v, want %q in it", err, part)
-		}
-	}
-}
-
 func (s *site) fetcher(sources Sources) *Fetcher {
 	s.t.Helper()
-	cache := must[*imagecache.Cache](s.t)(imagecache.Open(s.cacheDir))
+	cache := valueOf[*imagecache.Cache](s.t)(imagecache.Open(s.cacheDir))
 	s.t.Cleanup(func() { cache.Close() })
-	return must[*Fetcher](s.t)(NewFetcher(cache, sources, zap.NewNop(), nil))
+	return valueOf[*Fetcher](s.t)(NewFetcher(cache, sources, zap.NewNop(), nil))
 }
 
 func (s *site) wantISO(f *Fetcher, want []byte) imagecache.File {
 	s.t.Helper()
-	file := must[imagecache.File](s.t)(f.LiveISO(s.t.Context()))
+	file := valueOf[imagecache.File](s.t)(f.LiveISO(s.t.Context()))
 	if got, _ := os.ReadFile(file.Path); !bytes.Equal(got, want) || file.Size != int64(len(want)) ||
 		file.SHA256 != depot.Sum(want) {
 		s.t.Fatalf("%+v is not the ISO", file)
@@ -77,7 +67,7 @@ func (s *site) wantISO(f *Fetcher, want []byte) imagecache.File {
 
 func (s *site) wantAgent(f *Fetcher, want depot.Image) imagecache.Container {
 	s.t.Helper()
-	image := must[imagecache.Container](s.t)(f.AgentImage(s.t.Context()))
+	image := valueOf[imagecache.Container](s.t)(f.AgentImage(s.t.Context()))
 	if image.Digest != want.Digest() || image.MediaType != want.MediaType || len(image.Blobs) != len(want.Blobs)+1 {
 		s.t.Fatalf("got the agent %+v, want %s", image, want.Digest())
 	}
@@ -97,7 +87,7 @@ func (s *site) wantAll(sources Sources) {
 	}
 	s.wantISO(f, s.iso)
 	s.wantAgent(f, s.Release[agentTag])
-	got := must[imagecache.File](s.t)(f.BootstrapImage(s.t.Context()))
+	got := valueOf[imagecache.File](s.t)(f.BootstrapImage(s.t.Context()))
 	if got.SHA256 != s.Mirror.Bootstrap.UnpackedSHA256 {
 		s.t.Fatalf("got the bootstrap image %+v", got)
 	}

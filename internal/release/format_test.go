@@ -22,11 +22,11 @@ func TestACacheOfFormat1StaysWarm(t *testing.T) {
 	for _, sources := range []Sources{{ReleaseImage: sampleRelease}, {Stream: sampleStreamURL, AgentImage: sampleAgent}} {
 		f := s.fetcher(sources)
 		s.wantISO(f, []byte("a live ISO\n"))
-		image := must[imagecache.Container](t)(f.AgentImage(t.Context()))
+		image := valueOf[imagecache.Container](t)(f.AgentImage(t.Context()))
 		if image.Digest != "sha256:df86c7070d02671cf643f820074e1a55b60b8275582833fa63ab60cbadd10eb8" {
 			t.Errorf("got the agent %+v", image)
 		}
-		disk := must[imagecache.File](t)(f.BootstrapImage(t.Context()))
+		disk := valueOf[imagecache.File](t)(f.BootstrapImage(t.Context()))
 		if got, _ := os.ReadFile(disk.Path); string(got) != "a bootstrap disk\n" {
 			t.Errorf("got the bootstrap image %q", got)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // streamSite has a release of some version whose streams each have an ISO and a VM image of their own.
@@ -34,7 +35,7 @@ func newStreamSite(t *testing.T, version string, builds map[string]string) *stre
 	if unnamed == nil {
 		unnamed = s.streamOf("", "9.6.1")
 	}
-	release := must[depot.Release](t)(depot.NewReleaseWith(s.Registry.Host+"/art", unnamed, depot.Options{}, spec))
+	release := valueOf[depot.Release](t)(depot.NewReleaseWith(s.Registry.Host+"/art", unnamed, depot.Options{}, spec))
 	for tag, image := range release {
 		s.Registry.Put("streams-"+tag, image)
 	}
@@ -74,11 +75,11 @@ func TestHostsAndTheVMGetTheClustersOSStream(t *testing.T) {
 		t.Run(c.version+"/"+c.cluster, func(t *testing.T) {
 			s := newStreamSite(t, c.version, c.builds)
 			s.wantISO(s.fetcherOf(c.cluster), isoOf(c.want))
-			disk := must[imagecache.File](t)(s.fetcherOf(c.cluster).BootstrapImage(t.Context()))
+			disk := valueOf[imagecache.File](t)(s.fetcherOf(c.cluster).BootstrapImage(t.Context()))
 			if disk.SHA256 != depot.Sum([]byte("the disk of "+c.want)) {
 				t.Errorf("the VM's image is not that of %q", c.want)
 			}
-			entries := must[[]imagecache.Entry](t)(s.fetcherOf(c.cluster).Entries(t.Context()))
+			entries := valueOf[[]imagecache.Entry](t)(s.fetcherOf(c.cluster).Entries(t.Context()))
 			if !slices.ContainsFunc(entries, func(e imagecache.Entry) bool { return e.SHA256 == depot.Sum(isoOf(c.want)) }) {
 				t.Error("the ISO is not among the install's entries, so it would be pruned")
 			}
@@ -115,8 +116,8 @@ func TestAnotherOSStreamIsNeverTakenInstead(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			f := newStreamSite(t, c.version, c.builds).fetcherOf(c.cluster)
 			_, err := f.LiveISO(t.Context())
-			wantError(t, err, want)
-			wantError(t, f.Reachable(t.Context()), want)
+			must.FailWith(t, err, want)
+			must.FailWith(t, f.Reachable(t.Context()), want)
 		})
 	}
 }
@@ -126,7 +127,7 @@ func TestAGivenStreamMustBeOfTheClustersOS(t *testing.T) {
 	sources := Sources{AgentImage: s.AgentImage, Config: &installconfig.Config{OSImageStream: rhel10}}
 	sources.Stream = s.Mirror.Put("/nine.json", s.streamOf(rhel9, "418.94.1"))
 	_, err := s.fetcher(sources).LiveISO(t.Context())
-	wantError(t, err, "images of RHEL 9", "print-stream-json --stream rhel-10")
+	must.FailWith(t, err, "images of RHEL 9", "print-stream-json --stream rhel-10")
 	sources.Stream = s.Mirror.Put("/ten.json", s.streamOf(rhel10, "10.2.1"))
 	s.wantISO(s.fetcher(sources), isoOf(rhel10))
 }
@@ -150,7 +151,7 @@ func TestAReleaseThatWasCachedWithoutItsStreamsIsReadAgain(t *testing.T) {
 		t.Run(cluster, func(t *testing.T) {
 			s := newStreamSite(t, "5.0.0", bothStreams())
 			f := s.fetcherOf(cluster)
-			found := must[*catalog](t)(f.resolve(t.Context(), f.release, false))
+			found := valueOf[*catalog](t)(f.resolve(t.Context(), f.release, false))
 			if err := f.remember(t.Context(), f.release.entry,
 				&catalog{images: found.Streams[rhel9], Images: found.Images}); err != nil {
 				t.Fatal(err)

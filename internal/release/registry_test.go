@@ -13,12 +13,13 @@ import (
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // As at quay.io, the password buys a token that expires, and layers are at signed URLs elsewhere.
 func TestARegistryWithTokensAndSeparateStorage(t *testing.T) {
 	s := newSite(t, depot.Options{})
-	backend := httputil.NewSingleHostReverseProxy(must[*url.URL](t)(url.Parse(s.Registry.URL)))
+	backend := httputil.NewSingleHostReverseProxy(valueOf[*url.URL](t)(url.Parse(s.Registry.URL)))
 	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" || r.Method != http.MethodGet {
 			t.Errorf("the storage got a %s with the credentials %q", r.Method, r.Header.Get("Authorization"))
@@ -52,13 +53,13 @@ func TestARegistryWithTokensAndSeparateStorage(t *testing.T) {
 			}})
 	}
 	_, err := fetcher("wrong").AgentImage(t.Context())
-	wantError(t, err, host+" refused the credentials in pullSecret")
+	must.FailWith(t, err, host+" refused the credentials in pullSecret")
 
 	s.Registry.Always(depot.Fault{Status: http.StatusForbidden})
 	_, isoErr := fetcher("hunter2").LiveISO(t.Context())
 	_, agentErr := fetcher("hunter2").AgentImage(t.Context())
-	wantError(t, isoErr, "403")
-	wantError(t, agentErr, "403")
+	must.FailWith(t, isoErr, "403")
+	must.FailWith(t, agentErr, "403")
 
 	s.Registry.Always(depot.Fault{DropAfter: 100 << 10})
 	s.wantISO(fetcher("hunter2"), s.iso)

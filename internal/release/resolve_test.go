@@ -9,6 +9,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/imagecache"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func TestAMirroredSiteTakesTheISOFromTheRelease(t *testing.T) {
@@ -16,7 +17,7 @@ func TestAMirroredSiteTakesTheISOFromTheRelease(t *testing.T) {
 	s.Mirror.SetOff(true)
 	upstream := depot.StartRegistry()
 	defer upstream.Close()
-	release := must[depot.Release](t)(depot.NewRelease(upstream.Host+"/art/images", s.Mirror.Stream, depot.Options{
+	release := valueOf[depot.Release](t)(depot.NewRelease(upstream.Host+"/art/images", s.Mirror.Stream, depot.Options{
 		ISO: writeFile(t, "live.iso", s.iso), ISOInRelease: true, Architecture: "aarch64",
 	}))
 	s.Registry.Put("mirrored", release["release"])
@@ -45,7 +46,7 @@ func TestBothWaysToTheISOAreNamedWhenBothFail(t *testing.T) {
 	s := newSite(t, depot.Options{})
 	s.Mirror.Always(depot.Fault{Status: 403})
 	_, err := s.fetcher(Sources{ReleaseImage: s.ReleaseImage}).LiveISO(t.Context())
-	wantError(t, err, s.Mirror.ISO.URL, "403", "machine-os-images", "no /coreos/coreos-x86_64.iso")
+	must.FailWith(t, err, s.Mirror.ISO.URL, "403", "machine-os-images", "no /coreos/coreos-x86_64.iso")
 }
 
 func TestNamesMoveOnlyOnRefresh(t *testing.T) {
@@ -70,7 +71,7 @@ func TestACorrectedStreamIsReadAgain(t *testing.T) {
 	s.Mirror.Put("/stream.json", depot.Stream("x86_64", depot.Artifact{URL: s.Mirror.ISO.URL, SHA256: depot.Sum(nil)},
 		s.Mirror.Bootstrap))
 	_, err := s.fetcher(sources).LiveISO(t.Context())
-	wantError(t, err, "checksum mismatch")
+	must.FailWith(t, err, "checksum mismatch")
 	s.Mirror.Put("/stream.json", s.Mirror.Stream)
 	s.wantISO(s.fetcher(sources), s.iso)
 }
@@ -80,7 +81,7 @@ func TestStreamsThatDifferOnlyInTheirQueryAreKeptApart(t *testing.T) {
 	s.wantISO(s.fetcher(Sources{Stream: s.StreamURL + "?v=1", AgentImage: s.AgentImage}), s.iso)
 	s.SwitchOff()
 	_, err := s.fetcher(Sources{Stream: s.StreamURL + "?v=2", AgentImage: s.AgentImage}).LiveISO(t.Context())
-	wantError(t, err, "the stream "+s.StreamURL)
+	must.FailWith(t, err, "the stream "+s.StreamURL)
 }
 
 func TestTheAgentIsThatOfTheControlPlanesArchitecture(t *testing.T) {
@@ -95,9 +96,9 @@ func TestTheAgentIsThatOfTheControlPlanesArchitecture(t *testing.T) {
 			AgentImage: s.Registry.Host + "/lab/agent" + suffix, Config: &installconfig.Config{Architecture: architecture}})
 	}
 	_, err := fetcher("aarch64", ":"+agentTag).AgentImage(t.Context())
-	wantError(t, err, "built for amd64", "aarch64")
+	must.FailWith(t, err, "built for amd64", "aarch64")
 	_, err = fetcher("aarch64", ":x86-only").AgentImage(t.Context())
-	wantError(t, err, "linux/arm64")
+	must.FailWith(t, err, "linux/arm64")
 	if !imagecache.IsPermanent(err) {
 		t.Errorf("%v should be permanent", err)
 	}
@@ -130,11 +131,12 @@ func TestBootstrapOSImageOverridesOnlyTheVMsImage(t *testing.T) {
 	config.Bootstrap.OSImage = s.Mirror.Put("/own.qcow2.gz", depot.Gzip(disk)) + "?sha256=" +
 		strings.ToUpper(depot.Sum(disk))
 	f := s.fetcher(Sources{ReleaseImage: s.ReleaseImage, Config: config})
-	if got := must[imagecache.File](t)(f.BootstrapImage(t.Context())); got.SHA256 != depot.Sum(disk) || s.Requests() != 1 {
+	got := valueOf[imagecache.File](t)(f.BootstrapImage(t.Context()))
+	if got.SHA256 != depot.Sum(disk) || s.Requests() != 1 {
 		t.Errorf("got %+v with %d requests", got, s.Requests())
 	}
 	s.wantISO(f, s.iso)
-	if got := must[*artifact](t)(parseOSImage("http://m/x?b=%2f&sha256=" + depot.Sum(disk) +
+	if got := valueOf[*artifact](t)(parseOSImage("http://m/x?b=%2f&sha256=" + depot.Sum(disk) +
 		"&a=1")); got.URL != "http://m/x?b=%2f&a=1" {
 		t.Errorf("the server would be asked for %s", got.URL)
 	}
@@ -162,7 +164,8 @@ func TestWrongImagesAreNamed(t *testing.T) {
 	for reference, want := range map[string]string{s.AgentImage: "not an OpenShift or OKD release",
 		s.ReleaseImage + "-typo": "manifest unknown"} {
 		err := s.fetcher(Sources{ReleaseImage: reference}).Reachable(t.Context())
-		if wantError(t, err, reference, want); !imagecache.IsPermanent(err) {
+		must.FailWith(t, err, reference, want)
+		if !imagecache.IsPermanent(err) {
 			t.Errorf("%v should be permanent", err)
 		}
 	}

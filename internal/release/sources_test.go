@@ -14,6 +14,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 func sampleStream() []byte {
@@ -44,7 +45,7 @@ func TestCheckSaysWhatToPass(t *testing.T) {
 		"larger than the limit of 16 MiB":        stream("{", strings.Repeat(" ", documentLimit)),
 	} {
 		err := sources.Check()
-		wantError(t, err, want)
+		must.FailWith(t, err, want)
 		if strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v holds the password", err)
 		}
@@ -58,10 +59,10 @@ func TestPublishedStreams(t *testing.T) {
 		{"fcos-stream.json", "x86_64", "live.x86_64.iso", "qemu.x86_64.qcow2.xz"},
 	} {
 		// As PowerShell's > saves it.
-		text := must[[]byte](t)(unicode.UTF16(unicode.LittleEndian,
-			unicode.UseBOM).NewEncoder().Bytes(must[[]byte](t)(os.ReadFile("testdata/" + c.file))))
+		text := valueOf[[]byte](t)(unicode.UTF16(unicode.LittleEndian,
+			unicode.UseBOM).NewEncoder().Bytes(valueOf[[]byte](t)(os.ReadFile("testdata/" + c.file))))
 		for _, path := range []string{"testdata/" + c.file, writeFile(t, c.file, text)} {
-			found := must[*catalog](t)(Sources{Stream: path,
+			found := valueOf[*catalog](t)(Sources{Stream: path,
 				Config: &installconfig.Config{Architecture: c.architecture}}.readStreamFile())
 			if !strings.HasSuffix(found.LiveISO.URL, c.iso) || !strings.HasSuffix(found.Bootstrap.URL, c.bootstrap) {
 				t.Errorf("%s gives %+v and %+v", path, found.LiveISO, found.Bootstrap)
@@ -90,7 +91,7 @@ func TestLocations(t *testing.T) {
 		"docker.io/metal/agent" + digest:  "[a.test/hub/agent]",
 		"x.example.test/ab:4":             "[]",
 	} {
-		found, err := locations(must[name.Reference](t)(parseReference(text)), mirrors)
+		found, err := locations(valueOf[name.Reference](t)(parseReference(text)), mirrors)
 		if got := strings.ReplaceAll(fmt.Sprint(found), digest, ""); got != want || (err != nil) != (want == "[]") {
 			t.Errorf("%s is looked for at %s, want %s: %v", text, got, want, err)
 		}
@@ -105,9 +106,9 @@ func TestTheMostSpecificCredentialsAreUsed(t *testing.T) {
 		"q.test/teams/ab": "host", "q.test/team/ab": "team", "docker.io/metal/ab": "hub", "q.test:5000/ab": "",
 		"q.test.other.test/ab": "",
 	} {
-		auth := must[authn.Authenticator](t)(credentials(pullSecret,
-			must[name.Repository](t)(name.NewRepository(repository))))
-		if got := must[*authn.AuthConfig](t)(auth.Authorization()).Username; got != want {
+		auth := valueOf[authn.Authenticator](t)(credentials(pullSecret,
+			valueOf[name.Repository](t)(name.NewRepository(repository))))
+		if got := valueOf[*authn.AuthConfig](t)(auth.Authorization()).Username; got != want {
 			t.Errorf("%s is pulled as %q, want %q", repository, got, want)
 		}
 	}

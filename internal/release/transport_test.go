@@ -28,13 +28,14 @@ import (
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/test/lab/depot"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // startTLS serves content under a certificate for name, and returns its address and that certificate.
 func startTLS(t *testing.T, name string, content []byte) (address, bundle string) {
-	key := must[*ecdsa.PrivateKey](t)(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := valueOf[*ecdsa.PrivateKey](t)(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
-	der := must[[]byte](t)(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	der := valueOf[[]byte](t)(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_,
 			_ = w.Write(content)
@@ -79,9 +80,9 @@ func TestANamedStreamComesThroughTheProxyWithTheTrustBundle(t *testing.T) {
 		return s.fetcher(Sources{Stream: "fcos-stable", AgentImage: s.AgentImage, Config: config})
 	}
 	_, err := fetcher("hunter3", bundle).LiveISO(t.Context())
-	wantError(t, err, "/streams/stable.json", "through the proxy http://"+proxy+": Proxy Authentication Required")
+	must.FailWith(t, err, "/streams/stable.json", "through the proxy http://"+proxy+": Proxy Authentication Required")
 	_, err = fetcher("hunter2", "").LiveISO(t.Context())
-	wantError(t, err, "unknown authority", "additionalTrustBundle")
+	must.FailWith(t, err, "unknown authority", "additionalTrustBundle")
 	s.wantISO(fetcher("hunter2", bundle), s.iso)
 }
 
@@ -142,11 +143,11 @@ func TestCredentialsInURLsAreUsedButNeverKeptOrShown(t *testing.T) {
 
 	core, logged := observer.New(zap.DebugLevel)
 	var reports sync.Map
-	cache := must[*imagecache.Cache](t)(imagecache.Open(s.cacheDir))
+	cache := valueOf[*imagecache.Cache](t)(imagecache.Open(s.cacheDir))
 	defer cache.Close()
 	fetcher := func() *Fetcher {
 		sources := Sources{Stream: private("/stream.json"), AgentImage: s.AgentImage}
-		return must[*Fetcher](t)(NewFetcher(cache, sources, zap.New(core),
+		return valueOf[*Fetcher](t)(NewFetcher(cache, sources, zap.New(core),
 			func(p imagecache.Progress) { reports.Store(p, nil) }))
 	}
 	s.Mirror.Inject(depot.Fault{DropAfter: 1000})
@@ -157,7 +158,7 @@ func TestCredentialsInURLsAreUsedButNeverKeptOrShown(t *testing.T) {
 	_ = os.Remove(iso.Path)
 	s.SwitchOff()
 	_, err := known.LiveISO(t.Context())
-	wantError(t, err, guarded.URL)
+	must.FailWith(t, err, guarded.URL)
 
 	shown += fmt.Sprint(err, known.Reachable(t.Context()))
 	for _, line := range logged.All() {

@@ -40,7 +40,7 @@ func (s Status) Next() []Step {
 	return []Step{{advice, s.Command("status", "--wait")}}
 }
 
-// resume is the command that goes on with 'metalstrap install', which takes none of the flags that find a daemon.
+// resume is the command that resumes 'metalstrap install', which takes none of the flags that find a daemon.
 func (i Invocation) resume() string {
 	words := []string{"metalstrap", "install"}
 	if at := slices.Index(i.Flags, "--install-config"); at >= 0 && at+1 < len(i.Flags) {

@@ -45,7 +45,7 @@ func TestNextStep(t *testing.T) {
 		"two are blocked": {
 			Status{Hosts: []Host{blocked("m1"), blocked("m2")}}, []string{"metalstrap retry m1 m2 --dir c"},
 		},
-		"it may be installed": {
+		"it may already be installed": {
 			Status{Hosts: []Host{undecided}},
 			[]string{"metalstrap retry m1 --installed --dir c", "metalstrap retry m1 --reinstall --dir c"},
 		},

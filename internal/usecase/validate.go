@@ -42,7 +42,7 @@ func (h PlannedHost) Plan() string {
 	case h.Installed:
 		return "installed already; left alone"
 	case h.Uncertain:
-		return "may be installed; left alone until you say, with 'metalstrap retry'"
+		return "may already be installed; left alone until you say, with 'metalstrap retry'"
 	case h.LeftBecause != "":
 		return "left to the cluster: " + h.LeftBecause
 	case h.Disk == "":

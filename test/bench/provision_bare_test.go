@@ -66,7 +66,8 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 				requests.Go(func() { _ = site.Call("PUT", "/nodes/"+node.UUID+"/states/provision", request, nil) })
 			}
 		}
-		if requests.Wait(); active == len(r.Hosts) {
+		requests.Wait()
+		if active == len(r.Hosts) {
 			break
 		}
 	}
@@ -84,7 +85,8 @@ func relayInventory(site *siteironic.Service) http.HandlerFunc {
 				return
 			}
 			answer, _ := io.ReadAll(reply.Body)
-			if reply.Body.Close(); reply.StatusCode == http.StatusAccepted {
+			reply.Body.Close()
+			if reply.StatusCode == http.StatusAccepted {
 				_, _ = w.Write(answer)
 				return
 			}

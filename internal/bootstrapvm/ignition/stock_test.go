@@ -150,7 +150,8 @@ func FuzzBootstrapIgnition(f *testing.F) {
 			return
 		}
 		doc.addUnits()
-		if doc.removeOurs(); doc.unit(firewallUnit).text("contents") != "" {
+		doc.removeOurs()
+		if doc.unit(firewallUnit).text("contents") != "" {
 			t.Error("our unit is still there")
 		}
 		if removed, err := doc.removeStock(config); len(removed) > 0 || err != nil {

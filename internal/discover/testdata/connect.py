@@ -1,4 +1,7 @@
-"""Says for each pair of arguments, a URL and a CA bundle, whether Ironic's Redfish library accepts the server."""
+"""Says whether Ironic's Redfish library accepts each server.
+
+The arguments come in pairs: a URL, and the CA bundle to verify it with.
+"""
 
 import logging
 import sys

@@ -20,6 +20,16 @@ func Succeed(t testing.TB, err error) {
 	}
 }
 
+// FailWith ends the test unless err is an error whose text has each of the parts.
+func FailWith(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Fatalf("the error is %v, want %q in it", err, part)
+		}
+	}
+}
+
 // Contain reports each part that text lacks, and lets the test go on.
 func Contain(t testing.TB, text string, parts ...string) {
 	t.Helper()

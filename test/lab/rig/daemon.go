@@ -46,7 +46,8 @@ func (d *Daemon) run(started chan<- error) {
 	defer runtime.UnlockOSThread()
 	defer close(d.done)
 	err := d.cmd.Start()
-	if started <- err; err == nil {
+	started <- err
+	if err == nil {
 		_ = d.cmd.Wait()
 	}
 }

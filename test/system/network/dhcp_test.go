@@ -71,7 +71,8 @@ func TestOnlyListedMACsOnTheOneNICGetALease(t *testing.T) {
 		answered := make(chan error)
 		go func() { _, err := stranger.Lease(asking, pxe.Client{}); answered <- err }()
 		s.await(t, "ignored", strangerMAC)
-		if stop(); <-answered == nil {
+		stop()
+		if <-answered == nil {
 			t.Fatal("a stranger got a lease")
 		}
 		must.Succeed(t, service.SetHosts(t.Context(), []host.Host{pxeHost(strangerMAC)}))
