@@ -70,7 +70,8 @@ func TestWhyARedfishSurveyFails(t *testing.T) {
 			f.bmc.SetFaults(c.faults)
 			access := accessTo(t, strings.Replace(f.access.Address.Text, c.address[0], c.address[1], 1))
 			_, err := f.Survey(t.Context(), access)
-			failure := expectError(t, err, c.cause, c.message)
+			expectError(t, err, c.cause, c.message)
+			failure, _ := errors.AsType[*Error](err)
 			temporary := []finding.Cause{NameNotFound, NoAnswer, BadAnswer}
 			if failure.Permanent == slices.Contains(temporary, c.cause) || failure.NoRedfish != c.noRedfish {
 				t.Errorf("%+v", *failure)

@@ -111,7 +111,7 @@ func with(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) }
 }
 
-func expectError(t *testing.T, err error, cause finding.Cause, parts ...string) *Error {
+func expectError(t *testing.T, err error, cause finding.Cause, parts ...string) {
 	t.Helper()
 	failure, ok := errors.AsType[*Error](err)
 	if !ok || failure == nil || failure.Cause != cause {
@@ -121,5 +121,4 @@ func expectError(t *testing.T, err error, cause finding.Cause, parts ...string) 
 		t.Errorf("a secret is in %q", failure.Message)
 	}
 	must.Contain(t, failure.Message, parts...)
-	return failure
 }

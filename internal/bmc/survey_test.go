@@ -186,7 +186,8 @@ func TestAPartThatCannotBeReadLeavesTheRest(t *testing.T) {
 	options := answering("/VirtualMedia", with(http.StatusForbidden, refusal))
 	options.MACs = []string{"52:54:00:aa:00:01"}
 	survey := newFixture(t, options).survey(t)
-	failure := expectError(t, survey.Unread[PartVirtualMedia], Licence, `"This needs a licence."`)
+	failure := survey.Unread[PartVirtualMedia]
+	expectError(t, failure, Licence, `"This needs a licence."`)
 	if strings.Contains(failure.Message, "role") || len(survey.NICs) != 1 || len(survey.Unread) != 1 {
 		t.Errorf("%s: %+v", failure, survey)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// PointerFile, in an install directory, names the state folder that was last used with it. The name has no
+// PointerFile lies in an install directory, and names the state folder that was last used with it. Its name has no
 // leading dot, so that 'cp -r DIR/*' takes it along although it leaves the state folder behind.
 const PointerFile = "metalstrap-state.json"
 

@@ -146,7 +146,7 @@ func (f *Fetcher) remember(ctx context.Context, entry imagecache.Entry, found *c
 		return nil
 	}
 	stored := *found
-	stored.images, stored.Streams = found.images.withoutCredentials(), map[string]images{}
+	stored.images, stored.Streams = found.withoutCredentials(), map[string]images{}
 	for name, stream := range found.Streams {
 		stored.Streams[name] = stream.withoutCredentials()
 	}
