@@ -250,7 +250,8 @@ func TestNextOnceTheInstallHasBegun(t *testing.T) {
 
 func TestALateWorkerIsLeftAndPutBackOnlyOnceIronicHasStopped(t *testing.T) {
 	s := booting()
-	if late(&s); Next(s).Record.Left != "" {
+	late(&s)
+	if Next(s).Record.Left != "" {
 		t.Fatal("a master was given up")
 	}
 	worker(&s)

@@ -179,7 +179,7 @@ func (f *Fleet) advance(orBlocked bool) shared {
 	before, progress := f.shared, f.progress()
 	switch {
 	case !progress.controlPlaneFinished:
-		// A finished host may be installed again, on a person's word.
+		// A finished host may be installed again if the user asks for that.
 		f.shared.grace = host.BeforeGrace
 		if progress.settled && orBlocked {
 			f.shared = shared{stopped: true}

@@ -20,8 +20,6 @@ type Request struct {
 	Body         []byte
 }
 
-func (r Request) String() string { return r.Method + " " + r.Path }
-
 // Hooks run around each changing request, which waits for them. They may run concurrently, and may call Hide.
 type Hooks struct {
 	// Before runs first. If it returns true, the connection is cut and the API server never sees the request.

@@ -75,8 +75,10 @@ func TestAWipeOverPXENeedsNoSecondBoot(t *testing.T) {
 		r.Serve("--wipe-all-disks")
 		r.AwaitDone()
 		h.AwaitBoot()
-		if history := h.History(); history.State != lab.Installed || history.LiveBoots() != 1 || len(history.WritesTo(0)) == 0 {
-			t.Errorf("the host is %s after %d boots of the agent, with the writes %+v", history.State, history.LiveBoots(), history.Writes)
+		history := h.History()
+		if history.State != lab.Installed || history.LiveBoots() != 1 || len(history.WritesTo(0)) == 0 {
+			t.Errorf("the host is %s after %d boots of the agent, with the writes %+v",
+				history.State, history.LiveBoots(), history.Writes)
 		}
 	})
 }
@@ -103,10 +105,12 @@ func TestUnmanagedWorksWithTheSettingsThatWeAskFor(t *testing.T) {
 		s.add("m0", "redfish")
 		r := s.rig()
 		r.Serve()
-		instructions := regexp.MustCompile(`next-server (\S+), and as boot file (\S+) to iPXE \(option 175\), otherwise (\S+) to UEFI`)
+		instructions := regexp.MustCompile(
+			`next-server (\S+), and as boot file (\S+) to iPXE \(option 175\), otherwise (\S+) to UEFI`)
 		r.Await("the instructions", func() bool { return instructions.MatchString(r.Log()) })
 		told := instructions.FindStringSubmatch(r.Log())
-		startSiteDHCP(t, s.provisioning, "--dhcp-match=set:ipxe,175", "--dhcp-boot=tag:ipxe,"+told[2], "--dhcp-boot=tag:!ipxe,"+told[3]+",,"+told[1])
+		startSiteDHCP(t, s.provisioning, "--dhcp-match=set:ipxe,175",
+			"--dhcp-boot=tag:ipxe,"+told[2], "--dhcp-boot=tag:!ipxe,"+told[3]+",,"+told[1])
 		s.finish(r)
 	})
 }
@@ -116,9 +120,14 @@ func startSiteDHCP(t *testing.T, network subnet, settings ...string) {
 	machine := netns.New(t)
 	machine.Plug(t, "provisioning", "site", "52:54:00:ff:00:02")
 	must.Succeed(t, machine.IP(netns.AddAddress("site", network.cidr(1))))
-	cmd := exec.Command("dnsmasq", append(settings, "--no-daemon", "--conf-file=/dev/null", "--port=0", "--leasefile-ro", "--log-facility=-",
-		"--interface=site", "--bind-interfaces", "--no-ping", "--dhcp-no-override", "--dhcp-range="+network.ip(100)+","+network.ip(150))...)
-	must.Succeed(t, machine.Do(func() error { must.Start(t, cmd); return nil }))
+	cmd := exec.Command("dnsmasq", append(settings,
+		"--no-daemon", "--conf-file=/dev/null", "--port=0", "--leasefile-ro", "--log-facility=-",
+		"--interface=site", "--bind-interfaces", "--no-ping", "--dhcp-no-override",
+		"--dhcp-range="+network.ip(100)+","+network.ip(150))...)
+	must.Succeed(t, machine.Do(func() error {
+		must.Start(t, cmd)
+		return nil
+	}))
 }
 
 func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
@@ -141,7 +150,7 @@ func TestEachFailedNetworkBootGetsItsOwnDiagnosis(t *testing.T) {
 		awaitDiagnosis(silent, "no DHCP or boot request has come from "+silent.BootMAC())
 		awaitDiagnosis(blocked, "got a DHCP lease")
 
-		// Nothing tells whose request a strange MAC's is, so this server starts asking only now.
+		// A request from an unknown MAC could be any host's, so this server starts asking only now.
 		s.firmware[mistyped.Name].SetFaults(pxe.Faults{})
 		mistyped.BMC.PowerOff()
 		mistyped.BMC.SetBootDevice(redfish.PXE, false)
@@ -194,7 +203,8 @@ func TestServeNeverGuessesTheProvisioningNIC(t *testing.T) {
 		must.Contain(t, r.Log(), "no NIC holds bootstrapProvisioningIP", bootstrapMAC)
 		r.Must(h.CheckUntouched())
 
-		r.Must(r.WriteFile("bootstrap.ign", `{"ignition": {"version": "3.2.0"}, "systemd": {"units": [{"name": "build-ironic-env.service",
+		r.Must(r.WriteFile("bootstrap.ign", `{"ignition": {"version": "3.2.0"},
+			"systemd": {"units": [{"name": "build-ironic-env.service",
 			"contents": "[Service]\nEnvironment=\"PROVISIONING_MAC=`+bootstrapMAC+`\"\n"}]}}`))
 		r.Serve()
 		r.Await("the NIC that bootstrap.ign names to get its address", func() bool {
