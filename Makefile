@@ -11,7 +11,7 @@ IRONIC_TESTS := ThreeMasters|Dell|IronicsPort|CannotStart|RunningIronic|Promise[
 # The end-to-end tests in which most goroutines meet: installs, retries, putting back, and workers.
 RACE_TESTS := ThreeMasters|SwappedEntries|InspectChecks|WorkersAreInstalled
 
-.PHONY: help build dist image demo demo-fault test test-quick test-race test-system test-crash test-ironics test-vm bench lint lint-page components ironic podman clean
+.PHONY: help build dist image demo demo-fault lab test test-quick test-race test-system test-crash test-ironics test-vm bench lint lint-page components ironic podman clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,9 @@ demo: ironic ## Install three simulated servers with real Ironic
 
 demo-fault: ironic ## The same with one faulty server: a diagnosis, then a retry
 	@go run ./test/demo -fault $(ARGS)
+
+lab: ironic ## Rack three simulated servers, and open a shell in which to install them yourself
+	@go run ./test/demo -shell
 
 test: components ## Run every test that needs no root
 	$(GOTEST) -timeout 25m -parallel 4 ./...

@@ -1,5 +1,5 @@
 // Command demo takes three simulated servers from a list of their BMCs to an install,
-// with the shipped binary and real Ironic.
+// with the shipped binary and real Ironic. With -shell, the user types the commands.
 package main
 
 import (
@@ -38,13 +38,18 @@ func main() {
 	d := &demo{out: os.Stdout}
 	flag.BoolVar(&d.fault, "fault", false, "give one server a BMC that can't reach the boot image")
 	flag.BoolVar(&d.stay, "stay", false, "keep the daemon and its page up until Ctrl-C")
+	shell := flag.Bool("shell", false, "only rack the servers, and open a shell in which to install them")
 	flag.Parse()
+	run := d.run
+	if *shell {
+		run = d.runShell
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var err error
 	if d.root, err = os.MkdirTemp("", "metalstrap-demo-"); err == nil {
-		err = d.run(ctx)
+		err = run(ctx)
 	}
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
