@@ -1,5 +1,5 @@
 ARG GO_IMAGE=docker.io/library/golang:1.26
-# With an Ironic image here, the daemon starts that Ironic itself. See docs/installing.md.
+# With an Ironic image here, the daemon starts that Ironic itself. See docs/reference/service.md.
 ARG BASE_IMAGE=scratch
 
 FROM ${GO_IMAGE} AS build

@@ -85,7 +85,7 @@ func (s section) catchesStray(entry yamldoc.Entry) bool {
 
 func listed(keys []string) string {
 	if len(keys) > 10 {
-		return "the fields in docs/configuration.md"
+		return "the fields in docs/reference/configuration.md"
 	}
 	return strings.Join(keys, ", ")
 }

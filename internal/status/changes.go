@@ -30,7 +30,7 @@ func (c *Changes) News(s Status) string {
 	for _, h := range s.Hosts {
 		n.tellOfHost(h)
 		for _, step := range s.retries([]Host{h}) {
-			n.tell(h.Name, step.Command, step.Advice+": "+step.Command)
+			n.tell(h.Name, step.Command, strings.TrimPrefix(step.Advice, h.Name+": ")+": "+step.Command)
 		}
 	}
 	c.told = n.told
