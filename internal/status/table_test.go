@@ -144,6 +144,8 @@ func TestChangesAreToldOnce(t *testing.T) {
 	if news := changes.News(sample()); !strings.Contains(news, "two disks") {
 		t.Errorf("an error that came back is no news:\n%s", news)
 	}
+	s.Hosts[2].Phase, s.Hosts[2].Remedies = host.PhaseBlocked, []host.Remedy{{When: "If it is ours"}}
+	must.Contain(t, changes.News(s), "10:00:00 a0: If it is ours: metalstrap retry a0")
 }
 
 func TestOutcome(t *testing.T) {
