@@ -11,7 +11,7 @@ IRONIC_TESTS := ThreeMasters|Dell|IronicsPort|CannotStart|RunningIronic|Promise[
 # The end-to-end tests in which most goroutines meet: installs, retries, putting back, and workers.
 RACE_TESTS := ThreeMasters|SwappedEntries|InspectChecks|WorkersAreInstalled
 
-.PHONY: help build dist image demo demo-fault lab test test-quick test-race test-system test-crash test-ironics test-vm bench lint lint-page components ironic podman clean
+.PHONY: help build dist image demo demo-fault lab test test-quick test-race test-system test-crash test-ironics test-vm bench reference lint lint-page components ironic podman clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -65,6 +65,9 @@ test-vm: ironic ## Install emulated servers that run the real agent (needs root;
 
 bench: ironic ## Measure the daemon beside its baselines (needs nginx, procps, curl and openssl; RUN=PATTERN picks some)
 	go test -v -count=1 -timeout 90m -tags bench -run '$(RUN)' ./test/bench
+
+reference: ## Write docs/reference/commands.md from the program's help
+	go test ./internal/cli -count=1 -run TestTheCommandReferenceIsCurrent -rewrite-reference
 
 lint: lint-page ## Run go vet, golangci-lint, shellcheck, flake8 and mypy
 	go vet -tags $(TAGS) ./...

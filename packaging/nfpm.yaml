@@ -6,9 +6,9 @@ section: admin
 maintainer: The metalstrap project
 license: Apache-2.0
 description: |-
-  Install the control plane of a bare-metal OpenShift cluster
-  metalstrap takes powered-off servers to an installed OpenShift or OKD
-  control plane, through Ironic, and then hands them to the cluster.
+  Install an OpenShift or OKD cluster on bare metal
+  metalstrap takes a rack of servers to an installed OpenShift or OKD
+  cluster, through Ironic, and then hands them to that cluster.
 # Not needed where it only creates the bootstrap VM.
 suggests: [podman, ipmitool]
 rpm:

@@ -1,4 +1,4 @@
-// Command metalstrap installs the control plane of a bare-metal OpenShift cluster.
+// Command metalstrap installs an OpenShift or OKD cluster on bare metal.
 package main
 
 import (

@@ -40,7 +40,7 @@ func planFlagNames() []string { return []string{"workers", "strict", "take-over"
 func (f *bootstrapFlags) register(flags *pflag.FlagSet) {
 	local := []string{"dir", "install-config", "cache-dir"}
 	f.own.borrow(flags, slices.Concat(local, imageFlagNames(), planFlagNames(), []string{"reinstall"})...)
-	flags.StringVar(&f.binary, "binary", "", "the metalstrap `file` for the VM (default this one)")
+	flags.StringVar(&f.binary, "binary", "", "the metalstrap `binary` for the VM (default this one)")
 }
 
 // request makes the checks that serve will make, since a mistake costs a boot there.

@@ -36,6 +36,7 @@ A dead BMC gives exit code 1, and the same command then tries only that host aga
 	}
 	registerYes(cmd.Flags(), &c.yes)
 	c.borrow(cmd.Flags(), "dir", "install-config", "state-dir", "ironic-url", "ironic-credentials", "ironic-ca")
+	cmd.Flags().Lookup("ironic-url").Usage = "the `URL` of the site's Ironic, if the install used one"
 	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print what was done as JSON")
 	return cmd
 }

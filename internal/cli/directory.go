@@ -17,7 +17,7 @@ type directoryFlags struct {
 }
 
 func (f *directoryFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.dir, "dir", ".", "the install `directory` that openshift-install wrote")
+	flags.StringVar(&f.dir, "dir", ".", "the install `directory`, with the config and the Ignition files")
 	flags.StringVar(&f.configPath, "install-config", "", "the config `file` (default DIR/install-config.yaml)")
 }
 

@@ -24,12 +24,18 @@ func setVariableRule(flags *pflag.FlagSet, rule string, names ...string) {
 	}
 }
 
+// variableOf returns the name of a flag's variable, and its rule, which is empty if the variable sets the flag.
+func variableOf(flag *pflag.Flag) (name, rule string) {
+	name = "METALSTRAP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+	return name, strings.Join(flag.Annotations[variableRule], "")
+}
+
 // applyEnvironment fills each flag that wasn't given from its METALSTRAP_ variable.
 func applyEnvironment(flags *pflag.FlagSet) error {
 	var problems []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "METALSTRAP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		value, rule := os.Getenv(variable), strings.Join(flag.Annotations[variableRule], "")
+		variable, rule := variableOf(flag)
+		value := os.Getenv(variable)
 		switch {
 		case value == "", rule == ignoreVariable:
 		case rule == refuseVariable:

@@ -20,7 +20,7 @@ type cacheCommandFlags struct {
 
 func newImagesCommand() *cobra.Command {
 	flags := &cacheCommandFlags{}
-	cmd := newGroup("images", "Fill and look after the image cache, ahead of time or for an air gap",
+	cmd := newGroup("images", "Manage the image cache, and fill it ahead of time or for an air gap",
 		newImagesFetchCommand(flags),
 		newImagesImportCommand(flags),
 		newImagesListCommand(flags),

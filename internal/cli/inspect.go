@@ -49,7 +49,7 @@ A host with virtual media may lack its bootMACAddress. Exits with 1 if an instal
 		"advertise-address", "media-address", "provisioning-mac", "virtual-media-https", "full-iso",
 		"media-port", "media-tls-port", "ironic-port", "ironic-url", "ironic-credentials", "ironic-ca",
 		"max-booting", "attempts", "bmc-timeout", "boot-timeout", "log-level")
-	flags.Lookup("take-over").Usage = "restart these `hosts`, or all, although their servers are powered on"
+	flags.Lookup("take-over").Usage = "restart these `hosts` (or 'all') even if they are powered on"
 	flags.Lookup("advertise-address").Usage = "this machine's `address` for the hosts (default by the route to them)"
 	// A rehearsal is there to show a fault, and not to outlast it.
 	c.given.Policy.Attempts, flags.Lookup("attempts").DefValue = 1, "1"

@@ -52,14 +52,15 @@ It can be stopped at any moment. The same command resumes, and repeats nothing, 
 	}
 	flags := cmd.Flags()
 	registerYes(flags, &c.yes)
-	flags.StringVar(&c.installer, "installer", "", "the openshift-install `file` (default the one on PATH)")
-	flags.BoolVar(&c.asJSON, "json", false, "print one JSON event a line")
+	flags.StringVar(&c.installer, "installer", "",
+		"the openshift-install `binary` (default the one that this install began with, else on PATH)")
+	flags.BoolVar(&c.asJSON, "json", false, "print each event as a line of JSON")
 	c.register(flags)
 	// The values of these are only passed on, as those after the -- are.
 	new(serveFlags).borrow(flags, installFlagNames()...)
 	registerMachine(flags, &c.machine)
 	flags.DurationVar(&c.blockedTimeout, "blocked-timeout", 30*time.Minute,
-		"how long to wait for you while nothing can go on without you; 0 fails at once")
+		"how long to wait for a retry once the install is blocked; 0 fails at once")
 	flags.DurationVar(&c.timeout, "timeout", 0, "how long this run may last (default no limit)")
 	return cmd
 }

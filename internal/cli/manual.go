@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,12 +68,15 @@ func writeManualOfFlag(out io.Writer, flag *pflag.Flag) {
 		return
 	}
 	value, usage := pflag.UnquoteUsage(flag)
-	switch flag.DefValue {
-	case "", "false", "[]", "0", "0s", "<nil>":
-	default:
+	if hasDefault(flag) {
 		usage += " (default " + flag.DefValue + ")"
 	}
 	fmt.Fprintf(out, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff("--"+flag.Name), roff(value), roff(usage))
+}
+
+// hasDefault reports whether a flag's default is worth showing.
+func hasDefault(flag *pflag.Flag) bool {
+	return !slices.Contains([]string{"", "false", "[]", "0", "0s", "<nil>"}, flag.DefValue)
 }
 
 // roff keeps text from being read as requests, and its quotes and hyphens fit for pasting.

@@ -20,13 +20,14 @@ func newPreflightCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "preflight",
-		Short: "Check the BMCs, the mirror and this machine, and change nothing",
+		Short: "Check the BMCs, the mirror and this machine, without changing a server",
 		Long: `Log in to every BMC at once and read it. Check the images, ports, disk space, Ironic and the journal,
 and ask the kubeconfig's cluster whether it runs on these hosts. Then show what serve would do.
-No server is powered or changed, and each password is tried once. A silent BMC costs 15 s at most.
+No server is powered or changed, and each password is tried once. A silent BMC costs 15 s at most;
+a slow one is waited for, up to 5 minutes.
 
 Its flags are those of serve that change what is checked: give both the same values.
-Exits with 1 if a control-plane host or the site has an error. A worker's problem is a warning.`,
+Exits with 1 if the site or a host to install has an error. Any other host's problem is a warning.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, failure := runPreflight(cmd, &flags)

@@ -37,9 +37,9 @@ console, and to pass --installed or --reinstall.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&c.request.All, "all", false, "every blocked host that needs no decision of yours")
+	flags.BoolVar(&c.request.All, "all", false, "retry every blocked host that needs no decision from you")
 	flags.BoolVar(&c.request.TakeOver, "take-over", false,
-		"restart and overwrite their servers although they are powered on")
+		"restart and overwrite the hosts even if they are powered on")
 	flags.StringSliceVar(&c.request.Wipe, "wipe", nil,
 		"clear the signatures of one more `disk` of the host, named by serial number, WWN or name")
 	flags.BoolVar(&c.installed, "installed", false, "the host runs the installed system: count it as finished")

@@ -32,10 +32,10 @@ func Main() int {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "metalstrap",
-		Short: "Install the control plane of a bare-metal OpenShift cluster",
-		Long: `metalstrap takes powered-off servers to an installed OpenShift or OKD control plane.
+		Short: "Install an OpenShift or OKD cluster on bare metal",
+		Long: `metalstrap takes a rack of servers to an installed OpenShift or OKD cluster.
 
-Every flag has a variable: --state-dir is METALSTRAP_STATE_DIR. The exceptions are those that act once:
+A flag can also be set in the environment: --state-dir is METALSTRAP_STATE_DIR. Those that act once can't:
 --yes, --reinstall, --forget, --installed, and retry's --all, --take-over and --wipe.
 Exit codes: 0 success, 1 the work failed, 2 bad input or usage.`,
 		Example: `  metalstrap discover servers.csv --dir c --write

@@ -21,8 +21,9 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Install the control plane, and hand it to the cluster",
-		Long: `Fetch and serve the images, install each control-plane host through Ironic, and hand the
-hosts' records to the cluster. Only the disk that 'metalstrap validate' lists is written.
+		Long: `Fetch and serve the images, install the control plane through Ironic, and hand the hosts' records to
+the cluster. With --workers it installs the workers too. Only the disks that 'metalstrap validate' lists
+are written.
 
 A server that is powered on is left alone without --take-over. A cluster that is running, or that
 a journal in any state folder knows of, is not overwritten without --reinstall.

@@ -40,9 +40,9 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 		"the `folder` for the journal and Ironic (default $STATE_DIRECTORY, else DIR/.metalstrap)")
 	f.images.register(flags)
 	flags.BoolVar(&f.given.ExitWhenDone, "exit-when-done", false,
-		"exit with 0 when done, or with 1 when nothing can go on without you")
+		"exit with 0 when done, or with 1 when the install is blocked")
 	flags.BoolVar(&f.given.Workers, "workers", false, "install the workers too, beside the control plane")
-	flags.BoolVar(&f.given.Policy.Strict, "strict", false, "block a host on a warning about it, too")
+	flags.BoolVar(&f.given.Policy.Strict, "strict", false, "treat a warning about a host as an error")
 	f.registerConsent(flags)
 	f.registerAddresses(flags)
 	f.ironic.register(flags)
@@ -63,12 +63,12 @@ func (f *serveFlags) borrow(flags *pflag.FlagSet, names ...string) {
 func (f *serveFlags) registerConsent(flags *pflag.FlagSet) {
 	o := &f.given
 	flags.StringSliceVar(&o.Policy.TakeOver, "take-over", nil,
-		"restart and overwrite these `hosts`, or all, although their servers are powered on")
+		"restart and overwrite these `hosts` (or 'all') even if they are powered on")
 	flags.StringSliceVar(&f.wipes, "wipe", nil,
 		"clear the signatures of one more disk, as `HOST:DISK`; DISK is its serial number, WWN or name")
 	flags.BoolVar(&o.Policy.WipeAllDisks, "wipe-all-disks", false,
 		"erase the partition tables of EVERY disk of the hosts that are installed")
-	flags.BoolVar(&o.Reinstall, "reinstall", false, "set the journal aside, and install EVERY control-plane host again")
+	flags.BoolVar(&o.Reinstall, "reinstall", false, "set the journal aside, and overwrite EVERY installed host")
 	flags.StringSliceVar(&o.Forget, "forget", nil,
 		"drop from the journal the installed host with this `MAC`, which has left the config")
 	setVariableRule(flags, refuseVariable, "reinstall", "forget")
@@ -96,7 +96,7 @@ func (f *serveFlags) registerAddresses(flags *pflag.FlagSet) {
 func (f *serveFlags) registerLimits(flags *pflag.FlagSet) {
 	p := &f.given.Policy
 	flags.IntVar(&p.Attempts, "attempts", 3, "the `number` of boots that a failing host gets before it is blocked")
-	flags.DurationVar(&p.BMCTimeout, "bmc-timeout", 10*time.Minute, "how long a BMC may go on failing")
+	flags.DurationVar(&p.BMCTimeout, "bmc-timeout", 10*time.Minute, "how long a failing BMC is tried")
 	flags.DurationVar(&p.BootTimeout, "boot-timeout", 30*time.Minute, "how long a booting host may show no progress")
 	flags.DurationVar(&p.AgentTimeout, "agent-timeout", 5*time.Minute, "how long a running agent may be silent")
 	flags.DurationVar(&p.InstallTimeout, "install-timeout", time.Hour,
@@ -114,7 +114,7 @@ func (f *serveFlags) registerStatus(flags *pflag.FlagSet) {
 		"also serve the status at this `address:port`, with HTTPS and behind the token")
 	flags.StringVar(&o.CredentialsDir, "credentials-dir", "",
 		"the `folder` with the endpoint's token and CA (default the state folder)")
-	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` to log: debug, info, warn or error")
+	flags.StringVar(&f.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&f.invocation, invocationFlag, "", "how the user's commands reach a daemon on a bootstrap machine")
 	flags.Lookup(invocationFlag).Hidden = true
 }

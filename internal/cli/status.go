@@ -25,7 +25,7 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show what each host is waiting for, and what is wrong",
 		Long: `Ask the daemon how far each host has come, what it is waiting for, and what has probably gone wrong.
 
---watch and --wait redraw the table in a terminal, and print each change in a pipe. They ride out
+--watch and --wait redraw the table in a terminal, and print each change in a pipe. They wait for
 a daemon that isn't up yet, or restarts. A daemon or a last status of another cluster is never
 taken for this directory's.`,
 		Example: `  metalstrap status --dir c
@@ -36,9 +36,9 @@ taken for this directory's.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&c.watch, "watch", false, "go on showing the status until interrupted")
+	flags.BoolVar(&c.watch, "watch", false, "keep showing the status until interrupted")
 	flags.BoolVar(&c.wait, "wait", false,
-		"watch, then exit with 0 when done, or with 1 when nothing can go on without you")
+		"watch, then exit with 0 when done, or with 1 when the install is blocked")
 	flags.DurationVar(&c.timeout, "timeout", 0, "how long --wait or --watch may last (default no limit)")
 	flags.BoolVar(&c.asJSON, "json", false, "print JSON; with --watch, one line for each change")
 	flags.BoolVar(&c.all, "all", false, "list every host, however many there are")
