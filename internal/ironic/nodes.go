@@ -2,6 +2,7 @@ package ironic
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
@@ -33,11 +34,40 @@ func (c *Client) Nodes(ctx context.Context) (map[host.ID]host.Node, error) {
 	}
 	byHost := map[host.ID]host.Node{}
 	for _, node := range listed {
-		if id, ours := node.Extra[idKey].(string); ours && node.ResourceClass == c.class {
-			byHost[host.ID(id)] = readNode(node)
+		id, ours := node.Extra[idKey].(string)
+		if !ours || node.ResourceClass != c.class {
+			continue
 		}
+		if node.ProvisionState == string(nodes.DeployFail) && node.LastError == "" {
+			if node.LastError, err = c.lastDeployError(ctx, node.UUID); err != nil {
+				return nil, err
+			}
+		}
+		byHost[host.ID(id)] = readNode(node)
 	}
 	return byHost, nil
+}
+
+// lastDeployError reads the node's history, as newer Ironics may leave last_error empty after a failed deployment.
+// It is empty where a site's Ironic keeps no history, or doesn't show it to us.
+func (c *Client) lastDeployError(ctx context.Context, nodeID string) (string, error) {
+	var reply struct {
+		History []struct {
+			Severity, Event string
+			Type            string `json:"event_type"`
+		}
+	}
+	newestFirst := c.api.ServiceURL("nodes", nodeID, "history") + "?detail=true&sort_dir=desc&limit=20"
+	_, err := c.api.Get(ctx, newestFirst, &reply, nil)
+	if err = explain(err); err != nil && !errors.Is(err, ErrRefused) {
+		return "", err
+	}
+	for _, entry := range reply.History {
+		if entry.Severity == "ERROR" && entry.Type == "deploying" {
+			return entry.Event, nil
+		}
+	}
+	return "", nil
 }
 
 // withChildren lists a node that has become its own parent too, which Ironic otherwise hides.
