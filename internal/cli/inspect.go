@@ -62,7 +62,7 @@ func (c *inspectCommand) run(cmd *cobra.Command, hosts []string) error {
 		return err
 	}
 	level, _ := c.level()
-	logFile := usecase.InspectionFolder(request.Folder).Path(journal.DaemonLog)
+	logFile := request.Folder.Inspection().Path(journal.DaemonLog)
 	request.Log = newServeLogger(cmd.ErrOrStderr(), logFile, level)
 	options := usecase.InspectOptions{Request: request, Hosts: hosts, Write: c.write}
 	report, failure := usecase.Inspect(cmd.Context(), options)

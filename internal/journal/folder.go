@@ -24,6 +24,9 @@ const LocalName = ".metalstrap"
 // Local returns the state folder inside an install directory, which is the default one.
 func Local(installDir string) Folder { return Folder(filepath.Join(installDir, LocalName)) }
 
+// Inspection returns the folder inside f where an inspection keeps its journal and its logs.
+func (f Folder) Inspection() Folder { return Folder(f.Path(InspectDir)) }
+
 // The names in a state folder.
 const (
 	// FileName is the install journal.

@@ -48,7 +48,7 @@ func (e Evidence) WriteBundle(out io.Writer) error {
 	current, noStatus := e.status()
 	b := bundle.New(out)
 	token := filepath.Join(e.CredentialsDir, journal.StatusTokenFile)
-	for _, file := range []string{e.Folder.Path(journal.KeyFile), token} {
+	for _, file := range []string{e.Folder.Path(journal.KeyFile), e.Folder.Inspection().Path(journal.KeyFile), token} {
 		stored, _ := secret.Read(file)
 		b.Hide(stored)
 	}
@@ -127,6 +127,7 @@ func (e Evidence) addLogs(b *bundle.Bundle, state journal.State) {
 	for _, log := range []string{journal.DaemonLog, journal.IronicLog, journal.DnsmasqLog} {
 		for _, name := range []string{logfile.Older(log), log} {
 			b.AddLog("logs/"+name, e.Folder.Path(name))
+			b.AddLog("logs/inspect/"+name, e.Folder.Inspection().Path(name))
 		}
 	}
 	archives, err := os.ReadDir(e.Folder.Path(journal.AgentLogsDir))

@@ -50,8 +50,8 @@ func (o GatherOptions) write(ctx context.Context, out io.Writer) error {
 	if _, misused := errors.AsType[InputError](askErr); misused || ctx.Err() != nil {
 		return askErr
 	}
-	if !l.folder.Has(journal.FileName, journal.DaemonLog, journal.PreflightFile) {
-		return fmt.Errorf("there is nothing to gather: neither preflight nor serve has run with %s, "+
+	if !l.folder.Has(journal.FileName, journal.DaemonLog, journal.PreflightFile, journal.InspectDir) {
+		return fmt.Errorf("there is nothing to gather: no preflight, inspect or serve has run with %s, "+
 			"and the daemon can't be asked: %w", l.folder, askErr)
 	}
 	o.Say(fmt.Sprintf("warning: %s; reading %s instead", askErr, l.folder))

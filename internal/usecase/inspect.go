@@ -174,7 +174,7 @@ func localAddressTowards(ctx context.Context, peer string) (netip.Addr, error) {
 func (o InspectOptions) run(
 	ctx context.Context, config *installconfig.Config, installHas func(journal.Entry) bool,
 ) ([]*provision.Snapshot, error) {
-	j, err := journal.Open(journal.Options{Folder: InspectionFolder(o.Folder)})
+	j, err := journal.Open(journal.Options{Folder: o.Folder.Inspection()})
 	if err != nil {
 		return nil, BadInputUnlessMachine(err)
 	}
@@ -211,14 +211,9 @@ func (o InspectOptions) run(
 	return snapshots, errors.Join(failure, err)
 }
 
-// InspectionFolder is where an inspection keeps its journal and its logs.
-func InspectionFolder(state journal.Folder) journal.Folder {
-	return journal.Folder(state.Path(journal.InspectDir))
-}
-
 // checkNoInspection keeps an install from servers that a killed inspection has left in its live system.
 func (g *guard) checkNoInspection() error {
-	j, err := journal.Preview(journal.Options{Folder: InspectionFolder(g.Folder)})
+	j, err := journal.Preview(journal.Options{Folder: g.Folder.Inspection()})
 	if journal.IsBusy(err) {
 		return refuse(AlreadyManaged, "'metalstrap inspect' is at work on these hosts; wait until it has ended")
 	}

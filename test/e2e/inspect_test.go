@@ -77,6 +77,13 @@ func TestInspectChecksEveryServerWritesNoDiskAndPutsThemBack(t *testing.T) {
 		t.Errorf("these still run: %v", r.Children())
 	}
 	must.Contain(t, must.Read(t, path), "# Rack 7\n", gaps.BootMAC(), gaps.Spec.Disks[1].WWN)
+
+	expectCommand(t, r, 0, "gather -o bundle.tar.gz")
+	bundle := must.Run(t, "tar", "-xzOf", filepath.Join(r.Root, "bundle.tar.gz"), "--wildcards", "*logs/inspect/*")
+	must.Contain(t, bundle, "used: blocked", "ironic.conductor")
+	if strings.Contains(bundle, gaps.BMC.Options().Password) {
+		t.Error("the bundle has a BMC's password")
+	}
 }
 
 func TestAnInspectionThatIsInterruptedOrKilledLosesNothing(t *testing.T) {
