@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
@@ -103,9 +104,21 @@ func TestRetryTakesAPersonsWordOnAnUncertainInstall(t *testing.T) {
 	expectCommand(t, r, 0, "retry m2 --installed")
 	expectCommand(t, r, 0, "retry m0 --reinstall")
 	r.Await("m0's second install to begin", func() bool { return len(r.Host("m0").History().Writes) > 1 })
+
+	// A finished host is installed again, with a setting that restarts Ironic while m0 is being written.
+	r.Edit = func(config rig.Object) { rig.Platform(config)["additionalNTPServers"] = []string{"127.0.0.1"} }
+	r.Must(r.WriteConfig())
+	r.Host("m2").SetFaults(lab.Faults{})
+	expectCommand(t, r, 2, "retry m2", "unless you pass --reinstall")
+	expectCommand(t, r, 0, "retry m2 --reinstall")
+	r.Await("m2's second install", func() bool { return len(r.Host("m2").History().Writes) > 1 })
 	r.Host("m0").SetFaults(lab.Faults{})
 	r.AwaitDone()
 	r.ExpectInstalled("m0")
+	must.Contain(t, r.Log(), "again, with the corrected settings")
+	if writes := r.Host("m0").History().Writes; len(writes) != 2 {
+		t.Errorf("the restart cost m0 its write: %v", writes)
+	}
 	if len(vouchedFor.BMC.Writes()) != writes {
 		t.Error("a host that was declared installed was touched")
 	}
