@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/certs"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
@@ -94,12 +95,7 @@ type bundle struct {
 
 // newBundle takes the config's hosts that weren't read, since nothing is known of their certificates.
 func newBundle(text string, unread []host.Host) *bundle {
-	b := &bundle{}
-	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			b.certificates = append(b.certificates, certificate)
-		}
-	}
+	b := &bundle{certificates: certs.Parse(text)}
 	for _, h := range unread {
 		if text == "" && usesHTTPS(h.BMC.Address) && !h.BMC.DisableCertificateVerification {
 			b.reliesOnMachine = h.Name
@@ -118,22 +114,12 @@ func (b *bundle) add(root *x509.Certificate) (obstacle string) {
 	if b.reliesOnMachine != "" {
 		return fmt.Sprintf("a bmcVerifyCA would replace the machine's CAs, on which %s relies", b.reliesOnMachine)
 	}
-	if slices.ContainsFunc(b.certificates, func(other *x509.Certificate) bool { return hides(other, root) }) {
+	if slices.ContainsFunc(b.certificates, func(other *x509.Certificate) bool { return certs.Hides(other, root) }) {
 		return "another in bmcVerifyCA has the same subject, and Ironic's OpenSSL would find only that one"
 	}
 	b.certificates = append(b.certificates, root)
 	b.added = append(b.added, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Raw})...)
 	return ""
-}
-
-// hides reports whether OpenSSL may take one root for the other. It looks a root up by its subject, in any letter
-// case, and tries only the first that key identifiers don't rule out. Many makers give every BMC one subject.
-func hides(a, b *x509.Certificate) bool {
-	subject := func(c *x509.Certificate) string { return strings.Join(strings.Fields(c.Subject.String()), " ") }
-	rulesOut := func(c, root *x509.Certificate) bool {
-		return len(c.AuthorityKeyId) > 0 && len(root.SubjectKeyId) > 0 && !bytes.Equal(c.AuthorityKeyId, root.SubjectKeyId)
-	}
-	return strings.EqualFold(subject(a), subject(b)) && (!rulesOut(a, b) || !rulesOut(b, a))
 }
 
 // whyIronicRefuses says why Ironic would refuse a BMC's certificate even if bmcVerifyCA held it, or returns "".

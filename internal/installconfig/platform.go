@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/metalstrap/metalstrap/internal/certs"
 	"github.com/metalstrap/metalstrap/internal/yamldoc"
 )
 
@@ -65,6 +66,7 @@ func (r *reader) readPlatform(f field, p pools) {
 	r.readBootstrap(s)
 	r.bmcVerifyCA = s.Get("bmcVerifyCA")
 	r.BMCVerifyCA = readCertificates(r.bmcVerifyCA)
+	warnOfHiddenRoots(r.bmcVerifyCA, certs.Parse(r.BMCVerifyCA))
 	for _, server := range s.Get("additionalNTPServers").List() {
 		r.NTPServers = append(r.NTPServers,
 			server.Require("a server").Matching("an IP address or a domain name", isIPOrDomain))

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/metalstrap/metalstrap/test/lab/stock"
 )
 
 // A mistake is edits to the clean fixture, and the one problem that they must give.
@@ -188,7 +191,9 @@ func TestMistakesElsewhere(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
+	oneSubjectTwice := stock.NewCertificates(time.Now())["root-ca.crt"] + stock.NewCertificates(time.Now())["root-ca.crt"]
 	expectOnly(t, Warning, []mistake{
+		{17, "bmcVerifyCA", "1 and 2 have the same subject", platformLines(fmt.Sprintf("bmcVerifyCA: %q", oneSubjectTwice))},
 		{20, "hosts[0].role", "will be overwritten as master 2", change("      role: master\n", "")},
 		{51, "hosts[2].role", "left to the cluster", change("replicas: 3", "replicas: 2")},
 		{27, "rootDeviceHints", "must have only one", change("wwn:", "# wwn:")},

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/metalstrap/metalstrap/internal/certs"
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
 
@@ -126,6 +127,19 @@ func readCertificates(f field) string {
 		f.Errorf("is not whole PEM certificates; write | after the key, and indent all their lines alike below it")
 	}
 	return string(bundle)
+}
+
+// warnOfHiddenRoots catches a bundle that our own checks of the BMCs accept, and that Ironic then doesn't.
+func warnOfHiddenRoots(f field, roots []*x509.Certificate) {
+	for i, root := range roots {
+		hides := func(earlier *x509.Certificate) bool { return !earlier.Equal(root) && certs.Hides(earlier, root) }
+		if first := slices.IndexFunc(roots[:i], hides); first >= 0 {
+			f.Warnf("certificates %d and %d have the same subject, %q, and Ironic tries only the first. Give each BMC "+
+				"a certificate with its own name, or set disableCertificateVerification for the others",
+				first+1, i+1, root.Subject)
+			return
+		}
+	}
 }
 
 func readMirror(f field) Mirror {
