@@ -63,7 +63,7 @@ func documentedCauses(t *testing.T) map[string]int {
 }
 
 // declaredCauses returns the names of the constants that have each code.
-// It fails the test for a code that is written as a literal anywhere else, where it would have no entry.
+// It fails the test for a code that is used without such a constant, and so would have no entry.
 func declaredCauses(t *testing.T) map[string][]string {
 	loaded, err := packages.Load(&packages.Config{
 		Mode: packages.NeedName | packages.NeedSyntax | packages.NeedTypes | packages.NeedTypesInfo,
@@ -76,23 +76,20 @@ func declaredCauses(t *testing.T) map[string][]string {
 	if packages.PrintErrors(loaded) > 0 {
 		t.Fatal("the product doesn't compile")
 	}
-	constants := map[string][]string{}
+	constants, used := map[string][]string{}, map[string]token.Position{}
 	for _, p := range loaded {
-		isCause := func(expression ast.Expr) bool {
-			named, isNamed := p.TypesInfo.TypeOf(expression).(*types.Named)
-			return isNamed && strings.HasSuffix(named.String(), "/finding.Cause")
-		}
 		visit := func(node ast.Node) bool {
 			switch node := node.(type) {
 			case *ast.ValueSpec:
-				if declared, isConstant := p.TypesInfo.Defs[node.Names[0]].(*types.Const); isConstant && isCause(node.Names[0]) {
-					code := constant.StringVal(declared.Val())
-					constants[code] = append(constants[code], p.Name+"."+declared.Name())
-					return len(node.Names) > 1
+				for _, name := range node.Names {
+					if declared, isConstant := p.TypesInfo.Defs[name].(*types.Const); isConstant && isCause(declared.Type()) {
+						code := constant.StringVal(declared.Val())
+						constants[code] = append(constants[code], p.Name+"."+name.Name)
+					}
 				}
-			case *ast.BasicLit:
-				if node.Kind == token.STRING && node.Value != `""` && isCause(node) {
-					t.Errorf("%s: the cause %s needs a constant of its own", p.Fset.Position(node.Pos()), node.Value)
+			case ast.Expr:
+				if value := p.TypesInfo.Types[node].Value; value != nil && isCause(p.TypesInfo.TypeOf(node)) {
+					used[constant.StringVal(value)] = p.Fset.Position(node.Pos())
 				}
 			}
 			return true
@@ -101,5 +98,14 @@ func declaredCauses(t *testing.T) map[string][]string {
 			ast.Inspect(file, visit)
 		}
 	}
+	for code, where := range used {
+		if code != "" && constants[code] == nil {
+			t.Errorf("%s: the cause %q needs a constant of the type finding.Cause", where, code)
+		}
+	}
 	return constants
+}
+
+func isCause(candidate types.Type) bool {
+	return strings.HasSuffix(candidate.String(), "/finding.Cause")
 }
