@@ -22,16 +22,18 @@ type noteKind struct {
 	tone               color
 	// text is empty where the kind doesn't apply.
 	text func(Host) string
+	// hasCause means that the host's cause code is about this text.
+	hasCause bool
 }
 
 // notes puts the gravest last, where a terminal still shows it.
 func (t Table) notes(s Status) (sections [][]string) {
 	for _, kind := range []noteKind{
-		{"has warnings", "have warnings", yellow, Host.warnings},
-		{"failed in its last attempt", "failed in their last attempt", plain, Host.lastFailure},
-		{"was given up", "were given up", yellow, Host.whyLeft},
-		{"may be stuck", "may be stuck", yellow, s.whyStuck},
-		{"is blocked", "are blocked", red, Host.whyBlocked},
+		{"has warnings", "have warnings", yellow, Host.warnings, false},
+		{"failed in its last attempt", "failed in their last attempt", plain, Host.lastFailure, false},
+		{"was given up", "were given up", yellow, Host.whyLeft, true},
+		{"may be stuck", "may be stuck", yellow, s.whyStuck, true},
+		{"is blocked", "are blocked", red, Host.whyBlocked, true},
 	} {
 		sections = append(sections, t.notesOfKind(kind, s.Hosts)...)
 	}
@@ -40,7 +42,7 @@ func (t Table) notes(s Status) (sections [][]string) {
 		if s.Error != "" {
 			tone = red
 		}
-		sections = append(sections, t.note(strings.ToUpper(trouble[:1])+trouble[1:], tone, text))
+		sections = append(sections, t.note(strings.ToUpper(trouble[:1])+trouble[1:], s.Cause, tone, text))
 	}
 	return sections
 }
@@ -52,20 +54,25 @@ func (t Table) notesOfKind(kind noteKind, hosts []Host) (sections [][]string) {
 		switch text := kind.text(h); {
 		case text == "":
 		case t.All || h.Role != host.Worker || len(sections) < fewNotes:
-			sections = append(sections, t.note(h.Name+" "+kind.title, kind.tone, text))
+			var cause finding.Cause
+			if kind.hasCause {
+				cause = h.Cause
+			}
+			sections = append(sections, t.note(h.Name+" "+kind.title, cause, kind.tone, text))
 		default:
 			others = append(others, h.Name)
 		}
 	}
 	if len(others) > 0 {
 		names := clip(oneLine(strings.Join(others, ", ")), 2*t.Columns)
-		sections = append(sections, t.note(fmt.Sprintf("%d more %s", len(others), kind.titleOfMany), kind.tone, names))
+		sections = append(sections, t.note(fmt.Sprintf("%d more %s", len(others), kind.titleOfMany), "", kind.tone, names))
 	}
 	return sections
 }
 
-func (t Table) note(title string, tone color, text string) []string {
-	return slices.Insert(t.indented(text), 0, t.paint(tone, oneLine(title)+":"))
+// note follows the title with the cause code, if there is one, under which the manual has its entry.
+func (t Table) note(title string, cause finding.Cause, tone color, text string) []string {
+	return slices.Insert(t.indented(text), 0, t.paint(tone, oneLine(title+": "+string(cause))))
 }
 
 func (h Host) warnings() string {

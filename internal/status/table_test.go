@@ -29,7 +29,7 @@ func sample() Status {
 		Name: "m1.rack-12.row-c.dc.example.com", Role: host.Master, Phase: host.PhaseInspecting,
 		Since: now.Add(-365 * time.Second), WaitingFor: "the BMC to read the boot ISO", Timeline: reached(host.PoweredOn),
 		Attempt: 2, Attempts: 3, NextTry: now.Add(24 * time.Minute), BootProgress: "memory initialization",
-		LastFailure: "the agent fell silent",
+		LastFailure: "the agent fell silent", Cause: host.CauseISONotRead,
 		Survey: &bmc.Survey{
 			System: bmc.System{Manufacturer: "Lab", Model: "1U", SerialNumber: "S1"}, Health: "OK", NICs: []bmc.NIC{{}},
 		},
@@ -38,7 +38,7 @@ func sample() Status {
 	}
 	blocked := Host{
 		Name: "a0", Role: host.Arbiter, Phase: host.PhaseBlocked, Since: now.Add(time.Second),
-		Error: "two disks:\n  NAME      SIZE\n  /dev/sda  480 GiB",
+		Error: "two disks:\n  NAME      SIZE\n  /dev/sda  480 GiB", Cause: host.CauseDiskChoice,
 	}
 	return Status{
 		Cluster: "lab.test", Phase: Provisioning, Now: now, Workers: 2, Invocation: Invocation{Dir: "my cluster"},
@@ -69,12 +69,12 @@ m0 has warnings:
 m1.rack-12.row-c.dc.example.com failed in its last attempt:
   the agent fell silent
 
-m1.rack-12.row-c.dc.example.com may be stuck:
+m1.rack-12.row-c.dc.example.com may be stuck: iso-not-read
   m1 was powered on 6 min ago, but its BMC has never asked for the ISO. Check that the BMC's network
   can reach http://192.0.2.5:6180.
   metalstrap tries again by itself in 24m00s.
 
-a0 is blocked:
+a0 is blocked: disk-choice
   two disks:
     NAME      SIZE
     /dev/sda  480 GiB
@@ -100,6 +100,11 @@ func TestHeadlineSaysWhatIsWrongAndWhoHasJoined(t *testing.T) {
 		first, _, _ := strings.Cut(render(s), "\n")
 		must.Contain(t, first, want)
 	}
+}
+
+func TestTheDaemonsOwnTroubleHasItsCauseCode(t *testing.T) {
+	s := Status{Phase: Fetching, Diagnosis: "the mirror is down", Cause: "download-failing"}
+	must.Contain(t, render(s), "may be stuck: download-failing\n  the mirror is down\n")
 }
 
 func TestAHintToPasteHasALineOfItsOwn(t *testing.T) {
