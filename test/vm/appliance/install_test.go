@@ -17,6 +17,7 @@ import (
 	"github.com/metalstrap/metalstrap/test/lab/installer"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
+	"github.com/metalstrap/metalstrap/test/lab/stock"
 	"github.com/metalstrap/metalstrap/test/vm/guestimage"
 )
 
@@ -67,6 +68,13 @@ func TestInstallIsKilledAtEachStageThenDestroyedAndInstalledAgain(t *testing.T) 
 
 func newInstallSite(t *testing.T, disk string) *installSite {
 	s := &installSite{site: newSite(t, disk)}
+	// The site's DHCP server has one lease, which the second cluster's VM gets only with the first one's MAC.
+	editForSite := s.Edit
+	s.Edit = func(config rig.Object) {
+		editForSite(config)
+		rig.Platform(config)["externalMACAddress"] = stock.ExternalMAC
+	}
+	s.Must(s.WriteConfig())
 	installer.Clear(t, s.Dir)
 	kubeconfig := filepath.Join(s.Root, "kubeconfig")
 	s.api = cluster.ForTest(t, cluster.Options{}, kubeconfig)
