@@ -83,7 +83,8 @@ func (d *demo) prepareShell(ctx context.Context) (*exec.Cmd, error) {
 
 	metalstrap := d.rig.Command(ctx)
 	bin := filepath.Join(d.root, "bin")
-	if err := errors.Join(os.Mkdir(bin, 0o755), os.Symlink(metalstrap.Path, filepath.Join(bin, "metalstrap"))); err != nil {
+	link := filepath.Join(bin, "metalstrap")
+	if err := errors.Join(os.Mkdir(bin, 0o755), os.Symlink(metalstrap.Path, link)); err != nil {
 		return nil, err
 	}
 	env := slices.DeleteFunc(metalstrap.Environ(), func(variable string) bool {
