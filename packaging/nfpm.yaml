@@ -26,7 +26,10 @@ contents:
   # The links in the README and the manual work here as they do in the source.
   - {src: README.md, dst: /usr/share/doc/metalstrap/README.md, file_info: *text}
   - {src: CHANGELOG.md, dst: /usr/share/doc/metalstrap/CHANGELOG.md, file_info: *text}
-  - {src: docs/, dst: /usr/share/doc/metalstrap/docs/, file_info: *text}
+  # nfpm flattens a folder that it copies, so each has a line.
+  - {src: docs/*.*, dst: /usr/share/doc/metalstrap/docs/, file_info: *text}
+  - {src: docs/reference/, dst: /usr/share/doc/metalstrap/docs/reference/, file_info: *text}
+  - {src: docs/contributing/, dst: /usr/share/doc/metalstrap/docs/contributing/, file_info: *text}
   - {src: config/, dst: /usr/share/doc/metalstrap/examples/, file_info: *text}
   - {src: examples, dst: /usr/share/doc/metalstrap/config, type: symlink}
   - {src: LICENSE, dst: /usr/share/doc/metalstrap/copyright, file_info: *text, packager: deb}

@@ -26,6 +26,7 @@ func TestThePackages(t *testing.T) {
 		"-rw-r--r-- /usr/lib/systemd/system/metalstrap.service",
 		"man1/metalstrap.1.gz", "completions/metalstrap", "site-functions/_metalstrap", "metalstrap.fish",
 		"-rw-r--r-- /usr/share/doc/metalstrap/docs/reference/status.md",
+		"/usr/share/doc/metalstrap/docs/stuck.md", "/usr/share/doc/metalstrap/docs/contributing/testing.md",
 		"/usr/share/doc/metalstrap/examples/virtual-media.yaml")
 	run(t, "", "dpkg-deb", "--extract", only(t, dist+"/*.deb"), root)
 	must.Succeed(t, os.RemoveAll(source))
