@@ -297,14 +297,14 @@ func TestIronicMayRefuseARequestOnlySoOften(t *testing.T) {
 func TestOnlyUsefulHeartbeatsReachIronic(t *testing.T) {
 	now := ready().Clock.Now
 	for node, want := range map[Node]bool{
-		{State: Manageable, Inspected: true}:                                        true,
-		{State: InspectWait}:                                                        false,
-		{State: Inspecting, Busy: true}:                                             false,
-		{State: Manageable, AgentKnown: true, LastHeartbeat: now}:                   false,
-		{State: Manageable, AgentKnown: true, LastHeartbeat: now.Add(-time.Minute)}: true,
-		{State: DeployWait, AgentKnown: true, LastHeartbeat: now}:                   true,
-		{State: CleanWait, AgentKnown: true, LastHeartbeat: now}:                    true,
-		{State: DeployWait, AgentKnown: true, LastHeartbeat: now, Busy: true}:       false,
+		{State: Manageable, Inspected: true}:                                            true,
+		{State: InspectWait}:                                                            false,
+		{State: Inspecting, Busy: true}:                                                 false,
+		{State: Manageable, AgentKnown: true, LastHeartbeat: now}:                       false,
+		{State: Manageable, AgentKnown: true, LastHeartbeat: now.Add(-2 * time.Minute)}: true,
+		{State: DeployWait, AgentKnown: true, LastHeartbeat: now}:                       true,
+		{State: CleanWait, AgentKnown: true, LastHeartbeat: now}:                        true,
+		{State: DeployWait, AgentKnown: true, LastHeartbeat: now, Busy: true}:           false,
 	} {
 		if node.NeedsHeartbeat(now) != want {
 			t.Errorf("%+v: want %t", node, want)

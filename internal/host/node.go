@@ -88,7 +88,7 @@ type Node struct {
 // NeedsHeartbeat reports whether Ironic would learn anything from the agent's heartbeat.
 func (n *Node) NeedsHeartbeat(now time.Time) bool {
 	// Ironic reboots a host whose agent it hasn't heard from in five minutes.
-	const keepAlive = 20 * time.Second
+	const keepAlive = time.Minute
 	if !n.AgentKnown {
 		return n.Inspected && !n.Busy
 	}

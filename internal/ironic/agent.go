@@ -50,8 +50,16 @@ func ReadHeartbeat(body []byte, version string, received time.Time) *host.Heartb
 	return heartbeat
 }
 
+// mostHeartbeats is how many heartbeats Ironic is given at once. It answers each before it does the work, so with
+// more of them a busy Ironic falls ever further behind, until it does nothing else.
+const mostHeartbeats = 2
+
 // Heartbeat passes an agent's heartbeat on. Ironic accepts and drops one that meets a busy node.
 func (c *Client) Heartbeat(ctx context.Context, nodeID string, heartbeat *host.Heartbeat) (Reply, error) {
+	if err := c.heartbeats.Acquire(ctx, 1); err != nil {
+		return Reply{}, err
+	}
+	defer c.heartbeats.Release(1)
 	return c.callAsAgent(ctx, http.MethodPost, c.api.ServiceURL("heartbeat", nodeID), heartbeat.Version, heartbeat.Body)
 }
 

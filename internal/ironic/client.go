@@ -14,6 +14,7 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/drivers"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
@@ -41,6 +42,8 @@ type Client struct {
 	endpoint Endpoint
 	// class is the resource class that marks the install's nodes.
 	class string
+	// heartbeats holds a place for each heartbeat that Ironic is taking.
+	heartbeats *semaphore.Weighted
 }
 
 // NewClient returns a client for the nodes of the install named by installID.
@@ -63,7 +66,9 @@ func NewClient(endpoint Endpoint, installID string) *Client {
 		login.SetBasicAuth(endpoint.Username, endpoint.Password.Reveal())
 		api.MoreHeaders = map[string]string{"Authorization": login.Header.Get("Authorization")}
 	}
-	return &Client{api: api, endpoint: endpoint, class: ResourceClass(installID)}
+	return &Client{
+		api: api, endpoint: endpoint, class: ResourceClass(installID), heartbeats: semaphore.NewWeighted(mostHeartbeats),
+	}
 }
 
 // ResourceClass marks the nodes of an install.

@@ -183,13 +183,19 @@ func (g *gateway) takeHeartbeat(w http.ResponseWriter, r *http.Request, caller *
 	heartbeat := ironic.ReadHeartbeat(body, r.Header.Get(ironic.VersionHeader), time.Now())
 	reply := ironic.Reply{Status: http.StatusAccepted}
 	if state.Node == nil || state.Node.NeedsHeartbeat(heartbeat.Received) {
-		reply, err = hold(r.Context(), func(ctx context.Context) (ironic.Reply, error) {
+		ctx, cancel := context.WithTimeout(r.Context(), holdTime)
+		defer cancel()
+		answer, err := hold(ctx, func(ctx context.Context) (ironic.Reply, error) {
 			return g.ironic.Heartbeat(ctx, state.NodeID, heartbeat)
 		})
+		// One that doesn't get through is repeated too, so the agent needn't back off.
+		if err == nil {
+			reply = answer
+		}
 	}
 	heartbeat.Answered, heartbeat.Refused = time.Now(), reply.Status == http.StatusBadRequest
 	g.report(caller.attempt, heartbeat)
-	writeReply(w, reply, err)
+	writeReply(w, reply, nil)
 }
 
 func (g *gateway) takeProbeReport(w http.ResponseWriter, r *http.Request, caller *agent) {
