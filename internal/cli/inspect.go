@@ -32,7 +32,8 @@ func newInspectCommand() *cobra.Command {
 install would. Also check whether the hosts reach each other, and whether the VIPs are free. Then put each
 server back as it was found: media out, and its boot mode and power as they were.
 
-It can't write a disk. It needs only the config and an image source, and no Ignition file, VM or VIP.
+It can't write a disk. It needs only the config, and no Ignition file, VM or VIP. The images are those of
+openshift-install's release, if that is on PATH and no flag names others.
 A host with virtual media may lack its bootMACAddress. Exits with 1 if an install would block a host.`,
 		Example: `  metalstrap inspect --dir c
   metalstrap inspect m0 --dir c --write --release-image registry.example.com/okd/release:4.20`,

@@ -22,7 +22,6 @@ func TestEveryCauseHasOneEntryInTheManual(t *testing.T) {
 	// Each of these is one fault that two steps can find.
 	shared := map[string][]string{
 		"listed-twice": {"discover.ListedTwice", "host.CauseListedTwice"},
-		"too-slow":     {"bmc.TooSlow", "host.CauseTooSlow"},
 	}
 	kebabCase := regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 	for _, code := range slices.Sorted(maps.Keys(declared)) {

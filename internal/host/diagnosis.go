@@ -40,7 +40,7 @@ const (
 	// CauseAgentRestarted is an agent whose token Ironic refuses.
 	CauseAgentRestarted finding.Cause = "agent-restarted"
 	// CauseTooSlow is a boot, a wipe or an install that makes progress, but doesn't end.
-	CauseTooSlow finding.Cause = "too-slow"
+	CauseTooSlow finding.Cause = "host-too-slow"
 	// CauseNodeMissing is an installed host whose Node has not joined the cluster.
 	CauseNodeMissing finding.Cause = "node-missing"
 )

@@ -19,8 +19,11 @@ const (
 	formatFile = "format"
 	format     = "metalstrap image cache 1"
 
-	blobsFolder   = "blobs"
+	// blobsFolder holds each verified file, manifest and layer under its SHA-256, which it gets only once it is synced.
+	blobsFolder = "blobs"
+	// entriesFolder remembers what each release, tag or stream stood for, so that a warm cache makes no request.
 	entriesFolder = "entries"
+	// partialFolder holds unfinished downloads, and the locks that let processes share the cache.
 	partialFolder = "partial"
 )
 

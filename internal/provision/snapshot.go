@@ -107,7 +107,11 @@ func (o *owner) logNews(last, next *Snapshot) {
 	}
 	known := last.Warnings()
 	for _, warning := range next.Warnings() {
-		if !slices.Contains(known, warning) {
+		switch {
+		case slices.Contains(known, warning):
+		case warning.Cause == host.CausePutBack && next.Policy.InspectOnly:
+			o.log().Info("put back as it was found")
+		default:
 			o.log().Warn(warning.Message)
 		}
 	}
@@ -136,8 +140,8 @@ func (o *owner) logStored(before, after journal.Entry) {
 		o.log().Warn("trying again: " + after.Trouble)
 	case after.Failures > before.Failures:
 		o.log().Warn("trying again: " + after.LastFailure)
-	case after.Phase != before.Phase && after.Phase != host.PhaseHandedOff &&
-		after.Blocked == "" && o.situation.Host.Install:
+	case after.Phase == before.Phase, after.Phase == host.PhaseHandedOff, after.Blocked != "":
+	case o.situation.Host.Install && !o.shared.ironicGone:
 		o.log().Info(string(after.Phase))
 	}
 }

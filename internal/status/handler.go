@@ -32,7 +32,7 @@ type Daemon interface {
 type RetryRequest struct {
 	// Hosts names the hosts to start again.
 	Hosts []string `json:"hosts,omitempty"`
-	// All stands for every host that is unfinished and is not being installed.
+	// All stands for every blocked host that needs no decision from a person.
 	All bool `json:"all,omitempty"`
 	// TakeOver is consent to restart these hosts' servers although they are powered on.
 	TakeOver bool `json:"takeOver,omitempty"`

@@ -1,6 +1,7 @@
 package usecase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,7 @@ func Inspect(ctx context.Context, o InspectOptions) (InspectReport, error) {
 	if err != nil {
 		return report, InputError{err}
 	}
+	o.Sources.ReleaseImage = cmp.Or(installersRelease(ctx, o.Request), o.Sources.ReleaseImage)
 	installHas, err := o.guardInspection(ctx, config)
 	if err != nil {
 		return report, err

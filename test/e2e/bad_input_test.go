@@ -31,6 +31,8 @@ func TestServeRefusesBadInputBeforeItTouchesAnything(t *testing.T) {
 	r.Edit = func(config rig.Object) { rig.Platform(config)["loadBalancer"] = rig.Object{"type": "UserManaged"} }
 	r.Must(r.WriteConfig())
 	expectRefusal(t, r, 2, "pass --advertise-address")
+	r.Edit = nil
+	r.Must(r.WriteConfig())
 	r.Must(os.Remove(filepath.Join(r.Dir, "master.ign")))
 	expectRefusal(t, r, 2, "master.ign")
 	r.Hosts[0].MAC = "not a MAC"
