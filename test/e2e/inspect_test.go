@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/installer"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
@@ -108,7 +109,15 @@ func TestAnInspectionThatIsInterruptedOrKilledLosesNothing(t *testing.T) {
 	}
 
 	r.Must(last.BMC.PowerOn())
-	expectCommand(t, r, 0, "inspect m2 --take-over m2", "m2    ready", "Every server is as it was found")
+	// With no other source, the images are those of the installer's release.
+	program := installer.New(t, installer.Settings{ReleaseImage: r.Depot.ReleaseImage})
+	cmd := r.Command(t.Context(), "inspect", "m2", "--take-over", "m2", "--stream=", "--agent-image=")
+	for i, variable := range cmd.Env {
+		if strings.HasPrefix(variable, "PATH=") {
+			cmd.Env[i] += ":" + filepath.Dir(program.Path)
+		}
+	}
+	must.Contain(t, must.Output(t, cmd), "m2    ready", "Every server is as it was found")
 	expectAsFound(t, killed, false)
 	expectAsFound(t, last, true)
 }
