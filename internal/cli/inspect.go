@@ -82,7 +82,7 @@ func (c *inspectCommand) run(cmd *cobra.Command, hosts []string) error {
 func describeInspection(report usecase.InspectReport, configPath string) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "HOST\tRESULT\tSERVER\tCPUS\tRAM\tINSTALL DISK")
+	fmt.Fprintln(table, "HOST\tRESULT\tSERVER\tTHREADS\tRAM\tINSTALL DISK")
 	for _, h := range report.Hosts {
 		cpus, ram := "-", "-"
 		if h.Inventory != nil {
@@ -124,8 +124,8 @@ func describeInspectedHost(text *strings.Builder, h usecase.InspectedHost) {
 		}
 		disks := h.Inventory.Disks
 		for _, disk := range host.DistinctDisks(disks) {
-			about := strings.Join(append([]string{host.IdentifyDisk(disk, disks).String()}, disk.Holds...), ", ")
-			fmt.Fprintf(table, "  disk\t%s\t%s\t%s\n", disk.Paths(disks), humanize.IBytes(uint64(disk.SizeBytes)), about)
+			size := humanize.IBytes(uint64(disk.SizeBytes))
+			fmt.Fprintf(table, "  disk\t%s\t%s\t%s\n", disk.Paths(disks), size, describeDisk(disk, disks))
 		}
 		_ = table.Flush()
 	}
@@ -138,4 +138,14 @@ func describeInspectedHost(text *strings.Builder, h usecase.InspectedHost) {
 	for _, found := range h.Findings {
 		fmt.Fprintf(text, "  %s (%s): %s\n", found.Severity, found.Cause, strings.ReplaceAll(found.Message, "\n", "\n  "))
 	}
+}
+
+// describeDisk gives the serial number beside the hint, since that is what a finding's --wipe names.
+func describeDisk(disk host.Disk, all []host.Disk) string {
+	hint := host.IdentifyDisk(disk, all)
+	about := []string{hint.String()}
+	if disk.SerialNumber != "" && hint.SerialNumber == "" {
+		about = append(about, fmt.Sprintf("serial number %q", disk.SerialNumber))
+	}
+	return strings.Join(append(about, disk.Holds...), ", ")
 }

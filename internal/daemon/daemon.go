@@ -45,7 +45,7 @@ func Open(options Options) (*Daemon, error) {
 		return nil, err
 	}
 	if d.journal.Corrected() {
-		d.Log.Info("using the config that came with the last retry")
+		d.Log.Info("using the config that came with the last retry, as its file has not been edited since")
 	}
 	var err error
 	d.fleet, err = provision.NewFleet(d.configured(), provision.Options{

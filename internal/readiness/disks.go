@@ -86,7 +86,7 @@ func checkDiskContents(facts Facts) []finding.Finding {
 		if facts.isTarget(disk) && len(disk.Holds) > 0 && !facts.willWipe(disk) {
 			return []finding.Finding{warning(InstallDiskInUse,
 				"the install disk %s holds %s, which the install overwrites. "+
-					"If that is the wrong disk, change rootDeviceHints. If it is the right one, say so with --wipe %s:%s",
+					"Only --strict stops for that: then change rootDeviceHints, or confirm the disk with --wipe %s:%s",
 				disk.Name, strings.Join(disk.Holds, ", "), facts.Host.Name, facts.Report.Identify(disk))}
 		}
 	}

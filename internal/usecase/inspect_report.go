@@ -74,7 +74,7 @@ func inspectedHost(s *provision.Snapshot) InspectedHost {
 	if s.BMC.Survey != nil {
 		h.Server = s.BMC.Survey.System.String()
 	}
-	if record.Target != nil && s.Signs.Judged {
+	if record.Target != nil && (s.Signs.Judged || record.Blocked != "") {
 		h.Disk = record.Target.Disk.Name
 	}
 	switch {

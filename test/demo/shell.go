@@ -25,7 +25,7 @@ Three simulated servers are racked, and powered off. In this shell, metalstrap u
   c/           is an install directory, whose config has no hosts yet.
   m2           has an old CoreOS on its data disk.
 
-Start with: metalstrap discover servers.csv --dir c --disk smallest --write
+Start with: metalstrap discover servers.csv --dir c --disk smallest --trust-certificates --write
 README.md has the rest. While 'metalstrap serve' runs, its page is at %s/
 'exit' ends the lab, and deletes its files.
 

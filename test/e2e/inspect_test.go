@@ -117,7 +117,7 @@ func TestAnInspectionThatIsInterruptedOrKilledLosesNothing(t *testing.T) {
 			cmd.Env[i] += ":" + filepath.Dir(program.Path)
 		}
 	}
-	must.Contain(t, must.Output(t, cmd), "m2    ready", "Every server is as it was found")
+	must.Contain(t, must.Output(t, cmd), "m2    ready", `serial number "LAB0002D1"`, "Every server is as it was found")
 	expectAsFound(t, killed, false)
 	expectAsFound(t, last, true)
 }
