@@ -20,7 +20,7 @@ func newValidateCommand() *cobra.Command {
 		Short: "Check the config offline, and show which disks will be overwritten",
 		Long: `Report every mistake in install-config.yaml at once, each with its line and its fix.
 Then show what serve would do, given the journal: which hosts will be installed, on which disk,
-and which are left alone. Give it the flags that you will give serve.
+and which are left to the cluster. Give it the flags that you will give serve.
 
 Nothing is sent over the network. Exits with 2 if there is an error.`,
 		Args: noArguments,

@@ -66,6 +66,12 @@ func (d *Daemon) giveRecords(ctx context.Context, warns bool) error {
 			d.Log.Warn(warning.Message)
 		}
 	}
+	if warns {
+		d.warnOfWithheld()
+	}
+	if err := d.journal.Update(func(state *journal.State) { state.AddSpares(config.Hosts) }); err != nil {
+		return err
+	}
 	folder := d.statePath(journal.HandoffDir)
 	if err := records.WriteFiles(folder); err != nil {
 		return err
@@ -106,6 +112,14 @@ func (d *Daemon) installed() (*installconfig.Config, map[host.ID]*host.Inventory
 	}
 	config.Hosts = slices.DeleteFunc(config.Hosts, func(h host.Host) bool { return state.Hosts[h.ID].Withheld })
 	return config, inventories
+}
+
+func (d *Daemon) warnOfWithheld() {
+	for _, s := range d.fleet.Snapshots() {
+		if s.Record.Withheld {
+			d.Log.Named(s.Host.Name).Warn("the cluster gets no record of this host, so it may lack a worker")
+		}
+	}
 }
 
 // watchNodes notes each host's Node as it joins. That a host was powered on doesn't mean that it booted.

@@ -96,7 +96,8 @@ func (p Policy) stops(findings []finding.Finding) (finding.Cause, string) {
 
 // Warnings returns all that the host's checks have warned of.
 func (s Situation) Warnings() []finding.Finding {
-	return withSeverity(slices.Concat(s.BMC.Findings, s.Record.Findings, []finding.Finding{s.Notice}), finding.Warning)
+	all := slices.Concat(s.BMC.Findings, s.Record.Findings, []finding.Finding{s.Notice, s.spareWarning()})
+	return withSeverity(all, finding.Warning)
 }
 
 func withSeverity(findings []finding.Finding, severity finding.Severity) []finding.Finding {

@@ -63,7 +63,8 @@ func (s Situation) atRest() bool {
 		return true
 	case !s.Host.Install:
 		// Such a host is only surveyed, and not even that if it has left the config.
-		return s.BMC.Tried || record.RefusedWith == s.Fingerprints.Account || s.Host.BMC.Address.Text == ""
+		isRead := s.BMC.Tried && !s.isRunningSpare()
+		return isRead || record.RefusedWith == s.Fingerprints.Account || s.Host.BMC.Address.Text == ""
 	default:
 		return s.Policy.InspectOnly && s.Signs.Judged
 	}

@@ -113,6 +113,7 @@ func (s Situation) afterSurvey(outcome Outcome) Situation {
 	failure, failed := finding.FirstError(outcome.Findings)
 	switch {
 	case !s.Host.Install:
+		return s.afterSpareSurvey()
 	case failed && outcome.Survey == nil && failure.Permanent:
 		s.Record = s.Record.block(failure.Cause, failure.Message)
 	case failed && !failure.Permanent:

@@ -63,6 +63,8 @@ type Record struct {
 	TakeOver string `json:"takeOver,omitempty"`
 	// Wipes names the disks that a person has asked us to clear, with a retry.
 	Wipes []string `json:"wipes,omitempty"`
+	// WipesReplaceFlags means that a retry has taken back the disks that --wipe named, as one could not be found.
+	WipesReplaceFlags bool `json:"wipesReplaceFlags,omitempty"`
 	// WipePins holds the disk that each word given to --wipe has been found to mean.
 	WipePins map[string]WipePin `json:"wipePins,omitempty"`
 	// Request is what the probe has been asked to do, and has not yet answered.
@@ -102,7 +104,7 @@ type Record struct {
 	Uncertain bool `json:"uncertain,omitempty"`
 	// Left is why a worker was given up, and left to the cluster.
 	Left string `json:"left,omitempty"`
-	// Withheld means that such a worker gets no record in the hand-off, as the cluster must not overwrite its server.
+	// Withheld means that a worker gets no record in the hand-off, as the cluster must not overwrite its server.
 	Withheld bool `json:"withheld,omitempty"`
 
 	// Trouble is the last thing that went wrong and is being tried again.

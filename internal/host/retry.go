@@ -32,6 +32,9 @@ func (s Situation) WithEntry(h Host, fingerprints Fingerprints) Situation {
 	}
 	s.Host, s.Fingerprints = h, fingerprints
 	record := &s.Record
+	if h.Install && s.isRunningSpare() {
+		record.Withheld = false
+	}
 	if record.Stage == "" {
 		record.Stage = Preparing
 	}
@@ -98,6 +101,7 @@ func (s Situation) Retry(retry Retry) Situation {
 	record.RefusedWith = ""
 	if len(retry.Wipes) > 0 || record.Cause == CauseWipeDisk {
 		// The last word counts, so that a mistyped disk can be taken back. It means the disks as they were last shown.
+		record.WipesReplaceFlags = record.WipesReplaceFlags || record.Cause == CauseWipeDisk && len(retry.Wipes) > 0
 		record.Wipes, record.WipePins = retry.Wipes, maps.Clone(record.WipePins)
 		maps.DeleteFunc(record.WipePins, func(word string, _ WipePin) bool { return slices.Contains(retry.Wipes, word) })
 	}

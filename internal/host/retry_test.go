@@ -120,6 +120,19 @@ func TestOneDiskIsWipedInTheSameBootAndBeforeTheInstall(t *testing.T) {
 	}
 }
 
+func TestARetryTakesBackADiskThatTheFlagMistyped(t *testing.T) {
+	s := withOldSystem()
+	s.Policy.Wipes = []Wipe{{Host: s.Host.Name, Disk: "mistyped"}}
+	s.Record = s.Record.unblocked()
+	if s = s.Take(Next(s)); s.Record.Cause != CauseWipeDisk {
+		t.Fatalf("the record is %+v", s.Record)
+	}
+	s = s.Retry(Retry{Wipes: []string{"A1"}})
+	if record := Next(s).Record; record.Request == nil || len(record.Request.Wipe) != 1 {
+		t.Errorf("after the retry it is %+v", record)
+	}
+}
+
 func TestAKernelNameGivenToWipeKeepsItsDiskWhenNamesMove(t *testing.T) {
 	s := withOldSystem().Retry(Retry{Wipes: []string{"sda"}})
 	s = s.Take(Next(s))

@@ -49,6 +49,9 @@ func (p Policy) WipesOf(name string) (disks []string) {
 }
 
 func (s Situation) askedWipes() []string {
+	if s.Record.WipesReplaceFlags {
+		return s.Record.Wipes
+	}
 	return slices.Concat(s.Policy.WipesOf(s.Host.Name), s.Record.Wipes)
 }
 

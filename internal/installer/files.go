@@ -74,14 +74,14 @@ func (p Program) CreateIgnition(ctx context.Context, work string, config secret.
 	}
 	// Manifests that lie beside a config are ignored or discarded. They count only once the installer's own are there.
 	if manifests.changeAnything() {
-		if err := p.run(ctx, []string{"create", "manifests", "--dir", work}, p.Say); err != nil {
+		if err := p.run(ctx, []string{"create", "manifests", "--dir", work}, p.say); err != nil {
 			return err
 		}
 		if err := manifests.applyTo(work); err != nil {
 			return err
 		}
 	}
-	if err := p.run(ctx, []string{"create", "ignition-configs", "--dir", work}, p.Say); err != nil {
+	if err := p.run(ctx, []string{"create", "ignition-configs", "--dir", work}, p.say); err != nil {
 		return err
 	}
 	for _, name := range []string{BootstrapFile, KubeconfigFile, "master.ign", "metadata.json"} {

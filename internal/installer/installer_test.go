@@ -121,3 +121,17 @@ func TestLogLinesAreReadWithAndWithoutQuotes(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatTheInstallerQuotesIsMasked(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "installer")
+	must.Write(t, script, "#!/bin/sh\necho 'level=error msg=proxy: Invalid value: http://u:canary@10.128.0.1'\nexit 3\n")
+	must.Succeed(t, os.Chmod(script, 0o700))
+	var said string
+	program := Program{Path: script, Secrets: []secret.String{secret.New("canary")}}
+	program.Say = func(text string) { said += text }
+	err := program.WaitForBootstrap(t.Context(), t.TempDir())
+	said += err.Error()
+	if strings.Contains(said, "canary") || strings.Count(said, "Invalid value") != 2 {
+		t.Errorf("it said %s", said)
+	}
+}

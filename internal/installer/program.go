@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,8 @@ type Program struct {
 	PIDFile string
 	// Say is given the installer's messages, without kubeadmin's password.
 	Say func(string)
+	// Secrets are masked in its messages and errors. It quotes a value that it refuses, even a pull secret.
+	Secrets []secret.String
 }
 
 // Find returns the absolute path of the named program, or of openshift-install on PATH.
@@ -74,15 +77,14 @@ func (p Program) Release(ctx context.Context) (string, error) {
 // WaitForBootstrap returns once the cluster can do without its bootstrap machine.
 // The installer gives the API 20 minutes, and the bootstrap another 60.
 func (p Program) WaitForBootstrap(ctx context.Context, dir string) error {
-	return p.run(ctx, []string{"wait-for", "bootstrap-complete", "--dir", dir}, p.Say)
+	return p.run(ctx, []string{"wait-for", "bootstrap-complete", "--dir", dir}, p.say)
 }
 
 // WaitForCluster returns the console's URL once the cluster is ready, or nothing for a cluster without a console.
 // The installer gives the cluster 60 minutes, and its operators another 30 to settle.
 func (p Program) WaitForCluster(ctx context.Context, dir string) (console string, err error) {
-	var redactor secret.Redactor
 	if password, err := secret.Read(filepath.Join(dir, PasswordFile)); err == nil {
-		redactor.Add(password)
+		p.Secrets = append(slices.Clip(p.Secrets), password)
 	}
 	err = p.run(ctx, []string{"wait-for", "install-complete", "--dir", dir}, func(message string) {
 		if url, found := strings.CutPrefix(message, consolePrefix); found {
@@ -90,7 +92,7 @@ func (p Program) WaitForCluster(ctx context.Context, dir string) (console string
 		}
 		// The installer ends by printing the password, which must not reach a pipeline's log.
 		if !strings.HasPrefix(message, "Login to the console") {
-			p.Say(redactor.Redact(message))
+			p.say(message)
 		}
 	})
 	return console, err
@@ -102,7 +104,7 @@ func (p Program) run(ctx context.Context, args []string, each func(message strin
 	output := &process.Lines{Each: func(line string) {
 		level, message := parseLine(line)
 		if level == "error" || level == "fatal" {
-			complaint = ": " + message
+			complaint = ": " + p.redact(message)
 		}
 		each(message)
 	}}
@@ -118,6 +120,14 @@ func (p Program) run(ctx context.Context, args []string, each func(message strin
 		return fmt.Errorf("%w: %w", ErrInvalidInput, err)
 	}
 	return err
+}
+
+func (p Program) say(message string) { p.Say(p.redact(message)) }
+
+func (p Program) redact(message string) string {
+	var redactor secret.Redactor
+	redactor.Add(p.Secrets...)
+	return redactor.Redact(message)
 }
 
 // parseLine returns a line that is not the log's as it is, with no level.

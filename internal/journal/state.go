@@ -21,6 +21,8 @@ type State struct {
 	// From then on no host is ours to install.
 	IronicStopped bool `json:"letGo,omitempty"`
 	HandedOff     bool `json:"handedOff,omitempty"`
+	// Spares holds the BMC addresses of the workers that the cluster was given to install.
+	Spares []string `json:"spares,omitempty"`
 	// HeldBy names the bootstrap VM that resumed from this journal, and so may have installed more than it says.
 	HeldBy string `json:"heldBy,omitempty"`
 	// HadBootstrap means that a bootstrap machine has, or may have, run for this install.
@@ -30,6 +32,17 @@ type State struct {
 	GuardWaived bool `json:"guardWaived,omitempty"`
 	// Replaced is what is left of the journals that --reinstall set aside.
 	Replaced Replaced `json:"replaced,omitzero"`
+}
+
+// AddSpares notes that the cluster is given these hosts, but for those that we have installed.
+func (s *State) AddSpares(hosts []host.Host) {
+	spares := slices.Clone(s.Spares)
+	for _, h := range hosts {
+		if !h.Install {
+			spares = append(spares, h.BMC.Address.Text)
+		}
+	}
+	s.Spares = distinct(spares)
 }
 
 // Cluster tells one cluster's state from another's.
@@ -99,7 +112,7 @@ func (s State) clone() State {
 
 // Replaced lists the servers and the installs that --reinstall took over.
 type Replaced struct {
-	// BootMACs and BMCs are those of the hosts that an earlier journal had booted or installed.
+	// BootMACs and BMCs are those of the hosts that an earlier journal had booted, or had given to its cluster.
 	BootMACs []string  `json:"bootMACAddresses,omitempty"`
 	BMCs     []string  `json:"bmcs,omitempty"`
 	Installs []Install `json:"installs,omitempty"`
@@ -126,7 +139,7 @@ func (r Replaced) HasInstall(id string) bool {
 
 // add takes in an old journal, with all that it had replaced itself.
 func (r *Replaced) add(old State) {
-	macs, bmcs := slices.Concat(r.BootMACs, old.Replaced.BootMACs), slices.Concat(r.BMCs, old.Replaced.BMCs)
+	macs, bmcs := slices.Concat(r.BootMACs, old.Replaced.BootMACs), slices.Concat(r.BMCs, old.Replaced.BMCs, old.Spares)
 	for _, entry := range old.Hosts {
 		if entry.Booted() {
 			macs, bmcs = append(macs, entry.BootMAC), append(bmcs, entry.BootedBMC())

@@ -66,7 +66,7 @@ type HostFacts struct {
 }
 
 // CheckHost says what a survey shows about one host. The first finding names the server.
-// What would be an error is a warning for a host that we don't install.
+// What would be an error is a warning for a host that we don't install, but for a server that is running.
 func CheckHost(f HostFacts) []finding.Finding {
 	findings := about(f.Host, CheckBMC, f.describe())
 	for _, check := range []struct {
@@ -127,8 +127,13 @@ func (f HostFacts) describe() []finding.Finding {
 
 func (f HostFacts) checkPower() []finding.Finding {
 	switch {
-	case !f.Host.Install, f.MayBeOn:
+	case f.MayBeOn, !f.Host.Install && !f.Survey.PoweredOn:
 		return nil
+	case !f.Host.Install:
+		found := refuse(host.CausePoweredOn, "the server (%s) is on, and the cluster would restart and overwrite it; "+
+			"if it is the right one, power it off or pass --take-over %s", f.Survey.System, f.Host.Name)
+		found[0].Host, found[0].Check = f.Host.Name, CheckPower
+		return found
 	case f.Survey.PoweredOn:
 		return about(f.Host, CheckPower, refuse(host.CausePoweredOn, "the server (%s) is on, and this install didn't "+
 			"power it on; if it is the right one and may be overwritten, power it off or pass --take-over %s",

@@ -66,7 +66,8 @@ func TestARunningServerNeedsConsentThatNoSkipGives(t *testing.T) {
 	expect(t, CheckHost(changed(t, isOn, skipping(Names()...))), want...)
 	expect(t, CheckHost(changed(t, isOn, hasLink, func(f *HostFacts) { f.Host.Role = host.Worker })), want...)
 	expect(t, CheckHost(changed(t, isOn, hasLink, mayBeOn)))
-	expect(t, CheckHost(changed(t, isOn, hasLink, isLeft)))
+	expect(t, CheckHost(changed(t, isOn, hasLink, isLeft)), want...)
+	expect(t, CheckHost(changed(t, isOn, hasLink, isLeft, mayBeOn)))
 	expect(t, CheckHost(changed(t, func(f *HostFacts) { f.Survey.PowerUnknown = true })), "m0: error power/power-unknown")
 }
 

@@ -203,6 +203,21 @@ func TestEachStartSurveysTheWorkersButTriesNoRefusedPasswordAgain(t *testing.T) 
 	}
 }
 
+func TestARunningSpareIsWithheldUntilItIsPoweredOff(t *testing.T) {
+	r := newRack(t, "m0/-/master w0/-/worker", nil)
+	must.Succeed(t, r.servers["w0"].BMC.PowerOn())
+	fleet, stop := r.start(time.Hour)
+	r.await(fleet, 1, "w0 to be withheld", func(s *Snapshot) bool { return s.Record.Withheld })
+	r.await(fleet, 0, "m0 to go on", waitsFor("Ironic to answer"))
+	stop()
+	if !r.journal.Entry("w0").Withheld || len(r.servers["w0"].BMC.Writes()) > 0 {
+		t.Errorf("the journal has %+v", r.journal.Entry("w0"))
+	}
+	r.servers["w0"].BMC.PowerOff()
+	fleet, _ = r.start(time.Hour)
+	r.await(fleet, 1, "w0 to be a spare again", func(s *Snapshot) bool { return s.BMC.Tried && !s.Record.Withheld })
+}
+
 func TestOnlyTheMilestonesOfThePresentAttemptAreStoredAndNeverTheirBytes(t *testing.T) {
 	r := newRack(t, "m0/-/master", nil)
 	fleet, _ := r.start(time.Hour)

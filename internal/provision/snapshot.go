@@ -32,8 +32,8 @@ const CauseJournalUnwritable finding.Cause = "journal-unwritable"
 // store puts the host into the journal if anything has changed but its counters of bytes and boots.
 func (o *owner) store() {
 	s, stored := o.situation, o.stored
-	if !s.Host.Install && stored.ID == "" && s.Record.RefusedWith == "" {
-		return // A host that is only surveyed has nothing to remember, but a password that must not be tried again.
+	if !s.Host.Install && stored.ID == "" && s.Record.RefusedWith == "" && !s.Record.Withheld {
+		return // Of a host that is only surveyed, only a refused password or a running server is worth remembering.
 	}
 	entry := journal.Entry{Record: s.Record, Phase: s.Phase(), Since: stored.Since, Timeline: s.Signs.Timeline}
 	sameProgress := entry.Phase == stored.Phase && len(entry.Timeline) == len(stored.Timeline)
@@ -132,7 +132,7 @@ func (o *owner) logStored(before, after journal.Entry) {
 	switch {
 	case after.Blocked != "" && before.Blocked == "":
 		o.log().Error("blocked: " + after.Blocked)
-	case after.Withheld && !before.Withheld:
+	case after.Left != before.Left && after.Withheld:
 		o.log().Warn("given up: " + after.Left)
 	case after.Left != before.Left:
 		o.log().Warn("left to the cluster, as a spare: " + after.Left)

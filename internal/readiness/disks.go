@@ -39,27 +39,31 @@ func checkBootLabel(facts Facts) []finding.Finding {
 			mirrored = append(mirrored, description)
 		}
 	}
-	command := facts.wipeCommand(toWipe)
+	how := facts.howToWipe(toWipe)
 	switch {
 	case len(labelled) > 0:
 		return []finding.Finding{block(OldBootLabel,
 			`CoreOS won't start from %s beside another filesystem labelled "boot", and there is one on %s. `+
-				"Take that out, or clear it and lose its data with `%s`",
-			facts.Target.Name, strings.Join(slices.Concat(labelled, mirrored), " and on "), command)}
+				"Take that out, or clear it and lose its data with %s",
+			facts.Target.Name, strings.Join(slices.Concat(labelled, mirrored), " and on "), how)}
 	case len(mirrored) > 0:
 		return []finding.Finding{warning(OldBootMirror,
 			"an old CoreOS's boot mirror is on %s, and the firmware may start it instead of %s. "+
-				"Clear it and lose its data with `%s`", strings.Join(mirrored, " and on "), facts.Target.Name, command)}
+				"Clear it and lose its data with %s", strings.Join(mirrored, " and on "), facts.Target.Name, how)}
 	}
 	return nil
 }
 
-func (f Facts) wipeCommand(disks []string) string {
+func (f Facts) howToWipe(disks []string) string {
+	isKernelName := func(word string) bool { return strings.HasPrefix(word, "/dev/") }
 	command, flag := "metalstrap retry "+f.Host.Name, " --wipe "
-	if f.Inspection {
+	switch {
+	case f.Inspection && slices.ContainsFunc(disks, isKernelName):
+		return "the command that the install will give, as the disk has no name that holds in another boot"
+	case f.Inspection:
 		command, flag = "metalstrap install", " --wipe "+f.Host.Name+":"
 	}
-	return command + flag + strings.Join(disks, flag)
+	return "`" + command + flag + strings.Join(disks, flag) + "`"
 }
 
 // isTarget reports whether the disk is a path to the install disk.
@@ -86,8 +90,8 @@ func checkDiskContents(facts Facts) []finding.Finding {
 		if facts.isTarget(disk) && len(disk.Holds) > 0 && !facts.willWipe(disk) {
 			return []finding.Finding{warning(InstallDiskInUse,
 				"the install disk %s holds %s, which the install overwrites. "+
-					"Only --strict stops for that: then change rootDeviceHints, or confirm the disk with --wipe %s:%s",
-				disk.Name, strings.Join(disk.Holds, ", "), facts.Host.Name, facts.Report.Identify(disk))}
+					"Only --strict stops for that: then change rootDeviceHints, or confirm the disk with %s",
+				disk.Name, strings.Join(disk.Holds, ", "), facts.howToWipe([]string{facts.Report.Identify(disk)}))}
 		}
 	}
 	return nil

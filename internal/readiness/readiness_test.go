@@ -113,7 +113,11 @@ func TestEachRuleFindsItsFaultAndCanBeSkippedByName(t *testing.T) {
 		{readiness.AddressProxied, "proxy ARP", func(f *facts) { f.Report.Claims[0].MACs = []string{gatewayMAC} }},
 		{readiness.OldBootMirror, "--wipe S1", func(f *facts) { f.Report.Disks[1].HasBootMirror = true }},
 		{readiness.InstallDiskInUse, "holds LVM", func(f *facts) { f.Report.Disks[0].Holds = []string{"LVM"} }},
-		{readiness.InstallDiskInUse, "--wipe m0:0x50", func(f *facts) { f.Report.Disks[0].Holds = []string{"Ceph"} }},
+		{readiness.InstallDiskInUse, "m0 --wipe 0x50", func(f *facts) { f.Report.Disks[0].Holds = []string{"Ceph"} }},
+		{readiness.InstallDiskInUse, "no name that holds in another boot", func(f *facts) {
+			disk := &f.Report.Disks[0]
+			f.Inspection, disk.Holds, disk.SerialNumbers, disk.WWNs = true, []string{"Ceph"}, nil, nil
+		}},
 		{readiness.TooFewCPUs, "master is 4", func(f *facts) { f.Inventory.CPU.Count = 3 }},
 		{readiness.TooLittleRAM, "is 16 GiB", func(f *facts) { f.Inventory.RAMMebibytes = 15 << 10 }},
 		{readiness.SmallInstallDisk, "has 75 GiB", func(f *facts) { f.Target.SizeBytes = 75 << 30 }},

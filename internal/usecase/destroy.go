@@ -92,7 +92,12 @@ type destruction struct {
 // folder. It goes on past a server that it can't stop, and names it in its error; the next run tries that one again.
 func Destroy(ctx context.Context, o DestroyOptions) (DestroyReport, error) {
 	d := &destruction{DestroyOptions: o, local: journal.Local(o.Dir), report: DestroyReport{Servers: []DestroyedServer{}}}
-	directory, err := Load(o.Dir, o.ConfigPath, func(string) {}, installconfig.IgnoreGenerated())
+	options := []installconfig.Option{installconfig.IgnoreGenerated()}
+	if record, err := readInstallRecord(d.local); err == nil && record.Flags["workers"] == fingerprint("true") {
+		// Should the VM's journal be lost, these workers are the install's too.
+		options = append(options, installconfig.InstallWorkers())
+	}
+	directory, err := Load(o.Dir, o.ConfigPath, func(string) {}, options...)
 	if err != nil {
 		return d.report, err
 	}

@@ -84,8 +84,7 @@ func (o ownership) servers(hosts []host.Host) []ownedServer {
 	}
 	for _, h := range hosts {
 		hadIt := func(state journal.State) bool {
-			entry, _ := state.Find(h)
-			return state.IronicStopped && !entry.Withheld || state.Replaced.Has(h.BMC.Address.Text)
+			return slices.Contains(state.Spares, h.BMC.Address.Text) || state.Replaced.Has(h.BMC.Address.Text)
 		}
 		if slices.ContainsFunc(o.states, hadIt) || slices.Contains(o.running, h.Name) || o.journalLost && h.Install {
 			add(ownedServer{Name: h.Name})

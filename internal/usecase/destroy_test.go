@@ -61,10 +61,11 @@ func TestDestroyOwnsOnlyTheServersThatTheInstallOrItsClusterHad(t *testing.T) {
 	for want, o := range map[string]ownership{
 		"":              {states: with(host.Record{Name: "m0", BootMAC: "mac-m0"})},
 		"m0 power-off;": {states: with(host.Record{BootMAC: "mac-m0", Stage: host.Deployed})},
-		"m0 power-off;m1 power-off;w0 power-off;": {states: []journal.State{{IronicStopped: true}}},
-		"m0 power-off;m1 power-off;":              {journalLost: true},
-		"w0 power-off;":                           {running: []string{"w0"}},
-		"m1 power-off;":                           {states: []journal.State{replaced}},
+		// m0 was added to the config after the hand-off.
+		"m1 power-off;w0 power-off;": {states: []journal.State{{IronicStopped: true, Spares: []string{"bmc-m1", "bmc-w0"}}}},
+		"m0 power-off;m1 power-off;": {journalLost: true},
+		"w0 power-off;":              {running: []string{"w0"}},
+		"m1 power-off;":              {states: []journal.State{replaced}},
 		// The entry of m0 led to the server of m1, and has been corrected since.
 		"m1 put-back;": {states: with(host.Record{BootMAC: "mac-m0", Original: &host.Original{BMC: "bmc-m1"}})},
 		"m0 (at gone) put-back;": {

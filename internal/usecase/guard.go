@@ -121,16 +121,18 @@ func (g *guard) checkOffline(j *journal.Journal) error {
 
 // checkHostNames keeps a mistyped name from being ignored.
 func (g *guard) checkHostNames() error {
-	names := hostNames(g.config.Hosts, func(h host.Host) bool { return h.Install })
-	const unknown = "--%s: %q is not a host that metalstrap installs; those are %s"
+	names := hostNames(g.config.Hosts, func(host.Host) bool { return true })
 	for _, name := range g.Policy.TakeOver {
 		if name != host.AllHosts && !slices.Contains(names, name) {
-			return badInput(unknown+", or %s", "take-over", name, strings.Join(names, ", "), host.AllHosts)
+			return badInput("--take-over: %q is not a host of the config; those are %s, or %s",
+				name, strings.Join(names, ", "), host.AllHosts)
 		}
 	}
+	names = hostNames(g.config.Hosts, func(h host.Host) bool { return h.Install })
 	for _, wipe := range g.Policy.Wipes {
 		if !slices.Contains(names, wipe.Host) {
-			return badInput(unknown, "wipe", wipe.Host, strings.Join(names, ", "))
+			return badInput("--wipe: %q is not a host that metalstrap installs; those are %s",
+				wipe.Host, strings.Join(names, ", "))
 		}
 	}
 	return nil
@@ -224,7 +226,8 @@ func (g *guard) isFinished(h host.Host) bool {
 func (g *guard) mayBeOn(h host.Host) bool {
 	address := h.BMC.Address.Text
 	bootedThere := func(entry journal.Entry) bool { return entry.BootedBMC() == address }
-	return g.Policy.MayTakeOver(h.Name) || g.state.Replaced.Has(address) ||
+	// Once Ironic has stopped, the cluster powers its workers on.
+	return g.Policy.MayTakeOver(h.Name) || g.state.Replaced.Has(address) || g.state.IronicStopped ||
 		slices.ContainsFunc(g.state.Entries(), bootedThere)
 }
 

@@ -154,9 +154,9 @@ func TestWhichServersMayBeOn(t *testing.T) {
 	request.Policy.TakeOver = []string{"m0"}
 	expect("taken over", true, true)
 
-	for _, name := range []string{"m9", "w0"} {
+	for name, want := range map[string]finding.Cause{"m9": BadInput, "w0": ""} {
 		request.Policy.TakeOver = []string{name}
-		expectCause(t, "--take-over "+name, admit(t, &guard{Request: request}), BadInput)
+		expectCause(t, "--take-over "+name, admit(t, &guard{Request: request}), want)
 	}
 }
 

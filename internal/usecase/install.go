@@ -18,6 +18,7 @@ import (
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 	"github.com/metalstrap/metalstrap/internal/installer"
 	"github.com/metalstrap/metalstrap/internal/journal"
+	"github.com/metalstrap/metalstrap/internal/secret"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
 
@@ -72,7 +73,8 @@ type InstallResult struct {
 type installation struct {
 	InstallOptions
 	installFacts
-	folder journal.Folder
+	folder  journal.Folder
+	secrets []secret.String
 	// vm is what Load last returned.
 	vm CreateVMOptions
 }
@@ -83,8 +85,12 @@ type installation struct {
 func Install(ctx context.Context, o InstallOptions) (InstallResult, error) {
 	in := &installation{InstallOptions: o, folder: journal.Local(o.Dir)}
 	// A mistyped directory must not be given a state folder.
-	if _, err := installconfig.Load(o.Dir, o.ConfigPath, installconfig.IgnoreGenerated()); err != nil {
+	directory, err := installconfig.Load(o.Dir, o.ConfigPath, installconfig.IgnoreGenerated())
+	if err != nil {
 		return InstallResult{}, InputError{err}
+	}
+	if directory.Config != nil {
+		in.secrets = directory.Config.Secrets()
 	}
 	lock, err := in.folder.LockInstall()
 	if err != nil {
@@ -201,7 +207,10 @@ func (in *installation) program() (installer.Program, error) {
 		return installer.Program{}, InputError{err}
 	}
 	in.record.Installer = path
-	return installer.Program{Path: path, PIDFile: in.folder.Path(journal.InstallerDir + ".pid"), Say: in.Display.Say}, nil
+	return installer.Program{
+		Path: path, PIDFile: in.folder.Path(journal.InstallerDir + ".pid"), Say: in.Display.Say,
+		Secrets: in.secrets,
+	}, nil
 }
 
 // resumeWithVM says what the VM doesn't know of, as it keeps the config and the flags that it was made with.

@@ -215,7 +215,7 @@ func (s *installStart) planOf(g *guard, report PreflightReport) InstallPlan {
 	plan := InstallPlan{Cluster: g.config.ClusterName + "." + g.config.BaseDomain, Reinstall: s.startsAgain}
 	for i, h := range g.config.Hosts {
 		server := PlannedServer{PlannedHost: report.Hosts[i], BMCAddress: h.BMC.Address.Text}
-		server.TakeOver = server.Disk != "" && g.Policy.MayTakeOver(h.Name)
+		server.TakeOver = !server.Installed && g.Policy.MayTakeOver(h.Name)
 		if survey := report.Surveys[h.Name]; survey != nil {
 			server.System, server.PoweredOn = survey.System, survey.PoweredOn
 		}

@@ -22,7 +22,7 @@ type PlannedHost struct {
 	Role    host.Role `json:"role"`
 	BootMAC string    `json:"bootMACAddress"`
 	Machine string    `json:"machine"`
-	// Disk is what will be overwritten, and empty for a host that is left alone.
+	// Disk is what will be overwritten, and empty for a host that we don't write to.
 	Disk string `json:"disk,omitempty"`
 	// WipeAllDisks means that the partition tables of all its other disks are erased too.
 	WipeAllDisks bool `json:"wipeAllDisks,omitempty"`
@@ -46,7 +46,7 @@ func (h PlannedHost) Plan() string {
 	case h.LeftBecause != "":
 		return "left to the cluster: " + h.LeftBecause
 	case h.Disk == "":
-		return "left alone"
+		return "left to the cluster, which may overwrite it"
 	case h.WipeAllDisks:
 		return "WIPE EVERY DISK, and overwrite " + h.Disk
 	case len(h.Wipe) > 0:

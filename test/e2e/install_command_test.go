@@ -85,7 +85,7 @@ func TestInstallChecksFirstAndAsksOnceForEachPlan(t *testing.T) {
 	m0.BMC.PowerOff()
 
 	d.install("--wipe", "m0:S7").Expect(t, 2, "serial number "+m0.BMC.Options().Serial, "WIPE S7, and overwrite",
-		m0.Spec.Disks[rig.HintedDisk].Name, "left alone", "--yes")
+		m0.Spec.Disks[rig.HintedDisk].Name, "left to the cluster", "--yes")
 	must.Contain(t, d.answer(""), "Overwrite these disks? [y/N]", "you did not agree")
 	d.expectIgnitionMade(0)
 
