@@ -21,15 +21,21 @@ call_metalstrap() {
 # Each of the find_ functions prints an object with a part of the report.
 
 find_disks() {
-	local devices udev name
+	local devices udev name signatures=
 	local columns=NAME,TYPE,TRAN,SIZE,RM,SERIAL,WWN,FSTYPE,LABEL,PARTLABEL,PARTTYPE,UUID,PTUUID
-	udevadm settle --timeout=5
+	# lsblk takes a partition that udev is still at work on for a blank one, so then the disks themselves are read.
+	udevadm settle --timeout=5 || signatures=$(blkid --cache-file /dev/null --output export)
 	devices=$(lsblk --json --bytes --paths --output "$columns") || return
 	udev=$(for name in $(lsblk --nodeps --noheadings --paths --output NAME); do
 		udevadm info --query=property --name="$name" | grep -E '^(DEVNAME|ID_SERIAL|ID_SERIAL_SHORT|ID_WWN)='
 		echo
 	done)
-	jq --rawfile udev <(echo "$udev") '{blockDevices: .blockdevices, udev: $udev}' <<<"$devices"
+	jq --rawfile udev <(echo "$udev") --rawfile signatures <(echo "$signatures") '
+		($signatures | split("\n\n") | map([splits("\n") | capture("^(?<key>[A-Z_]+)=(?<value>.*)")] | from_entries)) as $read
+		| def fill: .name as $name | first(($read[] | select(.DEVNAME == $name)), {}) as $found
+			| .fstype //= $found.TYPE | .label //= $found.LABEL | .partlabel //= $found.PARTLABEL
+			| if .children then .children |= map(fill) else . end;
+		{blockDevices: (.blockdevices | map(fill)), udev: $udev}' <<<"$devices"
 }
 
 default_routes() {

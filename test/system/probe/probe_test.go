@@ -222,6 +222,21 @@ func TestADiskThatHangsCostsOnlyTheListOfDisks(t *testing.T) {
 	})
 }
 
+func TestABootLabelIsFoundWhileUdevIsStillAtWork(t *testing.T) {
+	t.Parallel()
+	netns.Run(t, func(t *testing.T) {
+		l := newLiveSystem(t, probe.Plan{})
+		must.Write(t, l.folder+"/disks.json", `{"blockdevices": [{"name": "/dev/lab0", "type": "disk", "size": 1000,
+			"children": [{"name": "/dev/lab0p1", "type": "part", "fstype": null, "label": null}]}]}`)
+		l.standIn("udevadm", "exit 1")
+		l.standIn("blkid", `printf 'DEVNAME=/dev/sr0\nTYPE=iso9660\n\nDEVNAME=/dev/lab0p1\nLABEL=boot\nTYPE=ext4\n'`)
+		l.start("report", "60")
+		if report := l.awaitReport(); len(report.Disks) != 1 || !report.Disks[0].HasBootLabel {
+			t.Errorf("got %+v", report.Disks)
+		}
+	})
+}
+
 func TestOnlyARequestThatFitsTheBootTheReportAndTheDiskWipesIt(t *testing.T) {
 	t.Parallel()
 	netns.Run(t, func(t *testing.T) {
