@@ -57,7 +57,8 @@ func driveBare(r *rig.Test, site *siteironic.Service) rounds.Figures {
 		active := 0
 		var requests sync.WaitGroup
 		for _, node := range listed.Nodes {
-			if node.LastError != nil {
+			// With no worker free, Ironic leaves an error on a node that can simply be asked again.
+			if node.LastError != nil && !strings.HasPrefix(*node.LastError, "No free conductor workers") {
 				r.Must(fmt.Errorf("the bare driver's node failed: %s", *node.LastError))
 			} else if node.State == "active" {
 				active++
