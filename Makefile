@@ -37,8 +37,9 @@ lab: ironic ## Rack three simulated servers, and open a shell in which to instal
 test: components ## Run every test that needs no root
 	$(GOTEST) -timeout 25m -parallel 4 ./...
 
+# Several packages mostly wait, so more of them run at once than there are cores.
 test-quick: ## Run the package tests that start no Ironic, API server or other program
-	$(GOTEST) $$(go list ./internal/... | grep -Ev '/internal/(handoff|ironic)$$')
+	$(GOTEST) -p 6 $$(go list ./internal/... | grep -Ev '/internal/(handoff|ironic)$$')
 
 test-race: export CGO_ENABLED := 1
 test-race: components ## Run the package tests and the main end-to-end tests under the race detector (needs gcc)
