@@ -2,7 +2,6 @@ package bootstrapign
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -10,6 +9,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/metalstrap/metalstrap/internal/certs"
 )
 
 const (
@@ -112,20 +113,9 @@ func (f *File) Certificates() ([]Certificate, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, certificate := range ParseCertificates(text) {
+		for _, certificate := range certs.Parse(string(text)) {
 			found = append(found, Certificate{Certificate: certificate, File: path.Base(e.Path)})
 		}
 	}
 	return found, nil
-}
-
-// ParseCertificates returns the readable certificates of a PEM bundle.
-func ParseCertificates(bundle []byte) []*x509.Certificate {
-	var certificates []*x509.Certificate
-	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, certificate)
-		}
-	}
-	return certificates
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_6_experimental/types"
 
 	"github.com/metalstrap/metalstrap/internal/bootstrapign"
+	"github.com/metalstrap/metalstrap/internal/certs"
 	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/secret"
@@ -160,7 +161,7 @@ func (s summary) isTrustedBy(bundles []types.Resource) bool {
 	for _, bundle := range bundles {
 		text, err := bootstrapign.Decode(*cmp.Or(bundle.Source, new("")), *cmp.Or(bundle.Compression, new("")))
 		isOurs := func(c *x509.Certificate) bool { return slices.Contains(s.Certificates, fingerprint(c)) }
-		if err != nil || slices.ContainsFunc(bootstrapign.ParseCertificates(text), isOurs) {
+		if err != nil || slices.ContainsFunc(certs.Parse(string(text)), isOurs) {
 			return true
 		}
 	}
