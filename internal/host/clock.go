@@ -14,10 +14,10 @@ type Clock struct {
 }
 
 // Tick moves the clock on to now. It is the one place where time is accounted.
-// While the journal can't be written we may not act, so the host isn't to blame for that time either.
-func (s Situation) Tick(now time.Time, journalWritable bool) Situation {
+// The host isn't to blame for time in which we may not act either, as when the journal can't be written.
+func (s Situation) Tick(now time.Time, mayAct bool) Situation {
 	heldUp := s.needsNode() && (s.IronicFailure != "" || s.Site.Lacking != "" && !s.mustPutBack())
-	if journalWritable && !heldUp && !s.Clock.Now.IsZero() {
+	if mayAct && !heldUp && !s.Clock.Now.IsZero() {
 		s.Clock.Observed += min(max(now.Sub(s.Clock.Now), 0), longestGap)
 	}
 	s.Clock.Now = now

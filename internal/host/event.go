@@ -1,7 +1,6 @@
 package host
 
 import (
-	"crypto/x509"
 	"slices"
 	"time"
 
@@ -30,12 +29,11 @@ type Signs struct {
 	LastProgress, StateSince, BusySince time.Duration
 	// RequestSince is when the record's request to the probe was made.
 	RequestSince time.Duration
-	// LookedAt is when Ironic was last asked for the node.
-	LookedAt time.Time
-	Timeline Timeline
+	Timeline     Timeline
 
-	// Heartbeat is the agent's last one, and Repeated the last that we have sent to Ironic again.
-	Heartbeat, Repeated *Heartbeat
+	// Heartbeat is the agent's last one, or nil.
+	Heartbeat *Heartbeat
+	Passed    PassedHeartbeat
 	// RefusedHeartbeats counts those that Ironic has refused in a row.
 	RefusedHeartbeats int
 
@@ -71,44 +69,6 @@ func (e Reached) applyTo(s *Situation) {
 	if e.Milestone == HandedOff && s.Record.Finished() {
 		s.Record.Stage = Adopted
 	}
-}
-
-// Heartbeat is one heartbeat of the host's agent.
-type Heartbeat struct {
-	Received, Answered time.Time
-	Refused            bool
-	// Certificate is the one that Ironic must accept to call the agent back, or nil.
-	Certificate *x509.Certificate
-	// Body and Version are the request as it came, for repeating it. The body holds the agent's token.
-	Body    []byte
-	Version string
-}
-
-func (e *Heartbeat) applyTo(s *Situation) {
-	Reached{Milestone: AgentCalled}.applyTo(s)
-	s.Signs.Heartbeat = e
-	if e.Refused {
-		s.Signs.RefusedHeartbeats++
-	} else {
-		s.Signs.RefusedHeartbeats = 0
-	}
-}
-
-// heartbeatWasDropped reports whether the last heartbeat was held back, or met a busy node and was lost.
-func (s Situation) heartbeatWasDropped() bool {
-	heartbeat := s.Signs.Heartbeat
-	if heartbeat == nil || heartbeat == s.Signs.Repeated || heartbeat.Refused || !s.agentIsHeard() {
-		return false
-	}
-	return s.Node.LastHeartbeat.Before(heartbeat.Received) && s.Signs.LookedAt.Sub(heartbeat.Answered) > heartbeatDelay
-}
-
-// heartbeatDelay is how long Ironic, which takes a heartbeat up after its reply, is given to do so.
-const heartbeatDelay = 100 * time.Millisecond
-
-// agentIsHeard reports whether heartbeats reach the daemon, whether or not Ironic takes them up.
-func (s Situation) agentIsHeard() bool {
-	return s.Signs.Heartbeat != nil && s.Clock.Now.Sub(s.Signs.Heartbeat.Received) < time.Minute
 }
 
 // InventoryReported is the agent's report of the hardware.

@@ -60,6 +60,7 @@ func ready() Situation {
 		ID: "n", State: Available, Fingerprint: "f", Inspected: true, PoweredOn: true, AgentKnown: true,
 		RootDevice: Hints{WWN: "0x52"},
 	}
+	s.Signs.Passed = PassedHeartbeat{At: s.Clock.Now}
 	s.NodeIsFresh, s.Signs.ImagesFor = true, "n"
 	return s
 }

@@ -23,6 +23,8 @@ type world struct {
 	isStranger, wasOn, hasConsent bool
 
 	isOn, inAgent bool
+	// hasHeartbeat means that Ironic has answered one, and has yet to take it up.
+	hasHeartbeat bool
 	// written is set once the disk holds the whole install, and finished once the server has booted from it.
 	written, diskBoot, finished bool
 	log                         []string
@@ -109,7 +111,7 @@ func (w *world) round(stormy bool) error {
 		w.restart() // between the action and its outcome
 	case stormy && luck < 4 && step.Action.AsksIronic():
 		failure := &Failure{Kind: ActionFailure(w.IntN(int(Refused) + 1)), Message: "failed"}
-		w.s = w.s.After(Outcome{Action: step.Action, Failure: failure})
+		w.s = w.s.After(Outcome{Action: step.Action, Heartbeat: w.s.Signs.Heartbeat, Failure: failure})
 	default:
 		w.s = w.s.After(w.act(step))
 	}
@@ -146,7 +148,7 @@ func (w *world) enter(state NodeState) {
 }
 
 func (w *world) act(step Step) Outcome {
-	outcome := Outcome{Action: step.Action}
+	outcome := Outcome{Action: step.Action, Heartbeat: w.s.Signs.Heartbeat}
 	switch step.Action {
 	case Look:
 		if w.node != nil {
@@ -186,6 +188,8 @@ func (w *world) actOnNode(step Step) {
 	case SendInventory:
 		w.node.Inspected = true
 		w.enter(Manageable)
+	case PassHeartbeat:
+		w.hasHeartbeat = true
 	case PinDisk:
 		w.node.RootDevice = w.s.Record.Target.Pin
 	case MakeAvailable:
@@ -212,6 +216,15 @@ func (w *world) advance() {
 	if node == nil || node.InMaintenance {
 		return
 	}
+	// Ironic drops some of the heartbeats that it has answered.
+	hasHeartbeat := w.hasHeartbeat && w.IntN(5) > 0
+	w.hasHeartbeat = false
+	if hasHeartbeat {
+		takenUp(node)
+	}
+	if w.inAgent && node.Inspected && node.Attempt == w.s.Record.Attempt {
+		w.s = heard(w.s)
+	}
 	switch {
 	case node.State == Verifying:
 		node.PoweredOn = w.isOn
@@ -225,11 +238,9 @@ func (w *world) advance() {
 			inventory.NICs[0].MAC = otherMAC
 		}
 		w.s = w.s.With(InventoryReported{inventory})
-	case node.State == Manageable && node.Inspected:
-		node.AgentKnown = true
-	case node.State == CleanWait:
+	case hasHeartbeat && node.State == CleanWait:
 		w.enter(Available)
-	case node.State == DeployWait:
+	case hasHeartbeat && node.State == DeployWait:
 		w.written, node.Step = true, SettingBoot
 		w.enter(Deploying)
 	case node.State != Deploying:

@@ -173,8 +173,8 @@ func (s Situation) awaitAgent() Step {
 		// A late heartbeat could still finish the install, so the node is stopped before it is judged.
 		return s.doAndWaitFor(PutInMaintenance, joinCause(cause, reason))
 	}
-	if s.heartbeatWasDropped() {
-		return s.do(RepeatHeartbeat)
+	if s.hasHeartbeatToPass() {
+		return s.do(PassHeartbeat)
 	}
 	return s.waitFor(s.awaited().what)
 }

@@ -220,7 +220,7 @@ func (s Situation) nextOnceInspected() Step {
 		return s.do(PinDisk)
 	case s.Site.Lacking != "":
 		return s.waitFor(s.Site.Lacking)
-	case node.PoweredOn && !node.AgentKnown:
+	case node.PoweredOn && !s.ironicKnowsAgent():
 		return s.awaitAgent()
 	case node.State == Available:
 		s.Record.Stage = Installing

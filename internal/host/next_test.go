@@ -131,10 +131,6 @@ func TestNextUpToTheBoot(t *testing.T) {
 }
 
 func TestNextFromTheBootToTheInstall(t *testing.T) {
-	dropped := func(s *Situation) {
-		s.Signs.Heartbeat = &Heartbeat{Received: s.Clock.Now, Answered: s.Clock.Now}
-		s.Signs.LookedAt = s.Clock.Now.Add(time.Second)
-	}
 	runStepTests(t, []stepTest{
 		{"all checks passed", nil, Install, Installing, 0, ""},
 		{"only inspected", []change{func(s *Situation) { s.Policy.InspectOnly = true }}, Conclude, Preparing, 0, ""},
@@ -154,7 +150,7 @@ func TestNextFromTheBootToTheInstall(t *testing.T) {
 		{"ready, no VIP", []change{noVIP}, Wait, Preparing, 0, ""},
 		{"hint by name", []change{func(s *Situation) { s.Node.RootDevice = *s.Host.Hints }}, PinDisk, Preparing, 0, ""},
 		{"no heartbeat yet", []change{noAgent}, Wait, Preparing, 0, ""},
-		{"dropped heartbeat", []change{noAgent, dropped}, RepeatHeartbeat, Preparing, 0, ""},
+		{"first heartbeat", []change{noAgent, func(s *Situation) { *s = heard(*s) }}, PassHeartbeat, Preparing, 0, ""},
 		{"inspected", []change{state(Manageable)}, MakeAvailable, Preparing, 0, ""},
 		{"to be wiped", []change{state(Manageable), wipeAll}, AttachMedia, Preparing, 0, ""},
 		{
@@ -291,24 +287,6 @@ func TestIronicMayRefuseARequestOnlySoOften(t *testing.T) {
 	}
 	if !strings.Contains(s.Record.Blocked, "pin the disk: locked") {
 		t.Error(s.Record.Blocked)
-	}
-}
-
-func TestOnlyUsefulHeartbeatsReachIronic(t *testing.T) {
-	now := ready().Clock.Now
-	for node, want := range map[Node]bool{
-		{State: Manageable, Inspected: true}:                                            true,
-		{State: InspectWait}:                                                            false,
-		{State: Inspecting, Busy: true}:                                                 false,
-		{State: Manageable, AgentKnown: true, LastHeartbeat: now}:                       false,
-		{State: Manageable, AgentKnown: true, LastHeartbeat: now.Add(-2 * time.Minute)}: true,
-		{State: DeployWait, AgentKnown: true, LastHeartbeat: now}:                       true,
-		{State: CleanWait, AgentKnown: true, LastHeartbeat: now}:                        true,
-		{State: DeployWait, AgentKnown: true, LastHeartbeat: now, Busy: true}:           false,
-	} {
-		if node.NeedsHeartbeat(now) != want {
-			t.Errorf("%+v: want %t", node, want)
-		}
 	}
 }
 

@@ -85,17 +85,6 @@ type Node struct {
 	ErrorKind FailureKind
 }
 
-// NeedsHeartbeat reports whether Ironic would learn anything from the agent's heartbeat.
-func (n *Node) NeedsHeartbeat(now time.Time) bool {
-	// Ironic reboots a host whose agent it hasn't heard from in five minutes.
-	const keepAlive = time.Minute
-	if !n.AgentKnown {
-		return n.Inspected && !n.Busy
-	}
-	awaitsAgent := n.State == DeployWait || n.State == CleanWait
-	return awaitsAgent && !n.Busy || now.Sub(n.LastHeartbeat) > keepAlive
-}
-
 // waitsForUsOrAgent reports whether the node is in a state that Ironic doesn't leave by itself.
 func (n *Node) waitsForUsOrAgent() bool {
 	return n.failed() || slices.Contains(

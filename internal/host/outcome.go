@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/finding"
@@ -28,9 +27,10 @@ type Outcome struct {
 	Action Action
 	// Failure is nil if the action succeeded.
 	Failure *Failure
-	// Node is what Look found, or nil, and LookedAt is when Ironic was asked.
-	Node     *Node
-	LookedAt time.Time
+	// Node is what Look found, or nil.
+	Node *Node
+	// Heartbeat is the one that PassHeartbeat gave to Ironic.
+	Heartbeat *Heartbeat
 	// Survey is what Survey read, or nil.
 	Survey *bmc.Survey
 	// Findings are those of Survey, or of Survey and Compare together.
@@ -70,10 +70,8 @@ func (s Situation) After(outcome Outcome) Situation {
 		return s.afterSurvey(outcome)
 	case outcome.Action == Compare && outcome.Failure == nil:
 		return s.afterCompare(outcome.Findings)
-	case outcome.Action == RepeatHeartbeat:
-		// Each heartbeat is repeated once at most. Should that fail too, the agent sends the next.
-		s.Signs.Repeated = s.Signs.Heartbeat
-		return s
+	case outcome.Action == PassHeartbeat:
+		return s.afterPassHeartbeat(outcome)
 	case outcome.Failure != nil:
 		return s.afterFailure(outcome.Action, outcome.Failure)
 	default:
@@ -88,7 +86,7 @@ func (s Situation) afterLook(outcome Outcome) Situation {
 		return s
 	}
 	previous, node, now := s.Node, outcome.Node, s.Clock.Observed
-	s.Node, s.NodeIsFresh, s.IronicFailure, s.Signs.LookedAt = node, true, "", outcome.LookedAt
+	s.Node, s.NodeIsFresh, s.IronicFailure = node, true, ""
 	switch {
 	case node == nil:
 	case previous == nil || previous.ID != node.ID || previous.State != node.State:

@@ -27,7 +27,7 @@ const (
 	MakeAvailable    Action = "make available"
 	Clean            Action = "wipe disks"
 	Install          Action = "install"
-	RepeatHeartbeat  Action = "repeat a dropped heartbeat"
+	PassHeartbeat    Action = "give Ironic the agent's heartbeat"
 	PrepareDiskBoot  Action = "set the host to boot from its disk"
 	PowerOn          Action = "power on"
 	PutInMaintenance Action = "put the node in maintenance"

@@ -50,17 +50,15 @@ func ReadHeartbeat(body []byte, version string, received time.Time) *host.Heartb
 	return heartbeat
 }
 
-// mostHeartbeats is how many heartbeats Ironic is given at once. It answers each before it does the work, so with
-// more of them a busy Ironic falls ever further behind, until it does nothing else.
-const mostHeartbeats = 2
-
 // Heartbeat passes an agent's heartbeat on. Ironic accepts and drops one that meets a busy node.
-func (c *Client) Heartbeat(ctx context.Context, nodeID string, heartbeat *host.Heartbeat) (Reply, error) {
-	if err := c.heartbeats.Acquire(ctx, 1); err != nil {
-		return Reply{}, err
+// The error is ErrRefused if Ironic doesn't take the agent for the node's.
+func (c *Client) Heartbeat(ctx context.Context, nodeID string, heartbeat *host.Heartbeat) error {
+	target := c.api.ServiceURL("heartbeat", nodeID)
+	reply, err := c.callAsAgent(ctx, http.MethodPost, target, heartbeat.Version, heartbeat.Body)
+	if err == nil && reply.Status >= http.StatusMultipleChoices {
+		err = gophercloud.ErrUnexpectedResponseCode{Actual: reply.Status, Body: reply.Body}
 	}
-	defer c.heartbeats.Release(1)
-	return c.callAsAgent(ctx, http.MethodPost, c.api.ServiceURL("heartbeat", nodeID), heartbeat.Version, heartbeat.Body)
+	return explain(err)
 }
 
 // SendInventory ends a node's inspection. Ironic finds the node by the MACs in the inventory, and fails if they belong

@@ -14,7 +14,6 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/drivers"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/metalstrap/metalstrap/internal/secret"
 )
@@ -42,8 +41,6 @@ type Client struct {
 	endpoint Endpoint
 	// class is the resource class that marks the install's nodes.
 	class string
-	// heartbeats holds a place for each heartbeat that Ironic is taking.
-	heartbeats *semaphore.Weighted
 }
 
 // NewClient returns a client for the nodes of the install named by installID.
@@ -66,9 +63,7 @@ func NewClient(endpoint Endpoint, installID string) *Client {
 		login.SetBasicAuth(endpoint.Username, endpoint.Password.Reveal())
 		api.MoreHeaders = map[string]string{"Authorization": login.Header.Get("Authorization")}
 	}
-	return &Client{
-		api: api, endpoint: endpoint, class: ResourceClass(installID), heartbeats: semaphore.NewWeighted(mostHeartbeats),
-	}
+	return &Client{api: api, endpoint: endpoint, class: ResourceClass(installID)}
 }
 
 // ResourceClass marks the nodes of an install.

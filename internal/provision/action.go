@@ -74,6 +74,9 @@ func (j job) run(ctx context.Context) host.Outcome {
 		return j.compare(ctx)
 	case host.Conclude:
 		return host.Outcome{}
+	case host.PassHeartbeat:
+		err := j.session.Ironic.Heartbeat(ctx, j.Node.ID, j.Signs.Heartbeat)
+		return host.Outcome{Heartbeat: j.Signs.Heartbeat, Failure: j.failureOfIronic(err)}
 	case host.PutBack, host.PowerBackOn:
 		return host.Outcome{Failure: failureOfBMC(j.putBack(ctx))}
 	case host.BuildImages:
@@ -98,7 +101,7 @@ func (j job) look(ctx context.Context) host.Outcome {
 		}
 		return host.Outcome{Failure: failure}
 	}
-	outcome := host.Outcome{LookedAt: news.began}
+	var outcome host.Outcome
 	if node, exists := news.nodes[j.Host.ID]; exists {
 		node.Error = j.fleet.options.Redactor.Redact(node.Error)
 		outcome.Node = &node
@@ -126,9 +129,6 @@ func (j job) askIronic(ctx context.Context) error {
 		return client.Provide(ctx, nodeID)
 	case host.Install:
 		return client.Install(ctx, nodeID, j.Host, j.roster.ignitions[j.Host.Role])
-	case host.RepeatHeartbeat:
-		_, err := client.Heartbeat(ctx, nodeID, j.Signs.Heartbeat)
-		return err
 	case host.PrepareDiskBoot:
 		return client.PrepareDiskBoot(ctx, nodeID, j.Host)
 	case host.PowerOn:

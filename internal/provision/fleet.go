@@ -66,6 +66,8 @@ type Fleet struct {
 	logins   bmc.Logins
 	surveys  *semaphore.Weighted
 	turns    *turns
+	// requests and heartbeats are where hosts wait for Ironic.
+	requests, heartbeats *queue
 	// changed is signalled when a host settles, or stops being settled.
 	changed chan struct{}
 
@@ -92,10 +94,12 @@ type shared struct {
 func NewFleet(config *installconfig.Config, options Options) (*Fleet, error) {
 	state := options.Journal.State()
 	f := &Fleet{
-		options:  options,
-		replaced: state.Replaced,
-		surveys:  semaphore.NewWeighted(mostSurveys),
-		changed:  make(chan struct{}, 1),
+		options:    options,
+		replaced:   state.Replaced,
+		surveys:    semaphore.NewWeighted(mostSurveys),
+		requests:   newQueue(mostRequests, longestRequest),
+		heartbeats: newQueue(mostHeartbeats, host.HeartbeatTimeout),
+		changed:    make(chan struct{}, 1),
 	}
 	f.turns = newTurns(options.MaxBooting, f.workerPlaces)
 	planned, err := f.plan(config, state)
@@ -129,7 +133,7 @@ func (f *Fleet) Config() *installconfig.Config { return f.roster.Load().config }
 // that was under way, and may start to answer.
 func (f *Fleet) Use(ctx context.Context, services Services) {
 	started := &session{Services: services, ctx: ctx}
-	started.watch = newWatch(services.Ironic, f.isStray, f.options.Log)
+	started.watch = newWatch(services.Ironic, f.requests, f.isStray, f.options.Log)
 	f.planning.Lock()
 	defer f.planning.Unlock()
 	f.owners.Go(func() { started.watch.run(ctx) })

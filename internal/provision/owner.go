@@ -46,6 +46,9 @@ type owner struct {
 	// action is the one under way, or nil.
 	action     *action
 	waitingFor string
+	// ticket is the host's place in a queue for Ironic, or nil. isQueued means that the next step waits for it.
+	ticket   *ticket
+	isQueued bool
 	// offer is that of the present attempt, and admitted the one that the site is serving, or nil.
 	offer    site.Offer
 	admitted *admission
@@ -134,7 +137,7 @@ func (o *owner) run(ctx context.Context) {
 // tick accounts for the time, unless an action waits for Ironic. What that time was worth, only its outcome can tell.
 func (o *owner) tick() {
 	if o.action == nil || !o.action.name.AsksIronic() {
-		o.situation = o.situation.Tick(time.Now(), o.journalError == nil)
+		o.situation = o.situation.Tick(time.Now(), o.journalError == nil && !o.isQueued)
 	}
 }
 
@@ -150,6 +153,9 @@ func (o *owner) takeOutcome(outcome host.Outcome) bool {
 	}
 	o.tick()
 	o.situation = o.situation.After(outcome)
+	if !o.situation.HeartbeatIsPending() {
+		o.leaveQueue()
+	}
 	if outcome.Failure != nil && outcome.Failure.Kind == host.NotReady {
 		o.log().Debug("looking again", zap.String("cause", outcome.Failure.Message))
 		return false
@@ -165,10 +171,16 @@ func (o *owner) turn(ctx context.Context) (pause time.Duration, looksAgain bool)
 		case o.action != nil:
 			return slowLook, !o.action.name.AsksIronic()
 		case o.paused, o.shared.session == nil && !o.shared.ironicGone:
+			o.leaveQueue()
 			return 0, false
 		}
 		o.askBootProgress()
 		before, step := o.situation.Record, host.Next(o.situation)
+		if !o.mayTake(step.Action) {
+			o.waitingFor = "its turn in Ironic"
+			o.publish()
+			return 0, false
+		}
 		o.situation = o.situation.Take(step)
 		if step.Action != host.Look && step.Action != host.PutInMaintenance && step.Reason != "" {
 			o.waitingFor = step.Reason
@@ -190,10 +202,9 @@ func (o *owner) turn(ctx context.Context) (pause time.Duration, looksAgain bool)
 
 func (o *owner) pauseWhileWaiting() time.Duration {
 	s := o.situation
-	justHeard := s.Signs.Heartbeat != nil && time.Since(s.Signs.Heartbeat.Answered) < 4*quickLook
 	// Ironic is done with most things at once. A BMC that takes minutes isn't worth ten looks a second.
 	justBusy := s.Node != nil && s.Node.Busy && s.Clock.Observed-s.Signs.BusySince < 10*time.Second
-	if justHeard || justBusy {
+	if s.HeartbeatIsPending() || justBusy {
 		return quickLook
 	}
 	return slowLook
@@ -258,9 +269,7 @@ func (o *owner) updateSite() {
 		o.admitted = new(o.admission())
 	}
 	state := site.AgentState{NodeID: s.Record.BootedNode, Request: s.ProbeRequest()}
-	if s.Node != nil && s.Node.ID == state.NodeID {
-		state.Node = s.Node
-	}
+	state.NodeIsBusy = s.Node != nil && s.Node.ID == state.NodeID && s.Node.Busy
 	in.Site.Update(o.id, state)
 }
 

@@ -16,10 +16,11 @@ const strayPause = 30 * time.Second
 
 // watch shares one poll of Ironic among all the hosts that want news.
 type watch struct {
-	ironic  *ironic.Client
-	isStray func(host.ID) bool
-	log     *zap.Logger
-	wanted  chan struct{}
+	ironic   *ironic.Client
+	requests *queue
+	isStray  func(host.ID) bool
+	log      *zap.Logger
+	wanted   chan struct{}
 	// straysDue is when strays are next removed. Only run uses it.
 	straysDue time.Time
 
@@ -29,14 +30,14 @@ type watch struct {
 
 type poll struct {
 	done  chan struct{}
-	began time.Time
 	nodes map[host.ID]host.Node
 	err   error
 }
 
-func newWatch(client *ironic.Client, isStray func(host.ID) bool, log *zap.Logger) *watch {
+func newWatch(client *ironic.Client, requests *queue, isStray func(host.ID) bool, log *zap.Logger) *watch {
 	return &watch{
-		ironic: client, isStray: isStray, log: log, wanted: make(chan struct{}, 1), next: &poll{done: make(chan struct{})},
+		ironic: client, requests: requests, isStray: isStray, log: log,
+		wanted: make(chan struct{}, 1), next: &poll{done: make(chan struct{})},
 	}
 }
 
@@ -61,16 +62,32 @@ func (w *watch) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		current := w.begin()
+		current, began := w.begin(), time.Now()
 		current.nodes, current.err = w.ironic.Nodes(ctx)
 		close(current.done)
-		took := time.Since(current.began)
+		took := time.Since(began)
 		w.removeStrays(ctx, current.nodes)
-		// Ironic has one core, and polls must leave most of it to the work.
+		w.pause(ctx, took, len(current.nodes))
+	}
+}
+
+// pause leaves most of Ironic's one core to the work. While requests are queued, a poll could only add to them,
+// so the pause then grows with the poll's cost.
+func (w *watch) pause(ctx context.Context, took time.Duration, nodes int) {
+	const pauseForEachNode, longestPause = 20 * time.Millisecond, 5 * time.Second
+	latest := time.Now().Add(min(time.Duration(nodes)*pauseForEachNode, longestPause))
+	timer := time.NewTimer(min(max(min(3*took, 700*time.Millisecond), took), longestPause))
+	defer timer.Stop()
+	for {
 		select {
-		case <-time.After(min(max(min(3*took, 700*time.Millisecond), took), 3*time.Second)):
+		case <-timer.C:
 		case <-ctx.Done():
+			return
 		}
+		if !w.requests.hasBacklog() || time.Now().After(latest) {
+			return
+		}
+		timer.Reset(quickLook)
 	}
 }
 
@@ -84,7 +101,6 @@ func (w *watch) begin() *poll {
 	case <-w.wanted:
 	default:
 	}
-	current.began = time.Now()
 	return current
 }
 

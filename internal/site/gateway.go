@@ -30,8 +30,8 @@ const (
 type AgentState struct {
 	// NodeID is the node that has booted the host in this attempt. While it is empty, no agent is expected.
 	NodeID string
-	// Node is Ironic's last report, or nil.
-	Node *host.Node
+	// NodeIsBusy means that Ironic had the node locked at the last look, and would refuse a lookup.
+	NodeIsBusy bool
 	// Request is for the probe, or nil.
 	Request *probe.Request
 }
@@ -158,6 +158,9 @@ func (g *gateway) lookUp(w http.ResponseWriter, r *http.Request, caller *agent) 
 	}
 	nodeID, version := caller.state.Load().NodeID, r.Header.Get(ironic.VersionHeader)
 	reply, err := hold(context.WithoutCancel(r.Context()), func(ctx context.Context) (ironic.Reply, error) {
+		if caller.state.Load().NodeIsBusy {
+			return ironic.Reply{}, errIronicBusy
+		}
 		return g.ironic.LookUp(ctx, nodeID, version)
 	})
 	if err == nil && reply.Status == http.StatusOK {
@@ -166,11 +169,9 @@ func (g *gateway) lookUp(w http.ResponseWriter, r *http.Request, caller *agent) 
 	writeReply(w, reply, err)
 }
 
-// takeHeartbeat holds back one that Ironic has no use for, as each locks the node and costs as much as a step.
-// The host's goroutine repeats it once it is needed.
+// takeHeartbeat answers by itself. The host's goroutine passes the heartbeat on when Ironic needs it.
 func (g *gateway) takeHeartbeat(w http.ResponseWriter, r *http.Request, caller *agent) {
-	state := caller.state.Load()
-	if r.PathValue("node") != state.NodeID {
+	if r.PathValue("node") != caller.state.Load().NodeID {
 		http.NotFound(w, r)
 		return
 	}
@@ -180,22 +181,8 @@ func (g *gateway) takeHeartbeat(w http.ResponseWriter, r *http.Request, caller *
 		return
 	}
 	caller.lookup.Store(nil)
-	heartbeat := ironic.ReadHeartbeat(body, r.Header.Get(ironic.VersionHeader), time.Now())
-	reply := ironic.Reply{Status: http.StatusAccepted}
-	if state.Node == nil || state.Node.NeedsHeartbeat(heartbeat.Received) {
-		ctx, cancel := context.WithTimeout(r.Context(), holdTime)
-		defer cancel()
-		answer, err := hold(ctx, func(ctx context.Context) (ironic.Reply, error) {
-			return g.ironic.Heartbeat(ctx, state.NodeID, heartbeat)
-		})
-		// One that doesn't get through is repeated too, so the agent needn't back off.
-		if err == nil {
-			reply = answer
-		}
-	}
-	heartbeat.Answered, heartbeat.Refused = time.Now(), reply.Status == http.StatusBadRequest
-	g.report(caller.attempt, heartbeat)
-	writeReply(w, reply, nil)
+	g.report(caller.attempt, ironic.ReadHeartbeat(body, r.Header.Get(ironic.VersionHeader), time.Now()))
+	w.WriteHeader(http.StatusAccepted)
 }
 
 func (g *gateway) takeProbeReport(w http.ResponseWriter, r *http.Request, caller *agent) {

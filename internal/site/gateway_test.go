@@ -34,7 +34,7 @@ func newTestGateway() *testGateway {
 	client := ironic.NewClient(ironic.Endpoint{URL: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}}, "test")
 	g.gateway = newGateway(client, func(_ host.Attempt, event host.Event) { g.events = append(g.events, event) })
 	g.admit(host.Attempt{Host: "m0"}, "token")
-	g.update("m0", AgentState{NodeID: "n", Node: &host.Node{ID: "n", State: host.Inspecting, Busy: true}})
+	g.update("m0", AgentState{NodeID: "n"})
 	return g
 }
 
@@ -92,7 +92,7 @@ func TestAnInventoryIsTakenWhateverIronicIsDoing(t *testing.T) {
 	}
 }
 
-func TestAHeartbeatThatIronicHasNoUseForIsKeptForLater(t *testing.T) {
+func TestAHeartbeatIsTakenWhateverIronicIsDoing(t *testing.T) {
 	g := newTestGateway()
 	reply := g.call(http.MethodPost, "/hosts/token/v1/heartbeat/n", strings.NewReader(`{"agent_token": "t"}`))
 	if heartbeat := g.events[0].(*host.Heartbeat); reply.Code != http.StatusAccepted || len(heartbeat.Body) == 0 {
