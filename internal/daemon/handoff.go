@@ -35,9 +35,9 @@ func (d *Daemon) handOff(parent context.Context) error {
 		return nil
 	}
 	defer d.progress.fail(nil)
-	for isFirst := true; ; isFirst = false {
+	for {
 		ctx, stop := d.untilCorrected(parent)
-		err := d.giveRecords(ctx, isFirst)
+		err := d.giveRecords(ctx)
 		if err != nil && ctx.Err() == nil && !d.ExitWhenDone {
 			if d.progress.fail(err) {
 				d.Log.Error("the hand-off has stopped: " + err.Error())
@@ -55,19 +55,20 @@ func (d *Daemon) handOff(parent context.Context) error {
 	}
 }
 
-func (d *Daemon) giveRecords(ctx context.Context, warns bool) error {
-	config, inventories := d.installed()
+func (d *Daemon) giveRecords(ctx context.Context) error {
+	d.progress.wait(forSpares, wait{For: "the BMCs of the hosts that are left to the cluster"})
+	surveyed, err := d.fleet.SurveySpares(ctx, d.journal.State().Spares)
+	d.progress.wait(forSpares, wait{})
+	if err != nil {
+		return err
+	}
+	config, inventories := d.installed(surveyed)
 	records, err := handoff.Build(config, d.Directory.InfraID, inventories)
 	if err != nil {
 		return err
 	}
-	for _, warning := range records.Warnings() {
-		if warns {
-			d.Log.Warn(warning.Message)
-		}
-	}
-	if warns {
-		d.warnOfWithheld()
+	for _, warning := range d.progress.warn(records.Warnings()) {
+		d.Log.Warn(warning.Message)
 	}
 	if err := d.journal.Update(func(state *journal.State) { state.AddSpares(config.Hosts) }); err != nil {
 		return err
@@ -77,8 +78,8 @@ func (d *Daemon) giveRecords(ctx context.Context, warns bool) error {
 		return err
 	}
 	if d.Kubeconfig == "" {
-		d.Log.Info("there is no kubeconfig, so the records are only on disk. When the cluster's API is up: " +
-			"kubectl apply -f " + shellescape.Quote(folder))
+		d.Log.Info("there is no kubeconfig, so the records are only on disk. When the cluster's API is up, " +
+			"apply them once: kubectl apply -f " + shellescape.Quote(folder))
 		return nil
 	}
 	defer d.progress.wait(forCluster, wait{})
@@ -97,10 +98,10 @@ func (d *Daemon) giveRecords(ctx context.Context, warns bool) error {
 	return d.journal.Update(func(state *journal.State) { state.HandedOff = true })
 }
 
-// installed returns the present config, in which only the hosts that did finish count as installed, and the
-// inventories of those hosts.
-func (d *Daemon) installed() (*installconfig.Config, map[host.ID]*host.Inventory) {
-	config := new(*d.fleet.Config())
+// installed returns the config without the withheld hosts, and with only those that did finish counted as installed.
+// It also returns the inventories of those.
+func (d *Daemon) installed(planned *installconfig.Config) (*installconfig.Config, map[host.ID]*host.Inventory) {
+	config := new(*planned)
 	config.Hosts = slices.Clone(config.Hosts)
 	state, inventories := d.journal.State(), map[host.ID]*host.Inventory{}
 	for i, h := range config.Hosts {
@@ -110,16 +111,10 @@ func (d *Daemon) installed() (*installconfig.Config, map[host.ID]*host.Inventory
 			inventories[h.ID] = entry.Inventory
 		}
 	}
-	config.Hosts = slices.DeleteFunc(config.Hosts, func(h host.Host) bool { return state.Hosts[h.ID].Withheld })
+	config.Hosts = slices.DeleteFunc(config.Hosts, func(h host.Host) bool {
+		return !h.Install && state.Hosts[h.ID].Withheld
+	})
 	return config, inventories
-}
-
-func (d *Daemon) warnOfWithheld() {
-	for _, s := range d.fleet.Snapshots() {
-		if s.Record.Withheld {
-			d.Log.Named(s.Host.Name).Warn("the cluster gets no record of this host, so it may lack a worker")
-		}
-	}
 }
 
 // watchNodes notes each host's Node as it joins. That a host was powered on doesn't mean that it booted.
@@ -127,7 +122,7 @@ func (d *Daemon) watchNodes(ctx context.Context) {
 	if d.Kubeconfig == "" {
 		return
 	}
-	config, inventories := d.installed()
+	config, inventories := d.installed(d.fleet.Config())
 	hosts := slices.DeleteFunc(config.Hosts, func(h host.Host) bool { return !h.Install })
 	joined := func(id host.ID) { d.fleet.Reached(id, host.NodeJoined) }
 	if err := handoff.WatchNodes(ctx, d.Kubeconfig, hosts, inventories, joined); err != nil && ctx.Err() == nil {

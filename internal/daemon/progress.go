@@ -18,6 +18,7 @@ const (
 	forISO task = iota
 	forAgent
 	forIronic
+	forSpares
 	forCluster
 	tasks
 )
@@ -78,6 +79,15 @@ func (p *progress) fail(err error) (isNews bool) {
 	return isNews
 }
 
+// warn sets the warnings about the hand-off's records, and returns those that are news.
+func (p *progress) warn(warnings []finding.Finding) (news []finding.Finding) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := p.current.Warnings
+	p.current.Warnings = warnings
+	return slices.DeleteFunc(slices.Clone(warnings), func(f finding.Finding) bool { return slices.Contains(known, f) })
+}
+
 // end makes every status from now on the last one. Its error is empty unless the daemon itself has failed.
 func (p *progress) end(failure string) {
 	p.mu.Lock()
@@ -101,6 +111,7 @@ func (p *progress) snapshot() status.Status {
 	defer p.mu.Unlock()
 	current := p.current
 	current.Images = append([]imagecache.Progress{}, current.Images...)
+	current.Warnings = slices.Clone(current.Warnings)
 	shown := slices.IndexFunc(p.waits[:], func(w wait) bool { return w.Problem != "" })
 	if shown < 0 {
 		shown = slices.IndexFunc(p.waits[:], func(w wait) bool { return w.For != "" })

@@ -49,10 +49,16 @@ func (d *Daemon) Status() status.Status {
 	current.InstallID, current.IronicStopped, current.Invocation = state.InstallID, state.IronicStopped, d.Invocation
 	current.Now = time.Now().UTC()
 	for _, snapshot := range d.fleet.Snapshots() {
-		if snapshot.Host.Install {
+		switch {
+		case snapshot.Host.Install:
 			current.Hosts = append(current.Hosts, d.hostStatus(snapshot, current))
-		} else {
+		case snapshot.Record.Withheld:
+			current.Warnings = append(current.Warnings, snapshot.SpareWarning())
+		default:
 			current.Workers++
+		}
+		if snapshot.Record.Withheld && (!snapshot.Host.Install || snapshot.Phase == host.PhaseLeft) {
+			current.Withheld = append(current.Withheld, snapshot.Host.Name)
 		}
 	}
 	if s := d.services.Load(); s != nil && current.WaitingFor == "" && s.Site.Lacking() != "" {
@@ -123,6 +129,8 @@ func (d *Daemon) restingWait(s *provision.Snapshot, daemon status.Status) string
 		return ""
 	case s.Phase == host.PhaseBlocked:
 		return "you to correct it, and retry"
+	case s.Phase == host.PhaseDeployed && !s.Host.IsControlPlane():
+		return "the control plane to serve its config"
 	case s.Phase == host.PhaseDeployed && daemon.Phase == status.HandingOff:
 		return "the hand-off"
 	case s.Phase == host.PhaseDeployed && daemon.Phase != status.Done:

@@ -76,14 +76,22 @@ func Build(cfg *installconfig.Config, infraID string, inventories map[host.ID]*h
 		}
 	}
 	r.replicas = max(cfg.ComputeReplicas-len(r.workers), 0)
-	// The operator counts only the Machines of MachineSets, and wants two running once two are asked for.
-	if len(r.workers) > 0 && r.replicas >= 2 {
+	if len(r.workers) > 0 {
+		r.fitReplicasToSpares()
+	}
+	return r, nil
+}
+
+// fitReplicasToSpares keeps a withheld worker from failing the install. The machine-api operator counts only
+// the Machines of MachineSets, and wants two running once two are asked for.
+func (r *Records) fitReplicasToSpares() {
+	r.replicas = min(r.replicas, len(r.spares))
+	if r.replicas >= 2 {
 		r.warn(WorkersLeftToCluster, "", fmt.Sprintf("%d workers are left to the cluster, and its machine-api "+
 			"operator, which doesn't count the installed ones, isn't available until two of them run. "+
 			"If they can't: kubectl -n %s scale machinesets.machine.openshift.io %s --replicas=0",
 			r.replicas, namespace, r.machineSetName()))
 	}
-	return r, nil
 }
 
 func (r *Records) add(h host.Host, inventory *host.Inventory) error {

@@ -256,3 +256,13 @@ func TestWorkersThatTheClusterWillWaitForAreWarnedOf(t *testing.T) {
 	equal(t, handoff.WorkersLeftToCluster, warning.Cause)
 	must.Contain(t, warning.Message, "2 workers are left", machineSet)
 }
+
+func TestTheMachineSetAsksForNoWorkerThatWasWithheld(t *testing.T) {
+	s := workerSite(3, 3)
+	s.Hosts = s.Hosts[:len(s.Hosts)-2]
+	r := newRig(t, s)
+	r.runBootstrap()
+	must.Succeed(t, r.apply())
+	equal(t, "1", r.replicas())
+	equal(t, 0, len(s.records(t).Warnings()))
+}

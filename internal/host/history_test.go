@@ -79,6 +79,10 @@ func (w *world) play() error {
 	switch {
 	case record.Finished() && !w.finished:
 		return errors.New("the host counts as finished, but isn't")
+	case record.Finished() && record.Withheld:
+		return errors.New("an installed host is withheld from the cluster")
+	case (record.Cause == CausePoweredOn || record.Cause == CauseWrongServer) && !record.Withheld:
+		return errors.New("the cluster could be given a server that is in use")
 	case record.Blocked != "" && record.Cause == "":
 		return errors.New("the host is blocked with no cause")
 	case mustBeAsFound && (w.inAgent || w.isOn != w.wasOn):

@@ -64,7 +64,7 @@ func (s Situation) atRest() bool {
 	case !s.Host.Install:
 		// Such a host is only surveyed, and not even that if it has left the config.
 		isRead := s.BMC.Tried && !s.isRunningSpare()
-		return isRead || record.RefusedWith == s.Fingerprints.Account || s.Host.BMC.Address.Text == ""
+		return isRead || s.LoginWasRefused() || s.Host.BMC.Address.Text == ""
 	default:
 		return s.Policy.InspectOnly && s.Signs.Judged
 	}

@@ -24,7 +24,7 @@ const freshSurvey = time.Minute
 // nextToCheckBMC reads the host's BMC, and then compares it with all the others. It writes nothing.
 func (s Situation) nextToCheckBMC() Step {
 	switch {
-	case s.Record.RefusedWith == s.Fingerprints.Account:
+	case s.LoginWasRefused():
 		return note(s.Record.block(CauseRefusedLogin,
 			refusedLogin+". A restart doesn't try the same one again, as that could lock the account"))
 	case s.isBackingOff():
@@ -120,7 +120,7 @@ func (s Situation) nextToBoot() Step {
 		s.Record.Original = s.original()
 	}
 	s.Record.BootedNode, s.Record.InventoryOf, s.Record.Probe = s.Node.ID, "", nil
-	s.Record.PutBack = false
+	s.Record.PutBack, s.Record.Withheld = false, false
 	return s.do(Inspect)
 }
 
@@ -129,9 +129,12 @@ func (s Situation) serverIsOurs() bool {
 	return s.Record.Original != nil && s.Record.Original.BMC == s.Host.BMC.Address.Text
 }
 
-func (s Situation) isOnWithoutConsent() bool {
+func (s Situation) isOnWithoutConsent() bool { return s.isOn() && !s.mayRestart() }
+
+// mayRestart reports whether the server is ours, or a person has agreed to its restart.
+func (s Situation) mayRestart() bool {
 	consent := s.Policy.MayTakeOver(s.Host.Name) || s.Record.TakeOver == s.Host.BMC.Address.Text || s.Fleet.Reinstalled
-	return s.isOn() && !s.serverIsOurs() && !consent
+	return consent || s.serverIsOurs()
 }
 
 // isOn goes by Ironic only where there is no survey, as Ironic reads the power once and not again.

@@ -126,7 +126,8 @@ func (s Situation) afterSurvey(outcome Outcome) Situation {
 }
 
 func (s Situation) afterCompare(findings []finding.Finding) Situation {
-	s.BMC.Findings, s.BMC.Contradicted = findings, slices.ContainsFunc(findings, contradictsEntry)
+	s.BMC.Findings = findings
+	s.Record.Withheld = slices.ContainsFunc(findings, contradictsEntry) || s.mayRunWithoutConsent()
 	cause, reason := s.Policy.stops(s.BMC.Findings)
 	switch {
 	case reason != "":

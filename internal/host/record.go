@@ -104,7 +104,7 @@ type Record struct {
 	Uncertain bool `json:"uncertain,omitempty"`
 	// Left is why a worker was given up, and left to the cluster.
 	Left string `json:"left,omitempty"`
-	// Withheld means that a worker gets no record in the hand-off, as the cluster must not overwrite its server.
+	// Withheld means that the host's server may run something, so that the cluster must not be given it as a spare.
 	Withheld bool `json:"withheld,omitempty"`
 
 	// Trouble is the last thing that went wrong and is being tried again.
@@ -171,6 +171,7 @@ func (r Record) hasInventory() bool { return r.BootedNode != "" && r.InventoryOf
 func (r Record) block(cause finding.Cause, reason string) Record {
 	r = r.recovered()
 	r.Blocked, r.Cause = reason, cause
+	r.Withheld = r.Withheld || showsServerInUse(cause)
 	if r.Stage.AtLeast(Written) {
 		// The user may now boot the host from its disk, after which we must not power it off.
 		r.Uncertain = true

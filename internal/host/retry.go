@@ -32,9 +32,6 @@ func (s Situation) WithEntry(h Host, fingerprints Fingerprints) Situation {
 	}
 	s.Host, s.Fingerprints = h, fingerprints
 	record := &s.Record
-	if h.Install && s.isRunningSpare() {
-		record.Withheld = false
-	}
 	if record.Stage == "" {
 		record.Stage = Preparing
 	}
@@ -44,6 +41,7 @@ func (s Situation) WithEntry(h Host, fingerprints Fingerprints) Situation {
 			// These were meant for, or chosen on, another server.
 			record.Wipes, record.WipePins, record.Target = nil, nil, nil
 			record.SystemID, record.SerialNumber = "", ""
+			record.Withheld = record.Withheld && record.Left != ""
 		}
 		record.BootMAC, record.BMC = h.BootMAC, h.BMC.Address.Text
 	}
@@ -62,7 +60,7 @@ func (s Situation) Resume(retryLogins bool) Situation {
 		s.Record.Cause = CauseUncertain
 	case record.Blocked == "":
 		s.Record = record.recovered()
-	case !record.Uncertain && record.WrongWith != s.Fingerprints.Identity:
+	case !record.Uncertain && !s.isWrongServer():
 		return s.unblock()
 	}
 	return s

@@ -104,10 +104,10 @@ type BMCChecks struct {
 	// Tried means that the BMC has been asked with the present entry, Passed that its own checks found no error,
 	// and Compared that nothing speaks against it among the other BMCs either.
 	Tried, Passed, Compared bool
-	// Contradicted means that the BMCs show the entry to lead to another server than it names, or to another entry's.
-	Contradicted bool
 	// Findings holds the warnings.
 	Findings []finding.Finding
+	// Installed is empty unless the last survey of a spare has led to a server whose install has begun.
+	Installed []finding.Finding
 }
 
 // Site is what the daemon's servers offer the host.

@@ -2,19 +2,36 @@ package host
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/finding"
 )
+
+// The cluster restarts and overwrites a spare without asking. So a host is withheld from it from the first sign that
+// its server runs something, until its BMC shows otherwise. A BMC that has gone silent shows nothing.
 
 // runningSpareInterval is how often the BMC of a running spare is read, to see whether it has been powered off.
 const runningSpareInterval = 20 * time.Second
 
-// afterSpareSurvey withholds a host that we don't install from the cluster, for as long as its server is seen to be
-// running without consent. The cluster would restart and overwrite it without asking.
+const adviceOnWithheld = "The cluster is not given this host, since it would restart and overwrite the server. " +
+	"Add it there once you know that it may"
+
+// mayRunWithoutConsent is isOnWithoutConsent for a server that Ironic won't be asked about.
+func (s Situation) mayRunWithoutConsent() bool {
+	isUnknown := s.BMC.Survey != nil && s.BMC.Survey.PowerUnknown
+	return s.isOnWithoutConsent() || isUnknown && !s.mayRestart()
+}
+
+func (s Situation) isWrongServer() bool {
+	return s.Record.WrongWith != "" && s.Record.WrongWith == s.Fingerprints.Identity
+}
+
+// afterSpareSurvey judges a host that we don't install by what its BMC has just said.
 func (s Situation) afterSpareSurvey() Situation {
-	if survey := s.BMC.Survey; survey != nil && !survey.PowerUnknown && s.Record.Left == "" {
-		s.Record.Withheld = s.isOnWithoutConsent()
+	if s.BMC.Survey != nil && s.Record.Left == "" {
+		s.Record.Withheld = s.mayRunWithoutConsent() || s.isWrongServer()
 	}
 	if s.isRunningSpare() {
 		s.Record.Backoff.RetryAt = s.Clock.Now.Add(runningSpareInterval)
@@ -22,16 +39,82 @@ func (s Situation) afterSpareSurvey() Situation {
 	return s
 }
 
-func (s Situation) isRunningSpare() bool { return s.Record.Withheld && s.Record.Left == "" }
+func (s Situation) isRunningSpare() bool {
+	return !s.Host.Install && s.Record.Withheld && s.Record.Left == ""
+}
 
-// spareWarning is empty unless the host is a running spare.
-func (s Situation) spareWarning() finding.Finding {
-	if !s.isRunningSpare() {
+// NeedsLastSurvey reports whether the host may become the cluster's to install. One that was withheld when it was
+// given up stays so.
+func (s Situation) NeedsLastSurvey() bool {
+	return !s.Record.Begun() && (s.Record.Left == "" || !s.Record.Withheld)
+}
+
+// LoginWasRefused reports whether the BMC has refused the entry's login, which must then not be tried again.
+func (s Situation) LoginWasRefused() bool { return s.Record.RefusedWith == s.Fingerprints.Account }
+
+// LastSurvey is what a host's BMC says just before the hand-off. Much may have changed since the install began.
+type LastSurvey struct {
+	// Address is the one that was read, which a retry may have corrected since.
+	Address string
+	// Survey is nil if the BMC wasn't read, and Failure is nil unless that was tried.
+	Survey  *bmc.Survey
+	Failure *Failure
+	// Begun holds the records of the hosts whose install has begun.
+	Begun []Record
+}
+
+func (e LastSurvey) applyTo(s *Situation) {
+	if e.Address != s.Host.BMC.Address.Text || !s.NeedsLastSurvey() {
+		return
+	}
+	if e.Failure != nil && e.Failure.Kind == RefusedLogin {
+		s.Record.RefusedWith = s.Fingerprints.Account
+	}
+	if e.Survey != nil {
+		s.BMC.Survey = e.Survey
+		s.Record.Withheld = s.mayRunWithoutConsent() || s.isWrongServer()
+	}
+	// No consent covers a server that we have installed under another entry.
+	s.BMC.Installed = CompareWithBegun(s.Host, s.BMC.Survey, e.Begun)
+	s.Record.Withheld = s.Record.Withheld || len(s.BMC.Installed) > 0
+	if s.Record.Withheld && s.Record.Left != "" {
+		_, reason := s.whyWithheld()
+		s.Record.Left += ". Since then: " + reason + ". " + adviceOnWithheld
+	}
+}
+
+func (s Situation) whyWithheld() (finding.Cause, string) {
+	switch survey := s.BMC.Survey; {
+	case len(s.BMC.Installed) > 0:
+		return CauseAlreadyInstalled, s.BMC.Installed[0].Message
+	case s.isWrongServer():
+		return s.Record.Cause, s.Record.Blocked
+	case survey != nil && survey.PoweredOn:
+		return CausePoweredOn, "the server is on"
+	default:
+		return CausePoweredOn, "the server may be on"
+	}
+}
+
+// SpareWarning says why a host that we don't install is withheld from the cluster. It is empty for any other.
+func (s Situation) SpareWarning() finding.Finding {
+	if s.Host.Install || !s.Record.Withheld {
 		return finding.Finding{}
 	}
-	return finding.Finding{
-		Check: "power", Host: s.Host.Name, Severity: finding.Warning, Cause: CausePoweredOn,
-		Message: fmt.Sprintf("the server is on, so the cluster won't be given this host, which it would overwrite. "+
-			"If it is the right one, power it off before the hand-off, or start again with --take-over %s", s.Host.Name),
+	cause, message := s.whyWithheld()
+	switch {
+	case s.Record.Left != "":
+		cause, message = s.Record.Cause, s.Record.Left
+	case cause == CausePoweredOn && !s.Fleet.Stopped:
+		message += fmt.Sprintf(", so the cluster won't be given this host, which it would overwrite. If it is the "+
+			"right one, power it off before the hand-off, or start again with --take-over %s", s.Host.Name)
+	default:
+		message += ". " + adviceOnWithheld
 	}
+	return finding.Finding{Check: "power", Host: s.Host.Name, Severity: finding.Warning, Cause: cause, Message: message}
+}
+
+// showsServerInUse reports whether a host that is blocked for the cause may lead to a server that runs something.
+func showsServerInUse(cause finding.Cause) bool {
+	return slices.Contains([]finding.Cause{CausePoweredOn, CauseWrongServer, CauseUnproven, CauseListedTwice}, cause)
 }

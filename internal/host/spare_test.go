@@ -1,8 +1,12 @@
 package host
 
 import (
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/metalstrap/metalstrap/internal/bmc"
+	"github.com/metalstrap/metalstrap/internal/finding"
 )
 
 func TestARunningSpareIsReadAgainUnlessThereIsConsent(t *testing.T) {
@@ -27,5 +31,88 @@ func TestARunningSpareIsReadAgainUnlessThereIsConsent(t *testing.T) {
 	spare.Policy.TakeOver = []string{spare.Host.Name}
 	if s := surveyed(spare, true); s.Record.Withheld || !s.Settled() {
 		t.Error("--take-over makes no difference")
+	}
+}
+
+func lastSurvey(s Situation, survey *bmc.Survey, begun ...Record) Situation {
+	return s.With(LastSurvey{Address: s.Host.BMC.Address.Text, Survey: survey, Begun: begun})
+}
+
+func TestTheLastSurveyDecidesWhetherTheClusterGetsASpare(t *testing.T) {
+	unknown, installed := testSurvey(false), testSurvey(true)
+	unknown.PowerUnknown, installed.System.UUID = true, "u"
+	consent := func(s *Situation) { s.Policy.TakeOver = []string{AllHosts} }
+	wasOn := func(s *Situation) { s.Record = s.blockAsPoweredOn() }
+	wrong := func(s *Situation) { s.Record = s.wrongServer(CauseWrongServer, "it has another MAC") }
+	swapped := func(s *Situation) {
+		*s = s.afterCompare([]finding.Finding{{Check: CheckBootMAC, Severity: finding.Error, Message: "swapped"}})
+	}
+	corrected := func(s *Situation) {
+		h := s.Host
+		h.BMC.Address.Text += "0"
+		*s = s.WithEntry(h, Fingerprints{Identity: "other", Account: "other"})
+	}
+	for name, test := range map[string]struct {
+		// before is what the host came to while it was to be installed.
+		before []change
+		survey *bmc.Survey
+		// warning is empty if the cluster must get the host.
+		warning string
+	}{
+		"off":                       {nil, testSurvey(false), ""},
+		"never heard of":            {nil, nil, ""},
+		"powered on since":          {nil, testSurvey(true), "the server is on"},
+		"on, with consent":          {[]change{consent}, testSurvey(true), ""},
+		"of unknown power":          {nil, unknown, "the server may be on"},
+		"an installed host's alias": {[]change{consent}, installed, "w9 was installed through"},
+		"was on, and is silent":     {[]change{wasOn}, nil, "the server may be on"},
+		"was on, and is off":        {[]change{wasOn}, testSurvey(false), ""},
+		"was swapped, and silent":   {[]change{swapped}, nil, "not given this host"},
+		"the wrong server":          {[]change{wrong}, testSurvey(false), "it has another MAC"},
+		"wrong, but corrected":      {[]change{wrong, corrected}, nil, ""},
+	} {
+		s := ready()
+		for _, change := range append([]change{untouched, worker}, test.before...) {
+			change(&s)
+		}
+		// The daemon is restarted without --workers, with the masters installed.
+		s.Host.Install, s.Fleet.Stopped = false, true
+		s = s.WithEntry(s.Host, s.Fingerprints).Resume(false)
+		s.BMC = BMCChecks{}
+		s = lastSurvey(s, test.survey, Record{ID: "w9", Name: "w9", Stage: Deployed, SystemID: "u"})
+		warning := s.SpareWarning().Message
+		if s.Record.Withheld != (test.warning != "") || !strings.Contains(warning, test.warning) {
+			t.Errorf("%s: withheld is %t, with the warning %q", name, s.Record.Withheld, warning)
+		}
+	}
+}
+
+func TestAWorkerThatWasGivenUpIsWithheldOnceItIsFoundRunning(t *testing.T) {
+	s := ready()
+	for _, change := range []change{untouched, worker, late} {
+		change(&s)
+	}
+	s = s.Take(Next(s))
+	if lastSurvey(s, testSurvey(false)).Record.Withheld {
+		t.Error("a server that is off is withheld")
+	}
+	s = lastSurvey(s, testSurvey(true))
+	if again := lastSurvey(s, testSurvey(false)); !again.Record.Withheld || again.Record.Left != s.Record.Left {
+		t.Errorf("a second survey has changed it: %+v", again.Record)
+	}
+	if !strings.Contains(s.Record.Left, "the server is on. The cluster is not given this host") {
+		t.Error(s.Record.Left)
+	}
+}
+
+func TestARestartAfterTheGraceStillWithholdsAWorkerThatWasOn(t *testing.T) {
+	s := ready()
+	untouched(&s)
+	worker(&s)
+	s.Record, s.BMC = s.blockAsPoweredOn(), BMCChecks{}
+	s = s.Resume(false)
+	late(&s)
+	if record := Next(s).Record; record.Left == "" || !record.Withheld {
+		t.Errorf("%+v", record)
 	}
 }

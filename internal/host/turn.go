@@ -45,25 +45,16 @@ func (s Situation) mustLeave() bool {
 // leave gives a worker up. If its install may have finished, it keeps its stage, so that its server is not touched.
 func (s Situation) leave() Record {
 	record := s.Record
-	record.Withheld = s.mustBeWithheld()
+	record.Withheld = record.Withheld || record.Begun() || s.mayRunWithoutConsent()
 	record.Left, record.Cause = s.whyLeft()
 	record.Blocked, record.Uncertain = "", false
 	if record.Withheld {
-		record.Left += ". The cluster is not given this host, since it would restart and overwrite the server. " +
-			"Add it there once you know that it may"
+		record.Left += ". " + adviceOnWithheld
 	}
 	if record.Begun() {
 		return record.recovered()
 	}
 	return record.recovered().startAgain()
-}
-
-// mustBeWithheld reports whether the worker's BMC may lead to a server that runs something: our install,
-// another entry's, or a stranger's system. The cluster overwrites a spare without asking.
-func (s Situation) mustBeWithheld() bool {
-	record := s.Record
-	inDoubt := s.BMC.Contradicted || record.WrongWith != "" || record.Cause == CauseListedTwice
-	return record.Begun() || inDoubt || record.Cause == CausePoweredOn || s.isOnWithoutConsent()
 }
 
 func (s Situation) whyLeft() (reason string, cause finding.Cause) {

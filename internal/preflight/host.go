@@ -125,24 +125,25 @@ func (f HostFacts) describe() []finding.Finding {
 	return pass("Redfish answers: %s, power %s", f.Survey.System, power)
 }
 
+// checkPower gives errors for a spare too, as the cluster overwrites one without asking.
 func (f HostFacts) checkPower() []finding.Finding {
+	var found []finding.Finding
 	switch {
-	case f.MayBeOn, !f.Host.Install && !f.Survey.PoweredOn:
+	case f.MayBeOn, !f.Survey.PoweredOn && !f.Survey.PowerUnknown:
 		return nil
+	case !f.Survey.PoweredOn:
+		found = one(finding.Error, PowerUnknown, "the BMC doesn't say whether the server (%s) is on; "+
+			"it may be starting, else restart the BMC or pass --take-over %s", f.Survey.System, f.Host.Name)
 	case !f.Host.Install:
-		found := refuse(host.CausePoweredOn, "the server (%s) is on, and the cluster would restart and overwrite it; "+
+		found = refuse(host.CausePoweredOn, "the server (%s) is on, and the cluster would restart and overwrite it; "+
 			"if it is the right one, power it off or pass --take-over %s", f.Survey.System, f.Host.Name)
-		found[0].Host, found[0].Check = f.Host.Name, CheckPower
-		return found
-	case f.Survey.PoweredOn:
-		return about(f.Host, CheckPower, refuse(host.CausePoweredOn, "the server (%s) is on, and this install didn't "+
-			"power it on; if it is the right one and may be overwritten, power it off or pass --take-over %s",
-			f.Survey.System, f.Host.Name))
-	case f.Survey.PowerUnknown:
-		return about(f.Host, CheckPower, one(finding.Error, PowerUnknown, "the BMC doesn't say whether the server (%s) "+
-			"is on; it may be starting, else restart the BMC or pass --take-over %s", f.Survey.System, f.Host.Name))
+	default:
+		found = refuse(host.CausePoweredOn, "the server (%s) is on, and this install didn't power it on; "+
+			"if it is the right one and may be overwritten, power it off or pass --take-over %s",
+			f.Survey.System, f.Host.Name)
 	}
-	return nil
+	found[0].Host, found[0].Check = f.Host.Name, CheckPower
+	return found
 }
 
 // checkScheme repeats the conditions on which Ironic's drivers refuse a node.

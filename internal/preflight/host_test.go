@@ -68,7 +68,9 @@ func TestARunningServerNeedsConsentThatNoSkipGives(t *testing.T) {
 	expect(t, CheckHost(changed(t, isOn, hasLink, mayBeOn)))
 	expect(t, CheckHost(changed(t, isOn, hasLink, isLeft)), want...)
 	expect(t, CheckHost(changed(t, isOn, hasLink, isLeft, mayBeOn)))
-	expect(t, CheckHost(changed(t, func(f *HostFacts) { f.Survey.PowerUnknown = true })), "m0: error power/power-unknown")
+	isUnknown := func(f *HostFacts) { f.Survey.PowerUnknown = true }
+	expect(t, CheckHost(changed(t, isUnknown)), "m0: error power/power-unknown")
+	expect(t, CheckHost(changed(t, isUnknown, isLeft)), "m0: error power/power-unknown")
 }
 
 func TestHostsThatPass(t *testing.T) {

@@ -168,12 +168,21 @@ func (f *Fleet) AwaitSettled(ctx context.Context, orBlocked bool) bool {
 func (f *Fleet) timerFor(grace host.Grace) <-chan time.Time {
 	switch grace {
 	case host.InGrace:
-		return time.After(f.options.WorkerGrace)
+		return time.After(graceLeft(f.options.WorkerGrace, f.controlPlane(), time.Now()))
 	case host.AfterGrace:
 		return time.After(f.options.Policy.InstallTimeout)
 	default:
 		return nil
 	}
+}
+
+// graceLeft counts from the journal's time of the last master's install, so that a restart doesn't renew the grace.
+func graceLeft(grace time.Duration, controlPlane []*Snapshot, now time.Time) time.Duration {
+	var left time.Duration
+	for _, s := range controlPlane {
+		left = max(left, grace-now.Sub(s.Since))
+	}
+	return min(left, grace)
 }
 
 // advance starts and ends the workers' grace, and stops the fleet when nothing is left to do.
@@ -328,11 +337,17 @@ func (f *Fleet) progress() progress {
 }
 
 func (f *Fleet) workerPlaces() int {
+	return placesForWorkers(f.options.MaxBooting, len(f.Config().Hosts), f.controlPlane())
+}
+
+func (f *Fleet) controlPlane() []*Snapshot {
 	current := f.roster.Load()
-	hosts := current.config.Hosts
 	// The control plane comes first in the plan.
-	firstWorker := slices.IndexFunc(hosts, func(h host.Host) bool { return !h.IsControlPlane() })
-	return placesForWorkers(f.options.MaxBooting, len(hosts), snapshotsOf(current.owners[:max(firstWorker, 0)]))
+	count := slices.IndexFunc(current.config.Hosts, func(h host.Host) bool { return !h.IsControlPlane() })
+	if count < 0 {
+		count = len(current.config.Hosts)
+	}
+	return snapshotsOf(current.owners[:count])
 }
 
 // isStray reports whether no host has a use for the node with this ID.

@@ -247,6 +247,48 @@ func TestADeadWorkerCostsTheControlPlaneOnlyTheGrace(t *testing.T) {
 	}
 }
 
+func TestARestartDoesNotRenewTheGrace(t *testing.T) {
+	r := newRack(t, "m0/-/master m1/-/master w0/-/worker!", nil)
+	now := time.Now()
+	for i, age := range []time.Duration{3 * time.Hour, 2 * time.Hour} {
+		h := r.config.Hosts[i]
+		must.Succeed(t, r.journal.Put(journal.Entry{
+			Record: host.Record{ID: host.ID(h.Name), Name: h.Name, Role: h.Role, BootMAC: h.BootMAC, Stage: host.Deployed},
+			Phase:  host.PhaseDeployed, Since: now.Add(-age),
+		}))
+	}
+	fleet, _ := r.start(time.Hour)
+	if left := graceLeft(5*time.Hour, fleet.controlPlane(), now); left != 3*time.Hour {
+		t.Errorf("of five hours, %s are left", left)
+	}
+	if left := graceLeft(time.Hour, fleet.controlPlane(), now.Add(-24*time.Hour)); left != time.Hour {
+		t.Errorf("with a clock that was set back, %s are left", left)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), must.Timeout)
+	defer cancel()
+	if !fleet.AwaitSettled(ctx, false) || r.journal.Entry("w0").Cause != host.CauseWorkerLate {
+		t.Errorf("w0 is %+v", r.journal.Entry("w0"))
+	}
+}
+
+func TestSparesAreSurveyedAgainUnlessTheClusterHasThemOrTheirLoginWasRefused(t *testing.T) {
+	r := newRack(t, "m0/-/master w0/-/worker given/-/worker refusing/-/worker", nil)
+	r.servers["refusing"].BMC.SetFaults(redfish.Faults{RefusesLogins: true})
+	fleet, _ := r.start(time.Hour)
+	r.await(fleet, 0, "m0 to go on", waitsFor("Ironic to answer"))
+	fleet.Stop()
+	must.Succeed(t, r.servers["w0"].BMC.PowerOn())
+	must.Succeed(t, r.servers["given"].BMC.PowerOn())
+	_, err := fleet.SurveySpares(t.Context(), []string{r.config.Hosts[2].BMC.Address.Text})
+	must.Succeed(t, err)
+	if !r.journal.Entry("w0").Withheld || r.journal.Entry("given").Withheld {
+		t.Errorf("the journal has %+v", r.journal.State().Hosts)
+	}
+	if refused := r.servers["refusing"].BMC.Logins().Refused; refused != 1 {
+		t.Errorf("the password was tried %d times", refused)
+	}
+}
+
 func TestAWorkerThatIsBeingWrittenCannotHoldTheControlPlaneWhileIronicIsGone(t *testing.T) {
 	r := newRack(t, "m0/-/master w0/-/worker!", nil)
 	for i, stage := range []host.Stage{host.Deployed, host.Installing} {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -21,6 +22,9 @@ func (c *Changes) News(s Status) string {
 	n.tell(s.Cluster, "state", doing(string(s.Phase), s.WaitingFor))
 	n.tell(s.Cluster, "error", s.Error)
 	n.tell(s.Cluster, "diagnosis", s.Diagnosis)
+	for _, found := range s.Warnings {
+		n.tell(cmp.Or(found.Host, s.Cluster), found.Message, "warning: "+found.Message)
+	}
 	for _, image := range s.Images {
 		if image.TotalBytes > 0 {
 			quarters, total := 4*image.Bytes/image.TotalBytes, humanize.IBytes(uint64(image.TotalBytes))
@@ -29,7 +33,7 @@ func (c *Changes) News(s Status) string {
 	}
 	for _, h := range s.Hosts {
 		n.tellOfHost(h)
-		for _, step := range s.retries([]Host{h}) {
+		for _, step := range s.retries([]Host{h}, true) {
 			n.tell(h.Name, step.Command, strings.TrimPrefix(step.Advice, h.Name+": ")+": "+step.Command)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/metalstrap/metalstrap/internal/host"
 )
 
 // Step is one thing for the user to do.
@@ -17,7 +19,10 @@ type Step struct {
 }
 
 // Next returns what the user should do now, in order. There is always at least one step.
-func (s Status) Next() []Step {
+func (s Status) Next() []Step { return s.next(len(s.Hosts) <= fewHosts) }
+
+// next gives the steps of every host with all, and otherwise only those of the first few that need their own.
+func (s Status) next(all bool) []Step {
 	if s.Phase == Done && s.Error == "" {
 		return s.afterInstall()
 	}
@@ -25,7 +30,7 @@ func (s Status) Next() []Step {
 		advice := "The daemon has ended. Fix what is wrong, and start it again with the flags that it had"
 		return []Step{{advice, s.Command("serve")}}
 	}
-	if steps := s.retries(s.Hosts); len(steps) > 0 {
+	if steps := s.retries(s.Hosts, all); len(steps) > 0 {
 		return steps
 	}
 	advice := "Nothing needs you now. To wait for the end"
@@ -54,7 +59,7 @@ func (s Status) afterInstall() []Step {
 	steps := s.gatherIfStuck()
 	if s.RecordsToApply != "" {
 		steps = append(steps, Step{
-			"The cluster doesn't have the hosts' records yet. Once its API is up, run this where the daemon ran",
+			"The cluster doesn't have the hosts' records yet. Once its API is up, run this once, where the daemon ran",
 			shellescape.QuoteCommand([]string{"kubectl", "apply", "-f", s.RecordsToApply}),
 		})
 	}
@@ -79,25 +84,33 @@ func (s Status) gatherIfStuck() []Step {
 	return []Step{{"Look at the stuck host's console. To collect the logs for someone else", s.Command("gather")}}
 }
 
-// retries returns the commands that get these hosts going again. Hosts that need a plain retry share one.
-func (s Status) retries(hosts []Host) []Step {
+// retries returns the commands that get these hosts going again. Hosts that need the same retry share one.
+func (s Status) retries(hosts []Host, all bool) []Step {
 	if s.Ended || s.IronicStopped {
 		return nil
 	}
-	var steps []Step
+	var poweredOn, undecided []Host
 	var blocked, stuck []string
 	for _, h := range hosts {
 		switch {
+		case h.isBlocked() && h.Cause == host.CausePoweredOn && !all:
+			poweredOn = append(poweredOn, h)
 		case h.isBlocked() && len(h.Remedies) > 0:
-			for _, remedy := range h.Remedies {
-				words := slices.Concat([]string{"retry", h.Name}, remedy.Flags)
-				steps = append(steps, Step{h.Name + ": " + remedy.When, s.Command(words...)})
-			}
+			undecided = append(undecided, h)
 		case h.isBlocked():
 			blocked = append(blocked, h.Name)
 		case h.mayBeStuck() && !h.mayBeWritten():
 			stuck = append(stuck, h.Name)
 		}
+	}
+	steps := s.remedies(poweredOn)
+	for i, h := range undecided {
+		if i == fewNotes && !all {
+			advice := fmt.Sprintf("To see the steps for %d more of the blocked hosts", len(undecided)-i)
+			steps = append(steps, Step{advice, s.Command("status", "--all")})
+			break
+		}
+		steps = append(steps, s.remedies([]Host{h})...)
 	}
 	if len(stuck) > 0 {
 		advice := fmt.Sprintf("If you have fixed the cause, try %s again now", nameOrCount(stuck))
@@ -106,6 +119,26 @@ func (s Status) retries(hosts []Host) []Step {
 	if len(blocked) > 0 {
 		advice := fmt.Sprintf("Fix the cause, then try %s again", nameOrCount(blocked))
 		steps = append(steps, Step{advice, s.Command(slices.Insert(blocked, 0, "retry")...)})
+	}
+	return steps
+}
+
+// remedies has a step for each way out of a block that all these hosts share.
+func (s Status) remedies(hosts []Host) (steps []Step) {
+	if len(hosts) == 0 {
+		return nil
+	}
+	var names []string
+	for _, h := range hosts {
+		names = append(names, h.Name)
+	}
+	subject := nameOrCount(names)
+	if len(names) > 1 {
+		subject = "Each of " + subject
+	}
+	for _, remedy := range hosts[0].Remedies {
+		words := slices.Concat([]string{"retry"}, names, remedy.Flags)
+		steps = append(steps, Step{subject + ": " + remedy.When, s.Command(words...)})
 	}
 	return steps
 }
@@ -147,7 +180,7 @@ func (s Status) MarshalJSON() ([]byte, error) {
 	}
 	hosts := make([]hostWithSteps, len(s.Hosts))
 	for i, h := range s.Hosts {
-		hosts[i] = hostWithSteps{h, s.retries([]Host{h})}
+		hosts[i] = hostWithSteps{h, s.retries([]Host{h}, true)}
 	}
 	return json.Marshal(struct {
 		fields

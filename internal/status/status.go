@@ -52,6 +52,10 @@ type Status struct {
 	Hosts []Host `json:"hosts"`
 	// Workers counts the config's other hosts, which are left to the cluster.
 	Workers int `json:"workers"`
+	// Withheld names the hosts that the cluster is not given, as their servers may run something.
+	Withheld []string `json:"withheld,omitempty"`
+	// Warnings are those about the hand-off, and about the withheld hosts that aren't among Hosts.
+	Warnings []finding.Finding `json:"warnings,omitempty"`
 	// Ended means that this is the last status of a daemon that is no longer running.
 	Ended bool `json:"ended,omitempty"`
 	Invocation

@@ -37,7 +37,7 @@ type Table struct {
 
 // Render gives the summary, the hosts, what is wrong, and last the next step. Empty lines part the sections.
 func (t Table) Render(s Status) string {
-	t.All = t.All || len(s.Hosts) <= fewHosts
+	t.All = t.All || len(s.Hosts)+len(s.Warnings) <= fewHosts
 	var blocks []string
 	for _, lines := range slices.Concat(
 		[][]string{t.summary(s), t.hosts(s), t.surveys(s)},
@@ -98,8 +98,12 @@ func headline(s Status) string {
 	if stuck := count(s.Hosts, Host.mayBeStuck); stuck > 0 {
 		parts = append(parts, fmt.Sprintf("%d may be stuck", stuck))
 	}
-	if left := s.Workers + count(s.Hosts, Host.isLeft); left > 0 {
+	isSpare := func(h Host) bool { return h.isLeft() && !slices.Contains(s.Withheld, h.Name) }
+	if left := s.Workers + count(s.Hosts, isSpare); left > 0 {
 		parts = append(parts, fmt.Sprintf("%d left to the cluster", left))
+	}
+	if len(s.Withheld) > 0 {
+		parts = append(parts, fmt.Sprintf("%d withheld from the cluster", len(s.Withheld)))
 	}
 	if trouble := s.trouble(); trouble != "" {
 		parts = append(parts, trouble)
@@ -110,7 +114,7 @@ func headline(s Status) string {
 // nextSteps never breaks a command, which is there to be pasted.
 func (t Table) nextSteps(s Status) []string {
 	lines := []string{t.paint(bold, "Next:")}
-	for _, step := range s.Next() {
+	for _, step := range s.next(t.All) {
 		lines = append(lines, t.indented(step.Advice+":")...)
 		lines = append(lines, "    "+Indented(step.Command))
 	}

@@ -28,6 +28,7 @@ type noteKind struct {
 
 // notes puts the gravest last, where a terminal still shows it.
 func (t Table) notes(s Status) (sections [][]string) {
+	sections = t.warnings(s.Warnings)
 	for _, kind := range []noteKind{
 		{"has warnings", "have warnings", yellow, Host.warnings, false},
 		{"failed in its last attempt", "failed in their last attempt", plain, Host.lastFailure, false},
@@ -63,11 +64,30 @@ func (t Table) notesOfKind(kind noteKind, hosts []Host) (sections [][]string) {
 			others = append(others, h.Name)
 		}
 	}
-	if len(others) > 0 {
-		names := clip(oneLine(strings.Join(others, ", ")), 2*t.Columns)
-		sections = append(sections, t.note(fmt.Sprintf("%d more %s", len(others), kind.titleOfMany), "", kind.tone, names))
+	return append(sections, t.noteOfOthers(others, kind.titleOfMany, kind.tone))
+}
+
+// warnings gives those that aren't about a host in the table.
+func (t Table) warnings(warnings []finding.Finding) (sections [][]string) {
+	var others []string
+	for _, found := range warnings {
+		if t.All || found.Host == "" || len(sections) < fewNotes {
+			title := cmp.Or(found.Host, "The hand-off") + " has a warning"
+			sections = append(sections, t.note(title, found.Cause, yellow, found.Message))
+		} else {
+			others = append(others, found.Host)
+		}
 	}
-	return sections
+	return append(sections, t.noteOfOthers(others, "have warnings", yellow))
+}
+
+// noteOfOthers is empty if there are no names.
+func (t Table) noteOfOthers(names []string, title string, tone color) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	list := clip(oneLine(strings.Join(names, ", ")), 2*t.Columns)
+	return t.note(fmt.Sprintf("%d more %s", len(names), title), "", tone, list)
 }
 
 // note follows the title with the cause code, if there is one, under which the manual has its entry.

@@ -132,6 +132,32 @@ func TestThreeHundredHostsFitAScreenOrTwo(t *testing.T) {
 	must.Contain(t, Table{Columns: TableColumns, All: true}.Render(s), "\nworker-299  ", "\nworker-297 is blocked:")
 }
 
+func TestARackThatIsInUseStillHasAShortNextStep(t *testing.T) {
+	s := Status{Cluster: "c", Phase: Provisioning}
+	poweredOn := host.Record{Blocked: "the server is on", Cause: host.CausePoweredOn}
+	for i := range 100 {
+		s.Hosts = append(s.Hosts, Host{
+			Name: fmt.Sprint("on-", i), Role: host.Worker, Phase: host.PhaseBlocked,
+			Error: poweredOn.Blocked, Cause: poweredOn.Cause, Remedies: poweredOn.Remedies(),
+		}, Host{
+			Name: fmt.Sprint("used-", i), Role: host.Worker, Phase: host.PhaseBlocked, Error: "an old system",
+			Remedies: []host.Remedy{{When: "If it may be erased", Flags: []string{"--wipe", "S1"}}},
+		})
+		spare := fmt.Sprint("spare-", i)
+		s.Withheld = append(s.Withheld, spare)
+		s.Warnings = append(s.Warnings, finding.Finding{Host: spare, Cause: poweredOn.Cause, Message: "it is on"})
+	}
+	short := render(s)
+	must.Contain(t, short, "100 withheld from the cluster", "spare-0 has a warning: powered-on\n  it is on",
+		"97 more have warnings:\n  spare-3, ", "Each of these 100 hosts: If it may be restarted", "on-99 --take-over\n",
+		"retry used-2 --wipe S1\n", "for 97 more of the blocked hosts:\n    metalstrap status --all\n")
+	if lines := strings.Count(short, "\n"); lines > 60 {
+		t.Errorf("the table has %d lines:\n%s", lines, short)
+	}
+	must.Contain(t, Table{Columns: TableColumns, All: true}.Render(s), "retry used-99 --wipe S1\n", "spare-99 has a")
+	must.Contain(t, new(Changes).News(s), "spare-99: warning: it is on")
+}
+
 func TestChangesAreToldOnce(t *testing.T) {
 	var changes Changes
 	s := sample()

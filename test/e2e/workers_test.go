@@ -31,6 +31,10 @@ func TestWorkersAreInstalledBesideTheControlPlaneAndNeverFailIt(t *testing.T) {
 	dead.BMC.SetFaults(redfish.Faults{Down: true})
 	neverCalls.SetFaults(lab.Faults{AgentNeverCalls: true})
 
+	// A spare's BMC may be down, but not that of a worker which is to be installed.
+	r.Run("preflight", "--take-over", running.Name).Expect(t, 0)
+	r.Run("preflight", "--take-over", running.Name, "--workers").Expect(t, 1, dead.Name)
+
 	// Without the grace, each of the three faulty workers would hold the install for a day.
 	r.Serve("--workers", "--worker-grace=2s", "--bmc-timeout=24h", "--boot-timeout=24h")
 	r.AwaitHost(healthy.Name, "deployed")
@@ -61,6 +65,7 @@ func TestWorkersAreInstalledBesideTheControlPlaneAndNeverFailIt(t *testing.T) {
 	must.Contain(t, status.Host(healthy.Name).WaitingFor, "the control plane to serve its config")
 	must.Contain(t, r.Log(), dead.Name+": left to the cluster, as a spare")
 	expectCommand(t, r, 0, "status --wait")
+	expectCommand(t, r, 0, "status", "4 left to the cluster", "1 withheld from the", "handoff-workers-left")
 
 	// The spares are the cluster's now, and a restart, with the flag or without, leaves them alone.
 	r.Daemon().Stop()
@@ -71,4 +76,32 @@ func TestWorkersAreInstalledBesideTheControlPlaneAndNeverFailIt(t *testing.T) {
 			t.Errorf("with %q: exit code %d, and %d more writes", flags, code, r.BMCWrites()-writes)
 		}
 	}
+}
+
+func TestPromise9TheClusterIsGivenNoSpareWhoseServerIsInUse(t *testing.T) {
+	t.Parallel()
+	hosts := rig.Hosts(1, 3)
+	master, dropped, startedSince, free := hosts[0], hosts[1], hosts[2], hosts[3]
+	r := rig.ForTest(t, rig.Options{Hosts: hosts, Edit: rig.WithWorkerReplicas(1)})
+	r.Must(dropped.BMC.PowerOn())
+	master.SetFaults(lab.Faults{HoldsInstall: true})
+	r.Serve("--workers")
+	r.AwaitHost(dropped.Name, "blocked")
+	r.Daemon().Stop()
+
+	// The user gives up on --workers. One BMC has gone silent by then, and one spare is put to use after its survey.
+	dropped.BMC.SetFaults(redfish.Faults{Down: true})
+	r.Serve()
+	r.Await("the master's install to begin", hasStartedInstall(master))
+	r.Must(startedSince.BMC.PowerOn())
+	master.SetFaults(lab.Faults{})
+	r.AwaitDone()
+
+	records := handoffRecords(t, r)
+	for h, want := range map[*rig.Host]bool{dropped: false, startedSince: false, free: true} {
+		if strings.Contains(records, h.BootMAC()) != want {
+			t.Errorf("the cluster gets %s: %t", h.Name, !want)
+		}
+	}
+	expectCommand(t, r, 0, "status", "2 withheld from the", startedSince.Name+" has a warning: powered-on")
 }

@@ -21,7 +21,7 @@ const groups = [
   ["stuck", "May be stuck"],
   ["working", "Working"],
   ["installed", "Installed"],
-  ["left", "Left to the cluster"],
+  ["left", "Given up"],
 ];
 
 /**

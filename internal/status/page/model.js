@@ -16,6 +16,8 @@
  * @property {Download[]} images
  * @property {Host[]} hosts
  * @property {number} workers
+ * @property {string[]} [withheld]
+ * @property {Finding[]} [warnings]
  * @property {Step[]} next
  */
 
@@ -90,7 +92,7 @@
 
 /** @typedef {Disk & {hint: string}} DiskChoice */
 /** @typedef {{name: string, bytes: number, totalBytes: number}} Download */
-/** @typedef {{severity: string, message: string}} Finding */
+/** @typedef {{severity: string, message: string, host?: string}} Finding */
 /** @typedef {{milestone: string, at: string, bytes?: number, boots?: number, detail?: string}} HostEvent */
 /** @typedef {{advice: string, command: string}} Step */
 /** @typedef {"blocked" | "stuck" | "left" | "working" | "installed"} Health */

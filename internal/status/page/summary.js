@@ -37,11 +37,25 @@ export function summary(status) {
     ),
     status.error && note("blocked", status.error),
     status.diagnosis && note("stuck", status.diagnosis),
+    ...warningNotes(status),
+  ];
+}
+
+/**
+ * One fault of the site can hit hundreds of spares, so past the first few they are only named.
+ * @param {Status} status
+ */
+function warningNotes({ warnings = [] }) {
+  const few = 3;
+  const others = warnings.slice(few).map(({ host }) => host);
+  return [
+    ...warnings.slice(0, few).map(({ host, message }) => note("stuck", join(": ", "Warning", host, message))),
+    others.length > 0 && note("stuck", `${counted(others.length, "more warning")}: ${others.join(", ")}`),
   ];
 }
 
 /** @param {Status} status */
-function verdict({ hosts, phase, error, trouble, recordsToApply }) {
+function verdict({ hosts, phase, error, trouble, recordsToApply, withheld = [] }) {
   const [blocked, stuck] = [count(hosts, "blocked"), count(hosts, "stuck")];
   const controlPlane = hosts.filter((host) => !isWorker(host));
   const ofControlPlane = `control plane: ${controlPlane.filter(isInstalled).length} of ${controlPlane.length}`;
@@ -52,6 +66,7 @@ function verdict({ hosts, phase, error, trouble, recordsToApply }) {
     hosts.some(isWorker) && html("small", "", ofControlPlane),
     blocked > 0 && pill("blocked", `${blocked} blocked`),
     stuck > 0 && pill("stuck", `${stuck} may be stuck`),
+    withheld.length > 0 && pill("stuck", `${withheld.length} withheld from the cluster`),
     trouble && pill(error ? "blocked" : "stuck", trouble),
     phase === "done" && (recordsToApply ? pill("stuck", "records to apply") : pill("installed", "done")),
   ];
