@@ -109,6 +109,18 @@ func TestConsentReachesTheMachineOnce(t *testing.T) {
 	must.Contain(t, must.Read(t, root+"/etc/metalstrap/.metalstrap/journal.json"), `"guardWaived": true`)
 }
 
+func TestTheMachineInstallsWorkersIfAsked(t *testing.T) {
+	r := stockRig(t)
+	config, _ := writeIgnition(t, r, "--workers", "--", "--max-booting", "7")
+	root := applied(t, config)
+	must.Contain(t, must.Run(t, "sh", sourced(root, "env")...), "METALSTRAP_MAX_BOOTING=7\n")
+	must.Contain(t, must.Read(t, root+"/etc/metalstrap/worker.ign"), rig.Ignition("worker"))
+	plan := must.Run(t, "sh", sourced(root, root+"/usr/local/bin/metalstrap validate --dir "+root+"/etc/metalstrap")...)
+	if !strings.Contains(plan, "\nw0 ") || strings.Contains(plan, "left to the cluster") {
+		t.Errorf("the machine's plan is:\n%s", plan)
+	}
+}
+
 func TestBadInputWritesNothing(t *testing.T) {
 	r, binary := stockRig(t), rig.EmptyBinary(t)
 	for want, args := range map[string][]string{
