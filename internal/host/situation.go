@@ -28,7 +28,7 @@ type Situation struct {
 
 	// Node is Ironic's last report, and nil when it has no node for the host.
 	Node *Node
-	// NodeIsFresh means that the report is newer than the last action and the last wait.
+	// NodeIsFresh means that the report is newer than the last action, and than any wait but that in Ironic's queue.
 	NodeIsFresh bool
 	// IronicFailure is why the last look at Ironic failed, and empty if it didn't.
 	IronicFailure string

@@ -174,6 +174,10 @@ func (o *owner) turn(ctx context.Context) (pause time.Duration, looksAgain bool)
 			o.leaveQueue()
 			return 0, false
 		}
+		if o.isQueued && o.shared.session.watch.isFailing.Load() {
+			// Ironic has gone down since the look that this host was queued on.
+			o.situation.NodeIsFresh = false
+		}
 		o.askBootProgress()
 		before, step := o.situation.Record, host.Next(o.situation)
 		if !o.mayTake(step.Action) {
@@ -268,9 +272,7 @@ func (o *owner) updateSite() {
 		in.Site.Admit(o.offer)
 		o.admitted = new(o.admission())
 	}
-	state := site.AgentState{NodeID: s.Record.BootedNode, Request: s.ProbeRequest()}
-	state.NodeIsBusy = s.Node != nil && s.Node.ID == state.NodeID && s.Node.Busy
-	in.Site.Update(o.id, state)
+	in.Site.Update(o.id, site.AgentState{NodeID: s.Record.BootedNode, Request: s.ProbeRequest()})
 }
 
 // askBootProgress reads the BMC beside any action, as the answer changes no decision.

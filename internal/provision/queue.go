@@ -109,7 +109,7 @@ func (q *queue) hasBacklog() bool {
 }
 
 // mayTake reports whether Ironic has room for the action. If not, the owner is woken once it has, and decides anew.
-// So nothing is recorded or done on facts that have aged in the queue.
+// So no intent is recorded long before it is carried out, and a survey that has aged in the queue is made again.
 func (o *owner) mayTake(action host.Action) bool {
 	rank, isQueued := rankOf(o.situation.Host, action)
 	keepsPlace := !isQueued && o.situation.HeartbeatIsPending()

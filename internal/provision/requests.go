@@ -64,6 +64,8 @@ func (r share) carryOut(o *owner) {
 	mayBeGivenUp := r.grace == host.AfterGrace && !o.situation.Record.Begun() && o.situation.PuttingBack() == ""
 	if r.session != o.shared.session || mayBeGivenUp {
 		o.abandonAction()
+		o.leaveQueue()
+		o.situation.NodeIsFresh = false
 	}
 	hasNewSession := r.session != nil && r.session != o.shared.session
 	o.shared = r.shared

@@ -16,13 +16,12 @@ type turns struct {
 	workers map[*owner]bool
 	// waiting is in the order of asking, so that the one to wake is known when a turn ends.
 	waiting []*owner
-	queued  map[*owner]bool
 }
 
 func newTurns(limit int, workerPlaces func() int) *turns {
 	return &turns{
 		limit: limit, workerPlaces: workerPlaces,
-		holders: map[*owner]bool{}, workers: map[*owner]bool{}, queued: map[*owner]bool{},
+		holders: map[*owner]bool{}, workers: map[*owner]bool{},
 	}
 }
 
@@ -38,16 +37,16 @@ func (t *turns) update(o *owner, wants, isControlPlane bool) bool {
 			signal(t.waiting[0].wake)
 		}
 	case !wants:
-		t.leaveQueue(o)
+		t.stopWaiting(o)
 	case t.holders[o]:
 	case len(t.holders) < t.limit && (isControlPlane || len(t.workers) < t.workerPlaces()):
-		t.leaveQueue(o)
+		t.stopWaiting(o)
 		t.holders[o] = true
 		if !isControlPlane {
 			t.workers[o] = true
 		}
-	case !t.queued[o]:
-		t.waiting, t.queued[o] = append(t.waiting, o), true
+	case !slices.Contains(t.waiting, o):
+		t.waiting = append(t.waiting, o)
 	}
 	return t.holders[o]
 }
@@ -69,9 +68,6 @@ func placesForWorkers(limit, hosts int, controlPlane []*Snapshot) int {
 	return max(places, 1)
 }
 
-func (t *turns) leaveQueue(o *owner) {
-	if t.queued[o] {
-		delete(t.queued, o)
-		t.waiting = slices.DeleteFunc(t.waiting, func(other *owner) bool { return other == o })
-	}
+func (t *turns) stopWaiting(o *owner) {
+	t.waiting = slices.DeleteFunc(t.waiting, func(other *owner) bool { return other == o })
 }

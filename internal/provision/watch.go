@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,6 +24,8 @@ type watch struct {
 	wanted   chan struct{}
 	// straysDue is when strays are next removed. Only run uses it.
 	straysDue time.Time
+	// isFailing means that the last poll failed.
+	isFailing atomic.Bool
 
 	mu   sync.Mutex
 	next *poll
@@ -64,6 +67,7 @@ func (w *watch) run(ctx context.Context) {
 		}
 		current, began := w.begin(), time.Now()
 		current.nodes, current.err = w.ironic.Nodes(ctx)
+		w.isFailing.Store(current.err != nil)
 		close(current.done)
 		took := time.Since(began)
 		w.removeStrays(ctx, current.nodes)

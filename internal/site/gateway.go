@@ -30,8 +30,6 @@ const (
 type AgentState struct {
 	// NodeID is the node that has booted the host in this attempt. While it is empty, no agent is expected.
 	NodeID string
-	// NodeIsBusy means that Ironic had the node locked at the last look, and would refuse a lookup.
-	NodeIsBusy bool
 	// Request is for the probe, or nil.
 	Request *probe.Request
 }
@@ -158,9 +156,6 @@ func (g *gateway) lookUp(w http.ResponseWriter, r *http.Request, caller *agent) 
 	}
 	nodeID, version := caller.state.Load().NodeID, r.Header.Get(ironic.VersionHeader)
 	reply, err := hold(context.WithoutCancel(r.Context()), func(ctx context.Context) (ironic.Reply, error) {
-		if caller.state.Load().NodeIsBusy {
-			return ironic.Reply{}, errIronicBusy
-		}
 		return g.ironic.LookUp(ctx, nodeID, version)
 	})
 	if err == nil && reply.Status == http.StatusOK {
