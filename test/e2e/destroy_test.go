@@ -121,3 +121,17 @@ func TestDestroyInMidInstallRemovesOurNodesAndLeavesOthersServersAsFound(t *test
 	_, err = os.Stat(filepath.Join(report.MovedTo, "state", "journal.json"))
 	r.Must(err)
 }
+
+func TestDestroyWithALostJournalStopsTheWorkersThatInstallWasToInstall(t *testing.T) {
+	t.Parallel()
+	for flag, wantOn := range map[string]string{"--workers": "", "--workers=false": "w0"} {
+		d := makeNewDirectory(t)
+		d.install("--yes", flag).Expect(t, 1, noLibvirt)
+		must.Write(t, filepath.Join(d.StateDir, "journal.json"), "{")
+		for _, h := range d.Hosts {
+			d.Must(h.BMC.PowerOn())
+		}
+		d.Run("destroy", "--yes").Expect(t, 0)
+		expectPoweredOn(t, d.Hosts, wantOn)
+	}
+}
