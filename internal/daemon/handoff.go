@@ -55,47 +55,64 @@ func (d *Daemon) handOff(parent context.Context) error {
 	}
 }
 
+// giveRecords reads the spares' BMCs as late as it can, since the wait for the cluster may take hours.
 func (d *Daemon) giveRecords(ctx context.Context) error {
-	d.progress.wait(forSpares, wait{For: "the BMCs of the hosts that are left to the cluster"})
-	surveyed, err := d.fleet.SurveySpares(ctx, d.journal.State().Spares)
-	d.progress.wait(forSpares, wait{})
-	if err != nil {
-		return err
-	}
-	config, inventories := d.installed(surveyed)
-	records, err := handoff.Build(config, d.Directory.InfraID, inventories)
-	if err != nil {
-		return err
-	}
-	for _, warning := range d.progress.warn(records.Warnings()) {
-		d.Log.Warn(warning.Message)
-	}
-	if err := d.journal.Update(func(state *journal.State) { state.AddSpares(config.Hosts) }); err != nil {
-		return err
-	}
-	folder := d.statePath(journal.HandoffDir)
-	if err := records.WriteFiles(folder); err != nil {
-		return err
-	}
-	if d.Kubeconfig == "" {
-		d.Log.Info("there is no kubeconfig, so the records are only on disk. When the cluster's API is up, " +
-			"apply them once: kubectl apply -f " + shellescape.Quote(folder))
-		return nil
-	}
 	defer d.progress.wait(forCluster, wait{})
-	err = records.Apply(ctx, d.Kubeconfig, handoff.Progress{
+	progress := handoff.Progress{
 		Waiting: func(what string) {
 			if d.progress.wait(forCluster, wait{For: what}) && what != "" {
 				d.Log.Info("waiting for " + what)
 			}
 		},
 		HandedOff: func(id host.ID) { d.fleet.Reached(id, host.HandedOff) },
-	})
+	}
+	if d.Kubeconfig != "" {
+		records, _, err := d.writeRecords(d.fleet.Config())
+		if err != nil {
+			return err
+		}
+		if err := records.AwaitCluster(ctx, d.Kubeconfig, progress); err != nil {
+			return err
+		}
+	}
+	surveyed, err := d.surveySpares(ctx)
 	if err != nil {
+		return err
+	}
+	records, hosts, err := d.writeRecords(surveyed)
+	if err != nil {
+		return err
+	}
+	progress.Releasing = func() error { return d.journal.Update(func(state *journal.State) { state.AddSpares(hosts) }) }
+	if d.Kubeconfig == "" {
+		d.Log.Info("there is no kubeconfig, so the records are only on disk. When the cluster's API is up, " +
+			"apply them once: kubectl apply -f " + shellescape.Quote(d.statePath(journal.HandoffDir)))
+		return progress.Releasing()
+	}
+	if err := records.Apply(ctx, d.Kubeconfig, progress); err != nil {
 		return err
 	}
 	d.Log.Info("the cluster has the hosts")
 	return d.journal.Update(func(state *journal.State) { state.HandedOff = true })
+}
+
+func (d *Daemon) surveySpares(ctx context.Context) (*installconfig.Config, error) {
+	d.progress.wait(forSpares, wait{For: "the BMCs of the hosts that are left to the cluster"})
+	defer d.progress.wait(forSpares, wait{})
+	return d.fleet.SurveySpares(ctx, d.journal.State().Spares)
+}
+
+// writeRecords makes the records and their files, and returns the hosts that are in them.
+func (d *Daemon) writeRecords(planned *installconfig.Config) (*handoff.Records, []host.Host, error) {
+	config, inventories := d.installed(planned)
+	records, err := handoff.Build(config, d.Directory.InfraID, inventories)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, warning := range d.progress.warn(records.Warnings()) {
+		d.Log.Warn(warning.Message)
+	}
+	return records, config.Hosts, records.WriteFiles(d.statePath(journal.HandoffDir))
 }
 
 // installed returns the config without the withheld hosts, and with only those that did finish counted as installed.

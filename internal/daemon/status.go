@@ -52,12 +52,12 @@ func (d *Daemon) Status() status.Status {
 		switch {
 		case snapshot.Host.Install:
 			current.Hosts = append(current.Hosts, d.hostStatus(snapshot, current))
-		case snapshot.Record.Withheld:
-			current.Warnings = append(current.Warnings, snapshot.SpareWarning())
+		case snapshot.IsWithheld():
+			current.Warnings = append(current.Warnings, snapshot.WithheldWarning())
 		default:
 			current.Workers++
 		}
-		if snapshot.Record.Withheld && (!snapshot.Host.Install || snapshot.Phase == host.PhaseLeft) {
+		if snapshot.IsWithheld() {
 			current.Withheld = append(current.Withheld, snapshot.Host.Name)
 		}
 	}

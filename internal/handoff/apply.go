@@ -17,12 +17,26 @@ type Progress struct {
 	Waiting func(what string)
 	// HandedOff is called once for each host, when it is the cluster's.
 	HandedOff func(host.ID)
+	// Releasing is called before any spare is released. Its error stops the hand-off.
+	Releasing func() error
 }
 
 // Apply gives the hosts to the cluster that kubeconfig names. Call it only once nothing else manages them.
 // It waits for the cluster as long as ctx allows, and may be repeated or killed at any point.
 // Any error but ctx's needs a person.
 func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progress) error {
+	return r.repeat(ctx, kubeconfig, progress, (*pass).run)
+}
+
+// AwaitCluster is the first step of Apply alone. It returns once the cluster answers, and has no record in the way.
+func (r *Records) AwaitCluster(ctx context.Context, kubeconfig string, progress Progress) error {
+	return r.repeat(ctx, kubeconfig, progress, (*pass).check)
+}
+
+// work is what a pass is to do.
+type work func(*pass, context.Context) error
+
+func (r *Records) repeat(ctx context.Context, kubeconfig string, progress Progress, do work) error {
 	if err := CheckKubeconfig(kubeconfig); err != nil {
 		return err
 	}
@@ -31,7 +45,7 @@ func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progres
 		report.redactor.Add(h.BMC.Password)
 	}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		awaited, err := r.attempt(ctx, kubeconfig, report)
+		awaited, err := r.attempt(ctx, kubeconfig, report, do)
 		if err == nil || ctx.Err() != nil {
 			return struct{}{}, err
 		}
@@ -49,7 +63,9 @@ func (r *Records) Apply(ctx context.Context, kubeconfig string, progress Progres
 }
 
 // attempt reads the kubeconfig afresh, so that replacing it ends a wait for credentials.
-func (r *Records) attempt(ctx context.Context, kubeconfig string, report *reporter) (awaited string, err error) {
+func (r *Records) attempt(
+	ctx context.Context, kubeconfig string, report *reporter, do work,
+) (awaited string, err error) {
 	c, err := connect(kubeconfig)
 	if err != nil {
 		return "a usable " + err.Error(), err
@@ -59,7 +75,7 @@ func (r *Records) attempt(ctx context.Context, kubeconfig string, report *report
 	if report.awaited == "" {
 		report.waiting(c.awaitedAPI())
 	}
-	err = (&pass{Records: r, client: c, report: report}).run(ctx)
+	err = do(&pass{Records: r, client: c, report: report}, ctx)
 	return c.awaited(err), err
 }
 

@@ -158,6 +158,11 @@ func (p *pass) unpauseWorkers(ctx context.Context) error {
 
 // releaseSpares gives each spare the values that only the config has, in the same write that unpauses it.
 func (p *pass) releaseSpares(ctx context.Context) error {
+	if releasing := p.report.progress.Releasing; releasing != nil {
+		if err := releasing(); err != nil {
+			return err
+		}
+	}
 	err := inParallel(ctx, p.spares, func(ctx context.Context, h host.Host) error {
 		found := p.existing[h.Name]
 		if found.isInUse() {

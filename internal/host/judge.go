@@ -96,7 +96,7 @@ func (p Policy) stops(findings []finding.Finding) (finding.Cause, string) {
 
 // Warnings returns all that the host's checks have warned of.
 func (s Situation) Warnings() []finding.Finding {
-	all := slices.Concat(s.BMC.Findings, s.Record.Findings, []finding.Finding{s.Notice, s.SpareWarning()})
+	all := slices.Concat(s.BMC.Findings, s.Record.Findings, []finding.Finding{s.Notice, s.WithheldWarning()})
 	return withSeverity(all, finding.Warning)
 }
 

@@ -120,7 +120,7 @@ func (s Situation) nextToBoot() Step {
 		s.Record.Original = s.original()
 	}
 	s.Record.BootedNode, s.Record.InventoryOf, s.Record.Probe = s.Node.ID, "", nil
-	s.Record.PutBack, s.Record.Withheld = false, false
+	s.Record.PutBack, s.Record.Withheld = false, s.isWrongServer()
 	return s.do(Inspect)
 }
 
@@ -176,6 +176,10 @@ func (s Situation) checkLiveSystem() (step Step, stops bool) {
 	if s.Record.hasInventory() {
 		if record := s.judgeIdentity(); record.Blocked != "" {
 			return note(record), true
+		}
+		if s.Record.WrongWith != "" {
+			s.Record.WrongWith, s.Record.Withheld = "", false
+			return note(s.Record), true
 		}
 	}
 	if problem := s.clockProblem(); problem != "" {

@@ -127,7 +127,7 @@ func (s Situation) afterSurvey(outcome Outcome) Situation {
 
 func (s Situation) afterCompare(findings []finding.Finding) Situation {
 	s.BMC.Findings = findings
-	s.Record.Withheld = slices.ContainsFunc(findings, contradictsEntry) || s.mayRunWithoutConsent()
+	s.Record.Withheld = slices.ContainsFunc(findings, contradictsEntry) || s.mayBeInUse(s.BMC.Survey != nil)
 	cause, reason := s.Policy.stops(s.BMC.Findings)
 	switch {
 	case reason != "":

@@ -98,7 +98,7 @@ type Record struct {
 	BlockedOptions string `json:"blockedOptions,omitempty"`
 	// RefusedWith is the fingerprint of the account whose login the BMC refused.
 	RefusedWith string `json:"refusedWith,omitempty"`
-	// WrongWith is the fingerprint of the identity that the server turned out not to have.
+	// WrongWith is the fingerprint of the identity that the server turned out not to have. Only a boot disproves it.
 	WrongWith string `json:"wrongWith,omitempty"`
 	// Uncertain means that only a person can tell whether the install finished.
 	Uncertain bool `json:"uncertain,omitempty"`

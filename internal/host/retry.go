@@ -61,7 +61,11 @@ func (s Situation) Resume(retryLogins bool) Situation {
 	case record.Blocked == "":
 		s.Record = record.recovered()
 	case !record.Uncertain && !s.isWrongServer():
-		return s.unblock()
+		s = s.unblock()
+		if !s.Host.IsControlPlane() {
+			// If the grace has run out meanwhile, this is the reason for which it is given up.
+			s.Record.LastFailure = record.Blocked
+		}
 	}
 	return s
 }
@@ -152,7 +156,7 @@ func (s Situation) fromTheBeginning() Situation {
 }
 
 func (r Record) unblocked() Record {
-	r.Blocked, r.BlockedHints, r.BlockedOptions, r.WrongWith, r.Uncertain = "", nil, "", "", false
+	r.Blocked, r.BlockedHints, r.BlockedOptions, r.Uncertain = "", nil, "", false
 	r.Failures, r.Interruptions, r.LastFailure = 0, 0, ""
 	return r.recovered()
 }

@@ -47,6 +47,7 @@ func TestTheLastSurveyDecidesWhetherTheClusterGetsASpare(t *testing.T) {
 	swapped := func(s *Situation) {
 		*s = s.afterCompare([]finding.Finding{{Check: CheckBootMAC, Severity: finding.Error, Message: "swapped"}})
 	}
+	retried := func(s *Situation) { *s = s.Retry(Retry{}).afterCompare(nil) }
 	corrected := func(s *Situation) {
 		h := s.Host
 		h.BMC.Address.Text += "0"
@@ -59,17 +60,19 @@ func TestTheLastSurveyDecidesWhetherTheClusterGetsASpare(t *testing.T) {
 		// warning is empty if the cluster must get the host.
 		warning string
 	}{
-		"off":                       {nil, testSurvey(false), ""},
-		"never heard of":            {nil, nil, ""},
-		"powered on since":          {nil, testSurvey(true), "the server is on"},
-		"on, with consent":          {[]change{consent}, testSurvey(true), ""},
-		"of unknown power":          {nil, unknown, "the server may be on"},
-		"an installed host's alias": {[]change{consent}, installed, "w9 was installed through"},
-		"was on, and is silent":     {[]change{wasOn}, nil, "the server may be on"},
-		"was on, and is off":        {[]change{wasOn}, testSurvey(false), ""},
-		"was swapped, and silent":   {[]change{swapped}, nil, "not given this host"},
-		"the wrong server":          {[]change{wrong}, testSurvey(false), "it has another MAC"},
-		"wrong, but corrected":      {[]change{wrong, corrected}, nil, ""},
+		"off":                         {nil, testSurvey(false), ""},
+		"never heard of":              {nil, nil, ""},
+		"powered on since":            {nil, testSurvey(true), "the server is on"},
+		"on, with consent":            {[]change{consent}, testSurvey(true), ""},
+		"of unknown power":            {nil, unknown, "the server may be on"},
+		"an installed host's alias":   {[]change{consent}, installed, "w9 was installed through"},
+		"was on, and is silent":       {[]change{wasOn}, nil, "the server may be on"},
+		"was on, and is off":          {[]change{wasOn}, testSurvey(false), ""},
+		"was swapped, and silent":     {[]change{swapped}, nil, "not given this host"},
+		"the wrong server":            {[]change{wrong}, testSurvey(false), "leads to another server"},
+		"wrong, and retried":          {[]change{wrong, retried}, testSurvey(false), "leads to another server"},
+		"was on, and has consent now": {[]change{wasOn, consent}, nil, ""},
+		"wrong, but corrected":        {[]change{wrong, corrected}, nil, ""},
 	} {
 		s := ready()
 		for _, change := range append([]change{untouched, worker}, test.before...) {
@@ -80,39 +83,52 @@ func TestTheLastSurveyDecidesWhetherTheClusterGetsASpare(t *testing.T) {
 		s = s.WithEntry(s.Host, s.Fingerprints).Resume(false)
 		s.BMC = BMCChecks{}
 		s = lastSurvey(s, test.survey, Record{ID: "w9", Name: "w9", Stage: Deployed, SystemID: "u"})
-		warning := s.SpareWarning().Message
+		warning := s.WithheldWarning().Message
 		if s.Record.Withheld != (test.warning != "") || !strings.Contains(warning, test.warning) {
 			t.Errorf("%s: withheld is %t, with the warning %q", name, s.Record.Withheld, warning)
 		}
 	}
 }
 
-func TestAWorkerThatWasGivenUpIsWithheldOnceItIsFoundRunning(t *testing.T) {
-	s := ready()
-	for _, change := range []change{untouched, worker, late} {
-		change(&s)
+func TestTheLastSurveyAlsoJudgesAWorkerThatWasGivenUp(t *testing.T) {
+	givenUp := func(cause finding.Cause) Situation {
+		s := ready()
+		for _, change := range []change{untouched, worker, late} {
+			change(&s)
+		}
+		s.Record = s.Record.block(cause, "why")
+		return s.Take(Next(s))
 	}
-	s = s.Take(Next(s))
-	if lastSurvey(s, testSurvey(false)).Record.Withheld {
-		t.Error("a server that is off is withheld")
-	}
-	s = lastSurvey(s, testSurvey(true))
-	if again := lastSurvey(s, testSurvey(false)); !again.Record.Withheld || again.Record.Left != s.Record.Left {
-		t.Errorf("a second survey has changed it: %+v", again.Record)
-	}
-	if !strings.Contains(s.Record.Left, "the server is on. The cluster is not given this host") {
-		t.Error(s.Record.Left)
+	for cause, withheldIfOff := range map[finding.Cause]bool{
+		CauseDiskChoice: false, CausePoweredOn: false, CauseListedTwice: true,
+	} {
+		off, on := lastSurvey(givenUp(cause), testSurvey(false)), lastSurvey(givenUp(cause), testSurvey(true))
+		if off.IsWithheld() != withheldIfOff || !on.IsWithheld() || len(on.Warnings()) != 1 {
+			t.Errorf("%s: withheld if off: %t; if on, it warns of %v", cause, off.IsWithheld(), on.Warnings())
+		}
 	}
 }
 
-func TestARestartAfterTheGraceStillWithholdsAWorkerThatWasOn(t *testing.T) {
+func TestARestartAfterTheGraceKeepsWhatWasKnownOfABlockedWorker(t *testing.T) {
 	s := ready()
 	untouched(&s)
 	worker(&s)
 	s.Record, s.BMC = s.blockAsPoweredOn(), BMCChecks{}
 	s = s.Resume(false)
 	late(&s)
-	if record := Next(s).Record; record.Left == "" || !record.Withheld {
+	s = s.Take(Next(s))
+	if !strings.Contains(s.Record.Left, "is on") || !lastSurvey(s, nil).IsWithheld() {
+		t.Errorf("%+v", s.Record)
+	}
+	if lastSurvey(s, testSurvey(false)).IsWithheld() {
+		t.Error("powering it off makes no difference")
+	}
+}
+
+func TestABootDisprovesThatTheServerIsWrong(t *testing.T) {
+	s := ready()
+	s.Record.WrongWith, s.Record.Withheld = s.Fingerprints.Identity, true
+	if record := Next(s).Record; record.WrongWith != "" || record.Withheld {
 		t.Errorf("%+v", record)
 	}
 }

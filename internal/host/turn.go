@@ -48,9 +48,6 @@ func (s Situation) leave() Record {
 	record.Withheld = record.Withheld || record.Begun() || s.mayRunWithoutConsent()
 	record.Left, record.Cause = s.whyLeft()
 	record.Blocked, record.Uncertain = "", false
-	if record.Withheld {
-		record.Left += ". " + adviceOnWithheld
-	}
 	if record.Begun() {
 		return record.recovered()
 	}

@@ -56,7 +56,7 @@ func TestWorkersAreInstalledBesideTheControlPlaneAndNeverFailIt(t *testing.T) {
 	r.Must(dead.CheckUntouched())
 	r.Must(spare.CheckUntouched())
 	r.Must(guard.Check(t.Context(), cluster.Workers{Installed: []string{healthy.Name, slowWrite.Name}, Replicas: 4}))
-	must.Contain(t, status.Host(running.Name).Error, "The cluster is not given this host")
+	must.Contain(t, status.Host(running.Name).JSON, "The cluster is not given this host")
 	records := handoffRecords(t, r)
 	if !running.PoweredOn() || strings.Contains(records, running.BootMAC()) || !strings.Contains(records, dead.BootMAC()) {
 		t.Errorf("the running server was powered off, or the cluster got the wrong records:\n%s", records)
@@ -83,21 +83,26 @@ func TestPromise9TheClusterIsGivenNoSpareWhoseServerIsInUse(t *testing.T) {
 	hosts := rig.Hosts(1, 3)
 	master, dropped, startedSince, free := hosts[0], hosts[1], hosts[2], hosts[3]
 	r := rig.ForTest(t, rig.Options{Hosts: hosts, Edit: rig.WithWorkerReplicas(1)})
+	api := cluster.ForTest(t, cluster.Options{}, r.Kubeconfig())
+	api.Hide()
 	r.Must(dropped.BMC.PowerOn())
 	master.SetFaults(lab.Faults{HoldsInstall: true})
 	r.Serve("--workers")
 	r.AwaitHost(dropped.Name, "blocked")
 	r.Daemon().Stop()
 
-	// The user gives up on --workers. One BMC has gone silent by then, and one spare is put to use after its survey.
+	// The user gives up on --workers, and that server's BMC has gone silent by then.
 	dropped.BMC.SetFaults(redfish.Faults{Down: true})
-	r.Serve()
-	r.Await("the master's install to begin", hasStartedInstall(master))
-	r.Must(startedSince.BMC.PowerOn())
 	master.SetFaults(lab.Faults{})
+	r.Serve()
+	r.AwaitStatus("the wait for the API", func(s rig.Status) bool { return strings.Contains(s.JSON, "cluster's API") })
+	r.Must(startedSince.BMC.PowerOn())
+	api.Show()
 	r.AwaitDone()
 
-	records := handoffRecords(t, r)
+	records, err := api.Kubectl(t.Context(), "get", "baremetalhosts", "--all-namespaces", "--output=yaml")
+	r.Must(err)
+	records += handoffRecords(t, r)
 	for h, want := range map[*rig.Host]bool{dropped: false, startedSince: false, free: true} {
 		if strings.Contains(records, h.BootMAC()) != want {
 			t.Errorf("the cluster gets %s: %t", h.Name, !want)

@@ -119,7 +119,7 @@ func wrapsAnErrorWithTwoSpaces(t *testing.T, b browser) {
 func listsTheWorkers(t *testing.T, b browser) {
 	b.open(newStage(t, crowd()).URL, desktop)
 	b.expect(`texts(".verdict small")`, "control plane: 1 of 3")
-	b.expect(`texts("[data-filter=left]")`, "Left to the cluster 1")
+	b.expect(`texts("[data-filter=left]")`, "Given up 1")
 	b.expect(`texts("#host-worker-99 .note").includes("it was still booting")`, "true")
 	b.expect(`[all(".host.installed h3")[0].textContent, all(".host.installed.stuck").length]`, "master-0,0")
 	b.expect(`all("#next")[0].getBoundingClientRect().bottom <= innerHeight`, "true")
