@@ -118,7 +118,7 @@ func (s Situation) WithheldWarning() finding.Finding {
 		return finding.Finding{}
 	}
 	cause, message := s.whyWithheld()
-	if cause == CausePoweredOn && !s.Fleet.Stopped {
+	if cause == CausePoweredOn && s.isRunningSpare() && !s.Fleet.Stopped {
 		message += fmt.Sprintf(", so the cluster won't be given this host, which it would overwrite. If it is the "+
 			"right one, power it off before the hand-off, or start again with --take-over %s", s.Host.Name)
 	} else {
