@@ -52,12 +52,13 @@ func TestGrowth(t *testing.T) {
 func TestMaxBooting(t *testing.T) {
 	workers := int(rounds.Scaled(t, 100))
 	var limits []rounds.Contender
-	for _, limit := range []string{"10", "30", "100"} {
+	for _, limit := range []string{"25", "50", "100"} {
 		drive := driveWithWorkers("--max-booting", limit)
-		limits = append(limits, timeSlowCluster(t, "--max-booting "+limit, workers, 30*time.Second, drive))
+		limits = append(limits, timeSlowCluster(t, "--max-booting "+limit, workers, time.Minute, drive))
 	}
-	rounds.Repeat(t, limits...).Print(os.Stdout, fmt.Sprintf("3 masters and %d workers with 30 s of firmware", workers),
-		rounds.Measure{Name: allSeconds}, rounds.Measure{Name: mastersSeconds}, rounds.Measure{Name: mostBoots})
+	rounds.Repeat(t, limits...).Print(os.Stdout, fmt.Sprintf("3 masters and %d workers with 60 s of firmware", workers),
+		rounds.Measure{Name: allSeconds}, rounds.Measure{Name: mastersSeconds}, rounds.Measure{Name: mostBoots},
+		rounds.Measure{Name: "peak MB"})
 }
 
 func timeCluster(t *testing.T, name string, workers int, drive driver) rounds.Contender {
@@ -96,8 +97,13 @@ func driveWithWorkers(flags ...string) driver {
 		r.Run("images", "fetch")
 		daemon := r.Serve(slices.Concat(flags,
 			[]string{"--workers", "--ironic-url", site.URL, "--ironic-credentials", site.CredentialsFile})...)
-		for _, h := range r.Hosts {
-			r.Await(h.Name+" to be installed", func() bool { return h.History().State == lab.Installed })
+		// Each wait has a timeout, and the order in which hosts finish is open.
+		for pending := slices.Clone(r.Hosts); len(pending) > 0; {
+			before := len(pending)
+			r.Await("one more host to be installed", func() bool {
+				pending = slices.DeleteFunc(pending, func(h *rig.Host) bool { return h.History().State == lab.Installed })
+				return len(pending) < before
+			})
 		}
 		return rounds.Figures{
 			"peak MB":      rounds.PeakMB(daemon.PID()),
