@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metalstrap/metalstrap/internal/finding"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/status"
 )
@@ -123,4 +124,16 @@ func listsTheWorkers(t *testing.T, b browser) {
 	b.expect(`texts("#host-worker-99 .note").includes("it was still booting")`, "true")
 	b.expect(`[all(".host.installed h3")[0].textContent, all(".host.installed.stuck").length]`, "master-0,0")
 	b.expect(`all("#next")[0].getBoundingClientRect().bottom <= innerHeight`, "true")
+}
+
+func namesTheWithheldSpares(t *testing.T, b browser) {
+	s := scene(status.Provisioning, 690, hostAfter(0, 3, 100))
+	s.Withheld = []string{"w0", "w1", "w2", "w3", "w4"}
+	for _, name := range s.Withheld {
+		s.Warnings = append(s.Warnings, finding.Finding{Host: name, Message: "it is <b>on</b>"})
+	}
+	b.open(newStage(t, s).URL, desktop)
+	b.expect(`texts(".verdict .pill")`, "5 withheld from the cluster")
+	b.expect(`texts("#summary .note")`, "Warning: w0: it is <b>on</b>|Warning: w1: it is <b>on</b>|"+
+		"Warning: w2: it is <b>on</b>|2 more warnings: w3, w4")
 }

@@ -26,6 +26,7 @@ func TestPage(t *testing.T) {
 		"shows the survey and the attempt":        showsTheSurveyAndTheAttempt,
 		"wraps an error with two spaces":          wrapsAnErrorWithTwoSpaces,
 		"lists the workers":                       listsTheWorkers,
+		"names the withheld spares":               namesTheWithheldSpares,
 		"keeps the reader's place":                keepsTheReadersPlace,
 		"keeps a selection in a diagnosis":        keepsASelectionInADiagnosis,
 		"finds a host among hundreds":             findsAHostAmongHundreds,
