@@ -116,9 +116,7 @@ func TestTheMachineInstallsWorkersIfAsked(t *testing.T) {
 	must.Contain(t, must.Run(t, "sh", sourced(root, "env")...), "METALSTRAP_MAX_BOOTING=7\n")
 	must.Contain(t, must.Read(t, root+"/etc/metalstrap/worker.ign"), rig.Ignition("worker"))
 	plan := must.Run(t, "sh", sourced(root, root+"/usr/local/bin/metalstrap validate --dir "+root+"/etc/metalstrap")...)
-	if !strings.Contains(plan, "\nw0 ") || strings.Contains(plan, "left to the cluster") {
-		t.Errorf("the machine's plan is:\n%s", plan)
-	}
+	must.Contain(t, plan, "2 to install, 0 left to the cluster")
 }
 
 func TestBadInputWritesNothing(t *testing.T) {
