@@ -16,8 +16,6 @@ func seen(s Situation, change func(*Node)) Situation {
 	return s.After(Outcome{Action: Look, Node: node})
 }
 
-func unchanged(*Node) {}
-
 // takenUp stamps the node by a clock that is far behind ours.
 func takenUp(node *Node) {
 	node.AgentKnown, node.LastHeartbeat = true, node.LastHeartbeat.Add(time.Second)
@@ -40,7 +38,7 @@ func TestIronicIsGivenOneHeartbeatAtATime(t *testing.T) {
 	expectAction(t, "while the node is locked", seen(heard(s), func(n *Node) { n.Busy = true }), Wait)
 	s = heard(s)
 	expectAction(t, "with a new one", s, PassHeartbeat)
-	s = seen(heard(passed(s, nil)), unchanged)
+	s = looked(heard(passed(s, nil)))
 	expectAction(t, "while the last is pending", s, Wait)
 	s = seen(s, takenUp)
 	expectAction(t, "once that is taken up", s, PassHeartbeat)
@@ -49,7 +47,7 @@ func TestIronicIsGivenOneHeartbeatAtATime(t *testing.T) {
 
 func TestADroppedHeartbeatIsGivenAgainWhileTheAgentIsHeard(t *testing.T) {
 	for _, failure := range []*Failure{nil, {Kind: NotReady}} {
-		s := seen(passTime(passed(heard(writing()), failure), HeartbeatTimeout), unchanged)
+		s := looked(passTime(passed(heard(writing()), failure), HeartbeatTimeout))
 		expectAction(t, "after the timeout", s, PassHeartbeat)
 		expectAction(t, "from an agent that has gone silent", passTime(s, time.Minute), Wait)
 	}
@@ -60,7 +58,7 @@ func TestAnAgentWhoseHeartbeatsAreRefusedEndsTheAttempt(t *testing.T) {
 	for range 3 {
 		s = heard(s)
 		expectAction(t, "with a new heartbeat", s, PassHeartbeat)
-		s = seen(passed(s, &Failure{Kind: Refused}), unchanged)
+		s = looked(passed(s, &Failure{Kind: Refused}))
 	}
 	step := Next(s)
 	if cause, _ := splitCause(step.Reason); step.Action != PutInMaintenance || cause != CauseAgentRestarted {
@@ -78,14 +76,14 @@ func TestAnInstallIsAskedForOnlyWhileIronicWouldUseTheRunningAgent(t *testing.T)
 	s.Record.Request = nil
 	expectAction(t, "after a wipe of ten minutes", s, PassHeartbeat)
 	s = passed(s, nil)
-	expectAction(t, "while that is pending", seen(s, unchanged), Wait)
+	expectAction(t, "while that is pending", looked(s), Wait)
 	expectAction(t, "once it is taken up", seen(s, takenUp), Install)
 }
 
 func TestHeartbeatsThatIronicNeverTakesUpAreNoProgress(t *testing.T) {
 	s := heard(writing())
 	for range 30 {
-		s = seen(heard(passTime(passed(s, nil), 10*time.Second)), unchanged)
+		s = looked(heard(passTime(passed(s, nil), 10*time.Second)))
 	}
 	expectAction(t, "after five minutes", s, PutInMaintenance)
 }
