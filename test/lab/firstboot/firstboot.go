@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/metalstrap/metalstrap/test/lab/must"
 )
 
 // Apply gives Ignition the root for everything that it writes, and never runs its disks stage.
@@ -37,4 +39,12 @@ func Apply(t testing.TB, config, root string, online bool) error {
 		}
 	}
 	return nil
+}
+
+// NewRoot is as much of a machine as Ignition and systemd-analyze need.
+func NewRoot(t testing.TB) string {
+	root := t.TempDir()
+	must.Write(t, root+"/etc/selinux/config", "SELINUXTYPE=targeted\n")
+	must.Write(t, root+"/usr/bin/systemctl", "")
+	return root
 }

@@ -74,7 +74,7 @@ func TestABinaryFromAURLIsCheckedByItsHash(t *testing.T) {
 		t.Error("the binary differs")
 	}
 	tampered.Store(true)
-	must.Contain(t, fmt.Sprint(firstboot.Apply(t, config, newRoot(t), true)), "hash verification failed")
+	must.Contain(t, fmt.Sprint(firstboot.Apply(t, config, firstboot.NewRoot(t), true)), "hash verification failed")
 }
 
 func TestServesFlagsStayTextAndOutOfTheUnits(t *testing.T) {

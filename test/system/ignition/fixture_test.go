@@ -24,17 +24,9 @@ func stockRig(t *testing.T) *rig.Test {
 	return r
 }
 
-// newRoot is as much of a machine as Ignition and systemd-analyze need.
-func newRoot(t *testing.T) string {
-	root := t.TempDir()
-	must.Write(t, root+"/etc/selinux/config", "SELINUXTYPE=targeted\n")
-	must.Write(t, root+"/usr/bin/systemctl", "")
-	return root
-}
-
 func applied(t *testing.T, config string) (root string) {
 	t.Helper()
-	root = newRoot(t)
+	root = firstboot.NewRoot(t)
 	must.Succeed(t, firstboot.Apply(t, config, root, true))
 	return root
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/metalstrap/metalstrap/test/lab/firstboot"
 	"github.com/metalstrap/metalstrap/test/lab/libvirt"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/netns"
@@ -29,7 +30,7 @@ func TestCreateAndDestroy(t *testing.T) {
 		})
 		for _, step := range []func(){
 			s.missingBridgeIsNamedFirst, s.expiredCertificatesGetNoVM, s.namesakeIsLeftAlone, s.failedStartLosesNoJournal,
-			s.wholeLife, s.foreignVolumeStays, s.overSSH,
+			s.wholeLife, s.foreignVolumeStays, s.workersFlagReachesTheMachine, s.overSSH,
 		} {
 			step()
 			s.expectNothingOfOurs()
@@ -132,6 +133,15 @@ func (s *site) foreignVolumeStays() {
 	s.Must(err)
 	s.Must(s.host.StoragePoolDestroy(pool))
 	s.Must(s.host.StoragePoolUndefine(pool))
+}
+
+func (s *site) workersFlagReachesTheMachine() {
+	s.expect(0, s.create("--reinstall", "--workers"))
+	root := firstboot.NewRoot(s.t)
+	s.Must(firstboot.Apply(s.t, s.host.Volume("config.ign"), root, true))
+	must.Contain(s.t, must.Read(s.t, root+"/etc/metalstrap/serve.env"), `METALSTRAP_WORKERS="true"`)
+	must.Contain(s.t, must.Read(s.t, root+"/etc/metalstrap/worker.ign"), rig.Ignition("worker"))
+	s.expect(0, destroy("--force"))
 }
 
 func (s *site) overSSH() {

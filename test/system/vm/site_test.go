@@ -39,7 +39,7 @@ func newSite(t *testing.T, vip string, options libvirt.Options) *site {
 	netns.Bridge(t, "baremetal")
 	s := &site{t: t, host: libvirt.Start(t, options)}
 	s.Test = rig.ForTest(t, rig.Options{
-		Hosts: rig.Hosts(1, 0), VIP: vip, Env: []string{"SSH_AUTH_SOCK="},
+		Hosts: rig.Hosts(1, 1), VIP: vip, Env: []string{"SSH_AUTH_SOCK="},
 		Edit: func(config rig.Object) { maps.Copy(rig.Platform(config), s.platform) },
 	})
 	s.platform, s.binary = rig.Object{}, rig.EmptyBinary(t)
