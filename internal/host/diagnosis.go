@@ -159,7 +159,7 @@ func (s Situation) awaited() expectation {
 			what: "the server to restart from its disk", cause: CauseNodeStuck,
 			symptom: "has CoreOS on its disk, but Ironic stopped %s ago", advice: "Read ironic.log.",
 		}
-	case !node.Inspected && node.State != InspectWait, node.failed():
+	case !node.Inspected && node.State != InspectWait, node.failed() && !s.writeIsInterrupted():
 		return expectation{what: "Ironic"}
 	case !s.agentRuns():
 		return s.expectBoot()
@@ -168,7 +168,7 @@ func (s Situation) awaited() expectation {
 		return expectation{what: "Ironic"}
 	case node.State == Cleaning, node.State == CleanWait:
 		return s.expectAgent("the agent to wipe the disks")
-	case node.State == Deploying, node.State == DeployWait:
+	case node.State == Deploying, node.State == DeployWait, s.writeIsInterrupted():
 		return s.expectAgent("the agent to write CoreOS to the disk")
 	default:
 		return s.expectAgent("the agent's heartbeat")

@@ -27,6 +27,8 @@ type Signs struct {
 	// These are on the host's clock. LastProgress is the last sign of life or change of state,
 	// and BusySince is when Ironic last was not at work on the node.
 	LastProgress, StateSince, BusySince time.Duration
+	// UnlockedSince is when the node was first seen unlocked in a state that needs a conductor, or nil.
+	UnlockedSince *time.Duration
 	// RequestSince is when the record's request to the probe was made.
 	RequestSince time.Duration
 	Timeline     Timeline
@@ -36,6 +38,7 @@ type Signs struct {
 	Passed    PassedHeartbeat
 	// RefusedHeartbeats counts those that Ironic has refused in a row.
 	RefusedHeartbeats int
+	Answer            AgentsAnswer
 
 	// ImagesFor is the node for whose boot the images have been built.
 	ImagesFor string

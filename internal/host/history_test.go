@@ -25,6 +25,8 @@ type world struct {
 	isOn, inAgent bool
 	// hasHeartbeat means that Ironic has answered one, and has yet to take it up.
 	hasHeartbeat bool
+	// isAbandoned means that the conductor which worked on the node has died, and isWriting that the agent is at work.
+	isAbandoned, isWriting bool
 	// written is set once the disk holds the whole install, and finished once the server has booted from it.
 	written, diskBoot, finished bool
 	log                         []string
@@ -131,6 +133,8 @@ func (w *world) judge(step Step) error {
 		return fmt.Errorf("%s on a finished host", step.Action)
 	case is(Inspect) && (step.Record.Original == nil || step.Record.Original.State.PoweredOn != w.wasOn):
 		return fmt.Errorf("a boot with %+v as the state to put back", step.Record.Original)
+	case is(PrepareDiskBoot, PowerOn) && !w.written:
+		return fmt.Errorf("%s before the disk is written", step.Action)
 	case is(Clean) && !w.s.Policy.WipeAllDisks:
 		return errors.New("a wipe that nobody asked for")
 	case is(Install) && !step.Record.Begun():
@@ -157,8 +161,11 @@ func (w *world) act(step Step) Outcome {
 	case Look:
 		if w.node != nil {
 			outcome.Node = new(*w.node)
+			outcome.Node.Busy = w.isWorkedOn()
 		}
 		return outcome
+	case AskAgent:
+		outcome.Write = w.agentsAnswer()
 	case Survey:
 		outcome.Survey = testSurvey(w.isOn)
 	case Compare, Conclude, BuildImages:
@@ -168,10 +175,11 @@ func (w *world) act(step Step) Outcome {
 		w.isOn = true
 	case Enroll:
 		w.nodes++
+		w.isAbandoned = false
 		w.node = &Node{ID: fmt.Sprint(w.nodes), State: Enrolled, Attempt: w.s.Record.Attempt}
 		w.node.Fingerprint = w.s.Fingerprints.Settings
 	default:
-		if w.node == nil || w.node.ID != w.s.Node.ID || w.node.State != w.s.Node.State {
+		if w.node == nil || w.node.ID != w.s.Node.ID || w.node.State != w.s.Node.State && !w.isAbandoned {
 			outcome.Failure = &Failure{Kind: NotReady, Message: "the node has moved on"}
 		} else {
 			w.actOnNode(step)
@@ -181,12 +189,27 @@ func (w *world) act(step Step) Outcome {
 	return outcome
 }
 
+func (w *world) isWorkedOn() bool {
+	return !w.isAbandoned && slices.Contains([]NodeState{Verifying, Inspecting, Deploying}, w.node.State)
+}
+
+func (w *world) agentsAnswer() WriteState {
+	switch {
+	case w.written:
+		return WriteFinished
+	case w.isWriting:
+		return WriteRunning
+	default:
+		return WriteLost
+	}
+}
+
 func (w *world) actOnNode(step Step) {
 	switch step.Action {
 	case Verify:
 		w.enter(Verifying)
 	case Inspect:
-		w.written, w.diskBoot, w.isOn, w.inAgent = false, false, true, true
+		w.isWriting, w.written, w.diskBoot, w.isOn, w.inAgent = false, false, false, true, true
 		w.disks[0].Name, w.disks[1].Name = w.disks[1].Name, w.disks[0].Name
 		w.enter(Inspecting)
 	case SendInventory:
@@ -230,6 +253,9 @@ func (w *world) advance() {
 		w.s = heard(w.s)
 	}
 	switch {
+	case w.isWriting && w.IntN(3) == 0:
+		w.isWriting, w.written = false, true
+	case w.isAbandoned:
 	case node.State == Verifying:
 		node.PoweredOn = w.isOn
 		w.enter(Manageable)
@@ -244,8 +270,7 @@ func (w *world) advance() {
 		w.s = w.s.With(InventoryReported{inventory})
 	case hasHeartbeat && node.State == CleanWait:
 		w.enter(Available)
-	case hasHeartbeat && node.State == DeployWait:
-		w.written, node.Step = true, SettingBoot
+	case hasHeartbeat && node.State == DeployWait && w.written:
 		w.enter(Deploying)
 	case node.State != Deploying:
 	case w.finished && node.Step == UnknownStep:
@@ -254,7 +279,12 @@ func (w *world) advance() {
 		node.Step = UnknownStep
 	case node.Step == UnknownStep:
 		node.Step = WritingDisk
+	case node.Step == WritingDisk && w.written:
+		node.Step = SettingBoot
+	case node.Step == WritingDisk && w.isWriting:
 		w.enter(DeployWait)
+	case node.Step == WritingDisk:
+		w.isWriting = true
 	case node.Step == SettingBoot:
 		// Ironic goes on reporting the power as on, and the agent as known.
 		w.diskBoot, node.Step = true, PoweringOn
@@ -291,6 +321,8 @@ func (w *world) fault() {
 			w.log, w.s = append(w.log, "retried"), w.s.Retry(Retry{})
 		}
 	case w.node == nil:
+	case kind == 6 && w.isWorkedOn():
+		w.log, w.isAbandoned = append(w.log, "node abandoned"), true
 	case kind < 9:
 		w.failNode(Interrupted, Verifying, Inspecting, Deploying)
 	case kind < 11:
@@ -312,7 +344,7 @@ func (w *world) failNode(kind FailureKind, from ...NodeState) {
 		Verifying: Enrolled, Inspecting: InspectFailed, InspectWait: InspectFailed,
 		CleanWait: CleanFailed, Deploying: DeployFailed, DeployWait: DeployFailed,
 	}
-	if slices.Contains(from, w.node.State) {
+	if slices.Contains(from, w.node.State) && !w.isAbandoned {
 		w.node.Error, w.node.ErrorKind = "failed", kind
 		w.enter(failed[w.node.State])
 	}

@@ -41,6 +41,8 @@ func (s Situation) nextWhileInstalling() Step {
 		return s.uncertain(fmt.Sprintf("Ironic failed at a step that it doesn't name (%s)", node.Error))
 	case node.InMaintenance:
 		return s.failAsStopped()
+	case s.writeIsInterrupted():
+		return s.nextAfterInterruptedWrite()
 	default:
 		return s.fail(node.ErrorKind, node.Error)
 	}

@@ -217,7 +217,6 @@ func TestNextOnceTheInstallHasBegun(t *testing.T) {
 			Wait, Installing, 0, CauseUncertain,
 		},
 		{"agent unreachable", []change{installing, failed(AgentUnreachable, UnknownStep)}, Wait, Preparing, 1, ""},
-		{"restart while writing", []change{installing, failed(Interrupted, WritingDisk)}, Wait, Preparing, 1, ""},
 		{"restart at the start", []change{installing, failed(Interrupted, StartingAgent)}, Wait, Preparing, 1, ""},
 		{
 			"restart at either end",

@@ -55,7 +55,7 @@ const (
 	PermanentFailure
 	// AgentUnreachable means that Ironic could not call the agent back.
 	AgentUnreachable
-	// Interrupted means that Ironic was restarted, or had no worker free.
+	// Interrupted means that Ironic was restarted, lost a conductor, or had no worker free.
 	Interrupted
 )
 

@@ -29,8 +29,10 @@ type Outcome struct {
 	Failure *Failure
 	// Node is what Look found, or nil.
 	Node *Node
-	// Heartbeat is the one that PassHeartbeat gave to Ironic.
+	// Heartbeat is the one that PassHeartbeat gave to Ironic, or whose agent AskAgent asked.
 	Heartbeat *Heartbeat
+	// Write is the agent's answer to AskAgent.
+	Write WriteState
 	// Survey is what Survey read, or nil.
 	Survey *bmc.Survey
 	// Findings are those of Survey, or of Survey and Compare together.
@@ -72,6 +74,8 @@ func (s Situation) After(outcome Outcome) Situation {
 		return s.afterCompare(outcome.Findings)
 	case outcome.Action == PassHeartbeat:
 		return s.afterPassHeartbeat(outcome)
+	case outcome.Action == AskAgent:
+		return s.afterAskAgent(outcome)
 	case outcome.Failure != nil:
 		return s.afterFailure(outcome.Action, outcome.Failure)
 	default:
@@ -85,9 +89,10 @@ func (s Situation) afterLook(outcome Outcome) Situation {
 		s.IronicFailure = outcome.Failure.Message
 		return s
 	}
-	previous, node, now := s.Node, outcome.Node, s.Clock.Observed
-	s.Node, s.NodeIsFresh, s.IronicFailure = node, true, ""
-	switch {
+	previous, now := s.Node, s.Clock.Observed
+	s = s.withNode(outcome.Node)
+	s.NodeIsFresh, s.IronicFailure = true, ""
+	switch node := s.Node; {
 	case node == nil:
 	case previous == nil || previous.ID != node.ID || previous.State != node.State:
 		s.Signs.LastProgress, s.Signs.StateSince, s.Signs.BusySince = now, now, now
@@ -105,9 +110,7 @@ func (s Situation) afterSurvey(outcome Outcome) Situation {
 	if outcome.Survey != nil && s.Host.Install {
 		s.Record.SystemID, s.Record.SerialNumber = outcome.Survey.System.UUID, outcome.Survey.System.SerialNumber
 	}
-	if outcome.Failure != nil && outcome.Failure.Kind == RefusedLogin {
-		s.Record.RefusedWith = s.Fingerprints.Account
-	}
+	s = s.noteRefusedLogin(outcome.Failure)
 	failure, failed := finding.FirstError(outcome.Findings)
 	switch {
 	case !s.Host.Install:
@@ -121,6 +124,14 @@ func (s Situation) afterSurvey(outcome Outcome) Situation {
 		// What the survey shows to be wrong waits for the comparison, which may have the better explanation.
 		s.BMC.Passed = true
 		s = s.recoverFrom(Survey)
+	}
+	return s
+}
+
+// noteRefusedLogin remembers the account if its login is why a call to the BMC has failed.
+func (s Situation) noteRefusedLogin(failure *Failure) Situation {
+	if failure != nil && failure.Kind == RefusedLogin {
+		s.Record.RefusedWith = s.Fingerprints.Account
 	}
 	return s
 }
@@ -186,8 +197,7 @@ func (s Situation) afterFailure(action Action, failure *Failure) Situation {
 	case action == BuildImages:
 		s.Record = s.Record.block(CauseBootImage, failure.Message)
 	case failure.Kind == RefusedLogin:
-		s.Record.RefusedWith = s.Fingerprints.Account
-		s.Record = s.Record.block(CauseRefusedLogin, reason)
+		s.Record = s.noteRefusedLogin(failure).Record.block(CauseRefusedLogin, reason)
 	case failure.Kind == Refused && refusalIsFinal:
 		s.Record = s.Record.block(CauseIronicRefused, reason)
 	default:

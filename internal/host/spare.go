@@ -79,9 +79,7 @@ func (e LastSurvey) applyTo(s *Situation) {
 	if e.Address != s.Host.BMC.Address.Text || !s.NeedsLastSurvey() {
 		return
 	}
-	if e.Failure != nil && e.Failure.Kind == RefusedLogin {
-		s.Record.RefusedWith = s.Fingerprints.Account
-	}
+	*s = s.noteRefusedLogin(e.Failure)
 	if e.Survey != nil {
 		s.BMC.Survey = e.Survey
 	}

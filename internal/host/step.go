@@ -11,6 +11,8 @@ const (
 	Survey  Action = "survey the BMC"
 	Compare Action = "compare the BMCs"
 	Look    Action = "look at the node"
+	// AskAgent learns how the write went, where Ironic was interrupted and can't tell.
+	AskAgent Action = "ask the agent about the write"
 	// Conclude ends a host that is only inspected, once its findings are stored.
 	Conclude Action = "conclude the inspection"
 )
@@ -38,7 +40,7 @@ const (
 
 // AsksIronic reports whether the action waits for Ironic, during which the host can't be observed.
 func (a Action) AsksIronic() bool {
-	return !slices.Contains([]Action{Wait, Survey, Compare, Conclude, BuildImages, PutBack, PowerBackOn}, a)
+	return !slices.Contains([]Action{Wait, Survey, Compare, AskAgent, Conclude, BuildImages, PutBack, PowerBackOn}, a)
 }
 
 // Step is a decision. Record must be stored before Action is taken.

@@ -63,6 +63,8 @@ func readStep(node nodes.Node, kind host.FailureKind) host.DeployStep {
 	// Our steps are noted near the start of a deployment and wiped at its end, which leaves an empty list.
 	_, listed := node.DriverInternalInfo["deploy_steps"]
 	starting := node.DriverInternalInfo["user_deploy_steps"] != nil || !listed
+	// Only a failure that Ironic has handled itself clears the notes early.
+	notesAreWhole := kind == host.Interrupted || node.ProvisionState == string(nodes.Deploying)
 	switch priority, known := node.DeployStep["priority"].(float64); {
 	case known && priority > installPriority:
 		return host.StartingAgent
@@ -80,7 +82,7 @@ func readStep(node nodes.Node, kind host.FailureKind) host.DeployStep {
 		return host.SettingBoot
 	case writingDisk.MatchString(node.LastError):
 		return host.WritingDisk
-	case startingAgent.MatchString(node.LastError), kind == host.Interrupted && starting:
+	case startingAgent.MatchString(node.LastError), notesAreWhole && starting:
 		return host.StartingAgent
 	default:
 		return host.UnknownStep

@@ -51,6 +51,9 @@ func TestFailuresAreSortedByWhatToDo(t *testing.T) {
 		{nodes.Node{LastError: restarted, DriverInternalInfo: begun}, host.Interrupted, host.StartingAgent},
 		{nodes.Node{LastError: restarted, DriverInternalInfo: ended}, host.Interrupted, host.UnknownStep},
 		{nodes.Node{LastError: takenOver, DriverInternalInfo: begun}, host.Interrupted, host.StartingAgent},
+		// These two were abandoned, and so have no error.
+		{nodes.Node{ProvisionState: "deploying", DriverInternalInfo: begun}, host.OtherFailure, host.StartingAgent},
+		{nodes.Node{ProvisionState: "deploying", DriverInternalInfo: ended}, host.OtherFailure, host.UnknownStep},
 		{restartedAt(40), host.Interrupted, host.SettingBoot},
 		{restartedAt(20), host.Interrupted, host.PoweringOn},
 	} {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/ironic"
@@ -77,6 +79,8 @@ func (j job) run(ctx context.Context) host.Outcome {
 	case host.PassHeartbeat:
 		err := j.session.Ironic.Heartbeat(ctx, j.Node.ID, j.Signs.Heartbeat)
 		return host.Outcome{Heartbeat: j.Signs.Heartbeat, Failure: j.failureOfIronic(err)}
+	case host.AskAgent:
+		return j.askAgent(ctx)
 	case host.PutBack, host.PowerBackOn:
 		return host.Outcome{Failure: failureOfBMC(j.putBack(ctx))}
 	case host.BuildImages:
@@ -107,6 +111,14 @@ func (j job) look(ctx context.Context) host.Outcome {
 		outcome.Node = &node
 	}
 	return outcome
+}
+
+func (j job) askAgent(ctx context.Context) host.Outcome {
+	write, err := ironic.AskAgent(ctx, j.Signs.Heartbeat)
+	if err != nil && ctx.Err() == nil {
+		j.fleet.options.Log.Named(j.Host.Name).Warn("can't ask the agent whether its write finished", zap.Error(err))
+	}
+	return host.Outcome{Heartbeat: j.Signs.Heartbeat, Write: write}
 }
 
 func (j job) askIronic(ctx context.Context) error {
