@@ -31,9 +31,7 @@ func (r *Rig) Report() string {
 		}
 	}
 	if status, err := r.Status(); err == nil {
-		for _, h := range status.Hosts {
-			fmt.Fprintf(&report, "%s is %s, waits for %q, error %q\n", h.Name, h.Phase, h.WaitingFor, h.Error)
-		}
+		fmt.Fprintln(&report, status.unfinishedHosts())
 	}
 	for _, h := range r.Hosts[:min(len(r.Hosts), 6)] {
 		section(h.Name+": "+string(h.History().State), h.Console(), 40)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -44,6 +45,17 @@ func (s Status) Host(name string) HostStatus {
 		}
 	}
 	return HostStatus{}
+}
+
+// unfinishedHosts has a line for each host that is not installed.
+func (s Status) unfinishedHosts() string {
+	var lines strings.Builder
+	for _, h := range s.Hosts {
+		if h.Phase != "deployed" && h.Phase != "handed-off" {
+			fmt.Fprintf(&lines, "\n%s is %s, waits for %q, error %q", h.Name, h.Phase, h.WaitingFor, h.Error)
+		}
+	}
+	return lines.String()
 }
 
 // Get fetches a path from the status port.

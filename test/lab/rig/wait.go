@@ -32,5 +32,8 @@ func (r *Rig) UntilStatus(what string, condition func(Status) bool) (status Stat
 		status = latest
 		return err == nil && condition(latest)
 	})
+	if err != nil {
+		err = fmt.Errorf("%w%s", err, status.unfinishedHosts())
+	}
 	return status, err
 }
