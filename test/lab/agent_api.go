@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -64,12 +65,17 @@ func (a *agent) accept(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		result, err := work(ctx, request.Params)
 		a.finish(ctx, c, result, err, async)
 	}
-	if async && r.URL.Query().Get("wait") != "true" {
-		defer func() { go run() }()
-	} else {
+	if !async || r.URL.Query().Get("wait") == "true" {
 		run()
+		a.reply(w, http.StatusOK, func() any { return c })
+		return
 	}
+	// The reply goes out when this function returns.
 	a.reply(w, http.StatusOK, func() any { return c })
+	go run()
+	for request.Params.stepName() == "install_coreos" && a.server.Faults().HoldsInstallReply && r.Context().Err() == nil {
+		pause(r.Context(), 20*time.Millisecond)
+	}
 }
 
 // begin returns nil while another command runs.

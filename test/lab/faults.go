@@ -21,6 +21,8 @@ type Faults struct {
 	InstallError  string // the install step fails with this text
 	HoldsInstall  bool   // the install step keeps running for as long as this is set
 
+	HoldsInstallReply bool // it starts the install step, but doesn't answer Ironic for as long as this is set
+
 	DiskNamesMove bool // each live boot shifts the disks' names and SCSI addresses by one
 
 	NoProbeReport bool // the probe's units fail

@@ -5,10 +5,12 @@ package vm
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,6 +52,8 @@ type scenario struct {
 	oldBootDisk string
 	// silentBMC lists no NICs, so only the live system can tell which server this is.
 	silentBMC bool
+	// beforeHeartbeat, if set, is called before each heartbeat reaches Ironic.
+	beforeHeartbeat func(*rig.Test)
 }
 
 // withImage builds what needs the outside, then runs body in a network of its own.
@@ -64,11 +68,23 @@ func rack(t *testing.T, iso string, s scenario) (*server, *rig.Test) {
 	machine := newMachine(t, s)
 	machine.ClockOffset, machine.ProductName = s.clockOffset, s.productName
 	address := startBMC(t, machine, s.silentBMC).Address(s.driver)
-	r := rig.ForTest(t, rig.Options{
+	var r *rig.Test
+	options := rig.Options{
 		VIP:  s.vip,
 		Env:  startDepot(t, iso),
 		Edit: func(config rig.Object) { s.describe(t, config, address) },
-	})
+	}
+	if s.beforeHeartbeat != nil {
+		options.IronicMiddleware = func(ironic http.Handler) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+				if strings.Contains(request.URL.Path, "/heartbeat/") {
+					s.beforeHeartbeat(r)
+				}
+				ironic.ServeHTTP(w, request)
+			})
+		}
+	}
+	r = rig.ForTest(t, options)
 	return &server{t: t, machine: machine}, r
 }
 

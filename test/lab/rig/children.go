@@ -45,8 +45,11 @@ func (r *Rig) KillChildren() {
 	}
 }
 
+// IronicDatabase is the path of Ironic's SQLite file.
+func (r *Rig) IronicDatabase() string { return filepath.Join(r.StateDir, "ironic", "ironic.sqlite") }
+
 // LoseIronicDatabase deletes Ironic's database.
 func (r *Rig) LoseIronicDatabase() error {
-	database := filepath.Join(r.StateDir, "ironic", "ironic.sqlite")
+	database := r.IronicDatabase()
 	return errors.Join(os.RemoveAll(database), os.RemoveAll(database+"-wal"), os.RemoveAll(database+"-shm"))
 }

@@ -7,18 +7,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab"
+	"github.com/metalstrap/metalstrap/test/lab/chaos"
 	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 	"github.com/metalstrap/metalstrap/test/lab/siteironic"
 )
 
 type node struct {
-	UUID, Name, Reservation string
-	State                   string `json:"provision_state"`
-	DriverInfo              struct {
+	UUID, Name, Conductor, Reservation string
+	DriverInfo                         struct {
 		Address string `json:"redfish_address"`
 	} `json:"driver_info"`
 }
@@ -30,7 +29,7 @@ func (n node) isFor(h *rig.Host) bool {
 
 func listNodes(r *rig.Test, site *siteironic.Scaled) []node {
 	var reply struct{ Nodes []node }
-	r.Must(site.Call("GET", "/nodes?fields=uuid,name,reservation,provision_state,driver_info", nil, &reply))
+	r.Must(site.Call("GET", "/nodes/detail", nil, &reply))
 	return reply.Nodes
 }
 
@@ -70,58 +69,40 @@ func expectOnlyTheSitesNode(t *testing.T, nodes []node) {
 
 func testConductorsDeath(t *testing.T, site *siteironic.Scaled) {
 	hosts := rig.Hosts(3, 27)
-	for _, h := range hosts {
-		h.Spec.Timing.Install = 10 * time.Second
-	}
+	standstill := chaos.NewStandstill(hosts, chaos.Moments()...)
 	r := rig.ForTest(t, rig.Options{Hosts: hosts})
-	// A worker whose install is in doubt is given up once the control plane is done, before anybody could be asked.
-	lastMaster := hosts[2]
-	lastMaster.SetFaults(lab.Faults{HoldsInstall: true})
+	standstill.Arm()
 	r.Serve("--workers", "--ironic-url", site.URL, "--ironic-credentials", site.CredentialsFile)
+	r.Await("every host to reach its moment", standstill.IsReached)
 
-	// This is the worst moment: Ironic will call the install failed, though the disk is written.
-	var victim string
-	r.Await("a conductor to hold a node whose disk is written", func() bool {
-		written := slices.DeleteFunc(slices.Clone(hosts), func(h *rig.Host) bool {
-			return len(h.History().FinishedInstalls()) == 0
+	// Ironic shares the nodes out at random. One of the conductors has nearly always some at every moment.
+	nodes := listNodes(r, site)
+	momentsOf := func(c siteironic.Conductor) []chaos.Moment {
+		return standstill.MomentsOf(func(h *rig.Host) bool {
+			return slices.ContainsFunc(nodes, func(n node) bool { return n.isFor(h) && n.Conductor == c.Name })
 		})
-		if len(written) == 0 {
-			return false
-		}
-		for _, n := range listNodes(r, site) {
-			if n.State == "deploying" && n.Reservation != "" && slices.ContainsFunc(written, n.isFor) {
-				victim = n.Reservation
-			}
-		}
-		return victim != ""
-	})
-	for _, conductor := range site.Conductors {
-		if conductor.Name == victim {
-			r.Must(conductor.Kill())
-		}
 	}
-
-	r.AwaitStatus("the daemon to be done", func(s rig.Status) bool {
-		for _, h := range s.Hosts {
-			if h.Phase != "blocked" {
-				continue
-			}
-			// Only a deployment that was cut off at its very end leaves Ironic with nothing to go by.
-			server := r.Host(h.Name)
-			server.AwaitBoot()
-			if server.History().State != lab.Installed {
-				t.Fatalf("%s is blocked: %s", h.Name, h.Error)
-			}
-			t.Log(r.Run("retry", h.Name, "--installed"))
-		}
-		isUnfinished := func(h rig.HostStatus) bool { return h.Name != lastMaster.Name && h.Phase != "deployed" }
-		if !slices.ContainsFunc(s.Hosts, isUnfinished) {
-			lastMaster.SetFaults(lab.Faults{})
-		}
-		return s.Phase == "done"
+	victim := slices.MaxFunc(site.Conductors, func(a, b siteironic.Conductor) int {
+		return len(momentsOf(a)) - len(momentsOf(b))
 	})
+	isLockedByVictim := func(n node) bool { return n.Reservation == victim.Name }
+	if !slices.ContainsFunc(nodes, isLockedByVictim) {
+		t.Fatalf("the conductor %s has locked none of %v", victim.Name, nodes)
+	}
+	t.Logf("killing a conductor that is %q", momentsOf(victim))
+	r.Must(victim.Kill())
+	standstill.ReleaseReplies()
+	r.Await("the other conductor to take over", func() bool {
+		return !slices.ContainsFunc(listNodes(r, site), isLockedByVictim)
+	})
+	standstill.ReleaseWrites()
+
+	r.AwaitDone()
 	for _, h := range hosts {
 		r.ExpectInstalled(h.Name)
+		if writes := h.History().Writes; len(writes) != 1 {
+			t.Errorf("%s's disk was written %d times", h.Name, len(writes))
+		}
 	}
 	expectOnlyTheSitesNode(t, listNodes(r, site))
 }
