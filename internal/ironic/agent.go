@@ -2,6 +2,7 @@ package ironic
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/json"
@@ -24,6 +25,14 @@ const VersionHeader = "X-OpenStack-Ironic-API-Version"
 type Reply struct {
 	Status int
 	Body   []byte
+}
+
+// failure is nil unless Ironic has refused the call, or failed in it.
+func (r Reply) failure() error {
+	if r.Status < http.StatusMultipleChoices {
+		return nil
+	}
+	return gophercloud.ErrUnexpectedResponseCode{Actual: r.Status, Body: r.Body}
 }
 
 // Versions asks which versions of the API Ironic has.
@@ -55,10 +64,7 @@ func ReadHeartbeat(body []byte, version string, received time.Time) *host.Heartb
 func (c *Client) Heartbeat(ctx context.Context, nodeID string, heartbeat *host.Heartbeat) error {
 	target := c.api.ServiceURL("heartbeat", nodeID)
 	reply, err := c.callAsAgent(ctx, http.MethodPost, target, heartbeat.Version, heartbeat.Body)
-	if err == nil && reply.Status >= http.StatusMultipleChoices {
-		err = gophercloud.ErrUnexpectedResponseCode{Actual: reply.Status, Body: reply.Body}
-	}
-	return explain(err)
+	return explain(cmp.Or(err, reply.failure()))
 }
 
 // SendInventory ends a node's inspection. Ironic finds the node by the MACs in the inventory, and fails if they belong
@@ -71,14 +77,10 @@ func (c *Client) SendInventory(ctx context.Context, h host.Host, inventory *host
 	}
 	// With a version, Ironic would hand the agent's token to us, and never again to the agent.
 	reply, err := c.callAsAgent(ctx, http.MethodPost, c.api.ServiceURL("continue_inspection"), "", body)
-	switch {
-	case err != nil, reply.Status < http.StatusMultipleChoices:
-		return explain(err)
-	case reply.Status == http.StatusNotFound:
+	if reply.Status == http.StatusNotFound {
 		return fmt.Errorf("%w: it finds no node that waits for the inventory", ErrTryAgain)
-	default:
-		return explain(gophercloud.ErrUnexpectedResponseCode{Actual: reply.Status, Body: reply.Body})
 	}
+	return explain(cmp.Or(err, reply.failure()))
 }
 
 // callAsAgent sends no credentials, so that an agent's call can do no more than the agent could by itself.

@@ -16,18 +16,7 @@ import (
 
 // survey reads the BMC even where its check is skipped, as only --take-over may lift the check of the power.
 func (j job) survey(ctx context.Context) host.Outcome {
-	var err error
-	if j.Host.Install {
-		// After a correction, this may be the server that another host has booted and is still putting back.
-		err = j.awaitOthers(ctx, func(other *Snapshot) bool { return other.PuttingBack() == j.Host.BMC.Address.Text })
-	} else if err = j.fleet.surveys.Acquire(ctx, 1); err == nil {
-		defer j.fleet.surveys.Release(1)
-	}
-	var survey bmc.Survey
-	if err == nil {
-		survey, err = j.roster.bmcs.Survey(ctx, j.Host.BMC)
-	}
-
+	survey, err := j.readBMC(ctx)
 	outcome, skip := host.Outcome{Failure: failureOfBMC(err)}, j.Policy.SkipChecks
 	if err == nil {
 		outcome.Survey = &survey
@@ -40,6 +29,18 @@ func (j job) survey(ctx context.Context) host.Outcome {
 		outcome.Findings = preflight.CheckHost(preflight.HostFacts{Host: j.Host, Survey: survey, MayBeOn: true, Skip: skip})
 	}
 	return outcome
+}
+
+func (j job) readBMC(ctx context.Context) (bmc.Survey, error) {
+	if !j.Host.Install {
+		return j.fleet.surveySpare(ctx, j.roster, j.Host)
+	}
+	// After a correction, this may be the server that another host has booted and is still putting back.
+	err := j.awaitOthers(ctx, func(other *Snapshot) bool { return other.PuttingBack() == j.Host.BMC.Address.Text })
+	if err != nil {
+		return bmc.Survey{}, err
+	}
+	return j.roster.bmcs.Survey(ctx, j.Host.BMC)
 }
 
 // compare waits until every BMC has been asked once, so that no server is written to before all are compared.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
 )
@@ -36,9 +37,8 @@ func (f *Fleet) SurveySpares(ctx context.Context, given []string) (*installconfi
 	for _, s := range spares {
 		surveys.Go(func() {
 			found := host.LastSurvey{Address: s.Host.BMC.Address.Text, Begun: begun}
-			if !s.LoginWasRefused() && f.surveys.Acquire(reading, 1) == nil {
-				defer f.surveys.Release(1)
-				survey, err := current.bmcs.Survey(reading, s.Host.BMC)
+			if !s.LoginWasRefused() {
+				survey, err := f.surveySpare(reading, current, s.Host)
 				if found.Failure = failureOfBMC(err); err == nil {
 					found.Survey = &survey
 				}
@@ -54,4 +54,13 @@ func (f *Fleet) SurveySpares(ctx context.Context, given []string) (*installconfi
 		}
 	}
 	return current.config, nil
+}
+
+// surveySpare waits its turn, as there may be thousands.
+func (f *Fleet) surveySpare(ctx context.Context, r *roster, spare host.Host) (bmc.Survey, error) {
+	if err := f.surveys.Acquire(ctx, 1); err != nil {
+		return bmc.Survey{}, err
+	}
+	defer f.surveys.Release(1)
+	return r.bmcs.Survey(ctx, spare.BMC)
 }

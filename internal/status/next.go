@@ -19,7 +19,7 @@ type Step struct {
 }
 
 // Next returns what the user should do now, in order. There is always at least one step.
-func (s Status) Next() []Step { return s.next(len(s.Hosts) <= fewHosts) }
+func (s Status) Next() []Step { return s.next(s.isShort()) }
 
 // next gives the steps of every host with all, and otherwise only those of the first few that need their own.
 func (s Status) next(all bool) []Step {

@@ -16,6 +16,9 @@ const TableColumns = 100
 // fewHosts is the most hosts that a table shows one by one, unless it is asked for all.
 const fewHosts = 24
 
+// isShort reports whether every host and warning can be shown by itself.
+func (s Status) isShort() bool { return len(s.Hosts)+len(s.Warnings) <= fewHosts }
+
 // color is a terminal's code for a way to show text.
 type color string
 
@@ -37,7 +40,7 @@ type Table struct {
 
 // Render gives the summary, the hosts, what is wrong, and last the next step. Empty lines part the sections.
 func (t Table) Render(s Status) string {
-	t.All = t.All || len(s.Hosts)+len(s.Warnings) <= fewHosts
+	t.All = t.All || s.isShort()
 	var blocks []string
 	for _, lines := range slices.Concat(
 		[][]string{t.summary(s), t.hosts(s), t.surveys(s)},
