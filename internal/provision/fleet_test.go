@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -286,6 +287,31 @@ func TestSparesAreSurveyedAgainUnlessTheClusterHasThemOrTheirLoginWasRefused(t *
 	}
 	if refused := r.servers["refusing"].BMC.Logins().Refused; refused != 1 {
 		t.Errorf("the password was tried %d times", refused)
+	}
+}
+
+func TestARunningSpareIsWithheldThoughItsBMCFailsOnce(t *testing.T) {
+	var failsNext atomic.Bool
+	r := newRack(t, "m0/-/master w0/-/worker", func(spec *lab.Spec) {
+		spec.BMC.Middleware = func(next http.Handler) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+				if spec.Name == "w0" && failsNext.Swap(false) {
+					w.WriteHeader(http.StatusInternalServerError)
+					return
+				}
+				next.ServeHTTP(w, request)
+			})
+		}
+	})
+	fleet, _ := r.start(time.Hour)
+	r.await(fleet, 0, "m0 to go on", waitsFor("Ironic to answer"))
+	fleet.Stop()
+	must.Succeed(t, r.servers["w0"].BMC.PowerOn())
+	failsNext.Store(true)
+	_, err := fleet.SurveySpares(t.Context(), nil)
+	must.Succeed(t, err)
+	if entry := r.journal.Entry("w0"); !entry.Withheld {
+		t.Errorf("w0 is %+v", entry)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/metalstrap/metalstrap/internal/bmc"
 	"github.com/metalstrap/metalstrap/internal/host"
 	"github.com/metalstrap/metalstrap/internal/installconfig"
@@ -38,7 +40,7 @@ func (f *Fleet) SurveySpares(ctx context.Context, given []string) (*installconfi
 		surveys.Go(func() {
 			found := host.LastSurvey{Address: s.Host.BMC.Address.Text, Begun: begun}
 			if !s.LoginWasRefused() {
-				survey, err := f.surveySpare(reading, current, s.Host)
+				survey, err := f.insistOnSurvey(reading, current, s.Host)
 				if found.Failure = failureOfBMC(err); err == nil {
 					found.Survey = &survey
 				}
@@ -54,6 +56,17 @@ func (f *Fleet) SurveySpares(ctx context.Context, given []string) (*installconfi
 		}
 	}
 	return current.config, nil
+}
+
+// insistOnSurvey tries a few times, so that one dropped connection can't give the cluster a running server.
+func (f *Fleet) insistOnSurvey(ctx context.Context, r *roster, spare host.Host) (bmc.Survey, error) {
+	return backoff.Retry(ctx, func() (bmc.Survey, error) {
+		survey, err := f.surveySpare(ctx, r, spare)
+		if failure := failureOfBMC(err); failure != nil && failure.Kind != host.Failed {
+			err = backoff.Permanent(err)
+		}
+		return survey, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)), backoff.WithMaxTries(3))
 }
 
 // surveySpare waits its turn, as there may be thousands.
