@@ -38,6 +38,8 @@ func explain(err error) error {
 		status == http.StatusBadRequest && strings.Contains(message, "while it is in state"),
 		// SQLite has given a deleted node's row to a new one.
 		status == http.StatusBadRequest && strings.Contains(message, "not to be locked on release"),
+		// The only conductor for this node is down, while others run.
+		strings.Contains(message, "No valid host was found"),
 		status > http.StatusInternalServerError:
 		return fmt.Errorf("%w: %s", ErrTryAgain, message)
 	case status == http.StatusInternalServerError:
