@@ -61,6 +61,8 @@ func TestRetryCorrectsOneHostAtATime(t *testing.T) {
 	daemon.Stop()
 	restart.BMC.SetFaults(redfish.Faults{})
 	r.Serve("--install-config", uncorrected, "--exit-when-done")
+	// Until it listens, the command would read the last daemon's result.
+	r.AwaitStatus("the new daemon", func(rig.Status) bool { return true })
 	expectCommand(t, r, 0, "status --wait", "4 of 4 hosts installed")
 	r.ExpectInstalled()
 }
