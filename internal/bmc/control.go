@@ -70,6 +70,11 @@ func (c Client) EjectMedia(ctx context.Context, access Access, isOurs func(image
 	return c.withServer(ctx, access, func(ctx context.Context, s server) error { return s.ejectMedia(ctx, isOurs) })
 }
 
+// TurnOnSecureBoot needs Redfish, and takes effect at the server's next boot.
+func (c Client) TurnOnSecureBoot(ctx context.Context, access Access) error {
+	return c.withRedfish(ctx, access, func(ctx context.Context, r *redfish) error { return r.setSecureBoot(ctx, true) })
+}
+
 func switchPower(ctx context.Context, s server, on bool) error {
 	if done, err := s.isPowered(ctx, on); done || err != nil {
 		return err

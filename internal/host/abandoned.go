@@ -17,6 +17,9 @@ var failedStates = map[NodeState]NodeState{
 // A conductor that takes over from a dead one only unlocks a node that was being verified or inspected.
 // One that starts fails no more than eight nodes in each state. The rest would stay as they are for good.
 func (s Situation) withNode(node *Node) Situation {
+	if node == nil || s.Node == nil || node.ID != s.Node.ID {
+		s.Signs.UnlockedSince, s.Signs.Answer = nil, AgentAnswer{}
+	}
 	s.Node = node
 	if node == nil || node.Busy || failedStates[node.State] == "" {
 		s.Signs.UnlockedSince = nil
@@ -27,7 +30,7 @@ func (s Situation) withNode(node *Node) Situation {
 	}
 	if s.since(*s.Signs.UnlockedSince) >= abandonedAfter {
 		s.Node = new(*node)
-		s.Node.State, s.Node.ErrorKind = failedStates[node.State], Interrupted
+		s.Node.State, s.Node.ErrorKind, s.Node.Abandoned = failedStates[node.State], Interrupted, true
 		s.Node.Error = fmt.Sprintf("Ironic's conductor stopped while the node was in the state %q", node.State)
 	}
 	return s

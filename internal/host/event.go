@@ -38,7 +38,7 @@ type Signs struct {
 	Passed    PassedHeartbeat
 	// RefusedHeartbeats counts those that Ironic has refused in a row.
 	RefusedHeartbeats int
-	Answer            AgentsAnswer
+	Answer            AgentAnswer
 
 	// ImagesFor is the node for whose boot the images have been built.
 	ImagesFor string

@@ -165,7 +165,7 @@ func (w *world) act(step Step) Outcome {
 		}
 		return outcome
 	case AskAgent:
-		outcome.Write = w.agentsAnswer()
+		outcome.Write, outcome.Failure = w.agentAnswer()
 	case Survey:
 		outcome.Survey = testSurvey(w.isOn)
 	case Compare, Conclude, BuildImages:
@@ -193,14 +193,16 @@ func (w *world) isWorkedOn() bool {
 	return !w.isAbandoned && slices.Contains([]NodeState{Verifying, Inspecting, Deploying}, w.node.State)
 }
 
-func (w *world) agentsAnswer() WriteState {
+func (w *world) agentAnswer() (WriteState, *Failure) {
 	switch {
+	case w.diskBoot, w.IntN(5) == 0:
+		return WriteUnknown, &Failure{Message: "no answer"}
 	case w.written:
-		return WriteFinished
+		return WriteFinished, nil
 	case w.isWriting:
-		return WriteRunning
+		return WriteRunning, nil
 	default:
-		return WriteLost
+		return WriteLost, nil
 	}
 }
 
@@ -320,7 +322,7 @@ func (w *world) fault() {
 		if w.s.CheckRetry(Retry{}) == nil {
 			w.log, w.s = append(w.log, "retried"), w.s.Retry(Retry{})
 		}
-	case w.node == nil:
+	case w.node == nil, w.isAbandoned:
 	case kind == 6 && w.isWorkedOn():
 		w.log, w.isAbandoned = append(w.log, "node abandoned"), true
 	case kind < 9:
@@ -344,7 +346,7 @@ func (w *world) failNode(kind FailureKind, from ...NodeState) {
 		Verifying: Enrolled, Inspecting: InspectFailed, InspectWait: InspectFailed,
 		CleanWait: CleanFailed, Deploying: DeployFailed, DeployWait: DeployFailed,
 	}
-	if slices.Contains(from, w.node.State) && !w.isAbandoned {
+	if slices.Contains(from, w.node.State) {
 		w.node.Error, w.node.ErrorKind = "failed", kind
 		w.enter(failed[w.node.State])
 	}

@@ -21,7 +21,7 @@ const (
 	CauseStepFailed finding.Cause = "step-failed"
 	// CauseAttemptFailed is any other failure of a boot or an install.
 	CauseAttemptFailed finding.Cause = "attempt-failed"
-	// CauseInterrupted is an Ironic that keeps being restarted while it works on the host.
+	// CauseInterrupted is an Ironic that keeps being restarted, or losing a conductor, while it works on the host.
 	CauseInterrupted finding.Cause = "ironic-interrupted"
 	// CauseNodeStuck is a node that Ironic has kept locked for too long.
 	CauseNodeStuck finding.Cause = "node-stuck"

@@ -34,8 +34,7 @@ func (s Situation) nextWhileInstalling() Step {
 	case node.State != DeployFailed:
 		return s.uncertain(fmt.Sprintf("its node went to the state %q during the install", node.State))
 	case node.Step == UnknownStep && node.ErrorKind == Interrupted:
-		// The very start and the very end look the same.
-		return s.uncertain("Ironic was restarted during the install")
+		return s.nextAfterInterruptedStartOrEnd()
 	case node.Step == UnknownStep && node.ErrorKind != AgentUnreachable:
 		// Ironic calls the agent only before it boots the disk, but any other failure may have come after that.
 		return s.uncertain(fmt.Sprintf("Ironic failed at a step that it doesn't name (%s)", node.Error))

@@ -78,6 +78,8 @@ type Node struct {
 	// A node that is InMaintenance starts nothing more.
 	InMaintenance     bool
 	MaintenanceReason string
+	// Abandoned means that the failure is our own reading: Ironic still has the node in the state before it.
+	Abandoned bool
 	// OwnParent is a fault of some Ironic builds, after which the node can't be powered on.
 	OwnParent bool
 

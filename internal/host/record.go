@@ -54,7 +54,7 @@ type Record struct {
 	// Failures counts the attempts that spent a boot and failed, and LastFailure says how the last of them did.
 	Failures    int    `json:"failures,omitempty"`
 	LastFailure string `json:"lastFailure,omitempty"`
-	// Interruptions counts the attempts that a restart of Ironic has ended.
+	// Interruptions counts the attempts that ended because Ironic was restarted or lost a conductor.
 	Interruptions int `json:"interruptions,omitempty"`
 	// ReinstallFrom is the first attempt after a person last said that the host is to be installed again.
 	ReinstallFrom int `json:"reinstallFrom,omitempty"`

@@ -28,14 +28,17 @@ type agentCommand struct {
 	Status string `json:"command_status"`
 }
 
-// AskAgent asks the agent that sent a heartbeat how far its install step has come. With an error, that is WriteLost.
+// AskAgent asks the agent that sent a heartbeat how far its install step has come.
 func AskAgent(ctx context.Context, heartbeat *host.Heartbeat) (host.WriteState, error) {
 	commands, err := listCommands(ctx, heartbeat)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// The URL holds the agent's token.
 		err = failed.Err
 	}
-	return readWrite(commands), err
+	if err != nil {
+		return host.WriteUnknown, err
+	}
+	return readWrite(commands), nil
 }
 
 // readWrite goes by the last deploy step, as install_coreos is the only one that the agent is given.

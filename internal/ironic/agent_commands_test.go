@@ -85,7 +85,7 @@ func TestAnAgentThatCannotBeTrustedHasNotFinishedAndItsTokenStaysSecret(t *testi
 		fields := startAgent(t, deployStep("SUCCEEDED"))
 		fields[test.field] = test.value
 		got, err := ask(t, fields)
-		if got != host.WriteLost || err == nil || strings.Contains(err.Error(), testToken) {
+		if got != host.WriteUnknown || err == nil || strings.Contains(err.Error(), testToken) {
 			t.Errorf("with the %s %.20q: got %d, %v", test.field, test.value, got, err)
 		}
 	}

@@ -15,20 +15,21 @@ import (
 	"github.com/metalstrap/metalstrap/internal/host"
 )
 
-// PrepareDiskBoot does what a failed deployment left undone after it wrote the disk. It leaves the host off.
-func (c *Client) PrepareDiskBoot(ctx context.Context, nodeID string, h host.Host) error {
-	if h.BootMode == host.UEFISecureBoot {
-		request := &gophercloud.RequestOpts{OkCodes: []int{http.StatusAccepted}}
-		target := c.api.ServiceURL("nodes", nodeID, "states", "secure_boot")
-		_, err := c.api.Put(ctx, target, map[string]any{"target": true}, nil, request)
-		node, err := c.settle(ctx, nodeID, err)
-		if err != nil {
-			return err
-		}
-		if node.SecureBoot != nil && !*node.SecureBoot {
-			return fmt.Errorf("turn on secure boot: %s", node.LastError)
-		}
+// TurnOnSecureBoot is refused for a node that Ironic has in the middle of a deployment.
+func (c *Client) TurnOnSecureBoot(ctx context.Context, nodeID string) error {
+	request := &gophercloud.RequestOpts{OkCodes: []int{http.StatusAccepted}}
+	target := c.api.ServiceURL("nodes", nodeID, "states", "secure_boot")
+	_, err := c.api.Put(ctx, target, map[string]any{"target": true}, nil, request)
+	node, err := c.settle(ctx, nodeID, err)
+	if err == nil && node.SecureBoot != nil && !*node.SecureBoot {
+		return fmt.Errorf("turn on secure boot: %s", node.LastError)
 	}
+	return err
+}
+
+// PrepareDiskBoot does the rest of what a failed deployment left undone after it wrote the disk.
+// It leaves the host off.
+func (c *Client) PrepareDiskBoot(ctx context.Context, nodeID string, h host.Host) error {
 	if err := c.setPower(ctx, nodeID, nodes.PowerOff); err != nil {
 		return err
 	}

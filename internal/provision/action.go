@@ -81,6 +81,8 @@ func (j job) run(ctx context.Context) host.Outcome {
 		return host.Outcome{Heartbeat: j.Signs.Heartbeat, Failure: j.failureOfIronic(err)}
 	case host.AskAgent:
 		return j.askAgent(ctx)
+	case host.PrepareDiskBoot:
+		return host.Outcome{Failure: j.prepareDiskBoot(ctx)}
 	case host.PutBack, host.PowerBackOn:
 		return host.Outcome{Failure: failureOfBMC(j.putBack(ctx))}
 	case host.BuildImages:
@@ -115,10 +117,28 @@ func (j job) look(ctx context.Context) host.Outcome {
 
 func (j job) askAgent(ctx context.Context) host.Outcome {
 	write, err := ironic.AskAgent(ctx, j.Signs.Heartbeat)
-	if err != nil && ctx.Err() == nil {
-		j.fleet.options.Log.Named(j.Host.Name).Warn("can't ask the agent whether its write finished", zap.Error(err))
+	outcome := host.Outcome{Heartbeat: j.Signs.Heartbeat, Write: write}
+	if err != nil {
+		j.fleet.options.Log.Named(j.Host.Name).Warn("can't ask the agent how far the install has come", zap.Error(err))
+		outcome.Failure = &host.Failure{Message: err.Error()}
 	}
-	return host.Outcome{Heartbeat: j.Signs.Heartbeat, Write: write}
+	return outcome
+}
+
+// prepareDiskBoot goes to the BMC itself for secure boot where Ironic would refuse, as it takes the node to be busy.
+func (j job) prepareDiskBoot(ctx context.Context) *host.Failure {
+	var failure *host.Failure
+	switch {
+	case j.Host.BootMode != host.UEFISecureBoot:
+	case j.Node.Abandoned:
+		failure = failureOfBMC(j.roster.bmcs.TurnOnSecureBoot(ctx, j.Host.BMC))
+	default:
+		failure = j.failureOfIronic(j.session.Ironic.TurnOnSecureBoot(ctx, j.Node.ID))
+	}
+	if failure != nil {
+		return failure
+	}
+	return j.failureOfIronic(j.session.Ironic.PrepareDiskBoot(ctx, j.Node.ID, j.Host))
 }
 
 func (j job) askIronic(ctx context.Context) error {
@@ -141,8 +161,6 @@ func (j job) askIronic(ctx context.Context) error {
 		return client.Provide(ctx, nodeID)
 	case host.Install:
 		return client.Install(ctx, nodeID, j.Host, j.roster.ignitions[j.Host.Role])
-	case host.PrepareDiskBoot:
-		return client.PrepareDiskBoot(ctx, nodeID, j.Host)
 	case host.PowerOn:
 		return client.PowerOn(ctx, nodeID)
 	case host.PutInMaintenance:

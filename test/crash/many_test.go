@@ -12,9 +12,10 @@ import (
 // An Ironic that starts fails no more than eight of the nodes in each state, and leaves the rest as they are.
 func TestIronicIsKilledWithMoreNodesInAStateThanItClearsUp(t *testing.T) {
 	hosts := rig.Hosts(30, 0)
-	standstill := chaos.NewStandstill(hosts,
-		chaos.Verifying, chaos.Inspecting, chaos.MissingTheWrite,
-		chaos.Verifying, chaos.Inspecting, chaos.PoweringOn)
+	for _, h := range hosts {
+		h.Extra = rig.Object{"bootMode": "UEFISecureBoot"}
+	}
+	standstill := chaos.NewStandstill(hosts, chaos.Verifying, chaos.Inspecting, chaos.MissingTheWrite)
 	r := rig.ForTest(t, rig.Options{Hosts: hosts})
 	standstill.Arm()
 	r.Serve()
@@ -23,4 +24,9 @@ func TestIronicIsKilledWithMoreNodesInAStateThanItClearsUp(t *testing.T) {
 	standstill.ReleaseReplies()
 	r.AwaitDone()
 	r.ExpectInstalled()
+	for _, h := range hosts {
+		if !h.BMC.SecureBoot() {
+			t.Errorf("%s runs without secure boot", h.Name)
+		}
+	}
 }

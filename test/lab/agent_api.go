@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 )
@@ -65,17 +64,19 @@ func (a *agent) accept(ctx context.Context, w http.ResponseWriter, r *http.Reque
 		result, err := work(ctx, request.Params)
 		a.finish(ctx, c, result, err, async)
 	}
-	if !async || r.URL.Query().Get("wait") == "true" {
+	isReplyHeld := func() bool {
+		return request.Params.stepName() == "install_coreos" && a.server.Faults().HoldsInstallReply
+	}
+	switch {
+	case !async || r.URL.Query().Get("wait") == "true":
 		run()
-		a.reply(w, http.StatusOK, func() any { return c })
-		return
+	case isReplyHeld():
+		go run()
+		Stall(w, r, isReplyHeld)
+	default:
+		defer func() { go run() }()
 	}
-	// The reply goes out when this function returns.
 	a.reply(w, http.StatusOK, func() any { return c })
-	go run()
-	for request.Params.stepName() == "install_coreos" && a.server.Faults().HoldsInstallReply && r.Context().Err() == nil {
-		pause(r.Context(), 20*time.Millisecond)
-	}
 }
 
 // begin returns nil while another command runs.

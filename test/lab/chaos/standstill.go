@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,43 +16,38 @@ type Moment string
 
 // The moments, in order. Ironic holds the node's lock in all but AwaitingTheWrite.
 const (
-	Verifying        Moment = "verifying the BMC"
-	Inspecting       Moment = "inserting the ISO"
-	StartingTheWrite Moment = "starting a write that is under way"
-	MissingTheWrite  Moment = "starting a write that has finished"
-	AwaitingTheWrite Moment = "waiting for the write"
-	SettingBoot      Moment = "setting the boot device"
-	PoweringOn       Moment = "powering on"
+	Verifying         Moment = "verifying the BMC"
+	Inspecting        Moment = "inserting the ISO"
+	PreparingTheWrite Moment = "preparing a deployment"
+	StartingTheWrite  Moment = "starting a write that is under way"
+	MissingTheWrite   Moment = "starting a write that has finished"
+	AwaitingTheWrite  Moment = "waiting for the write"
+	SettingBoot       Moment = "setting the boot device"
+	PoweringOn        Moment = "powering on"
 )
 
 // Moments returns them all.
 func Moments() []Moment {
-	return []Moment{Verifying, Inspecting, StartingTheWrite, MissingTheWrite, AwaitingTheWrite, SettingBoot, PoweringOn}
+	return []Moment{
+		Verifying, Inspecting, PreparingTheWrite, StartingTheWrite, MissingTheWrite, AwaitingTheWrite, SettingBoot,
+		PoweringOn,
+	}
 }
 
-// These are the moments that a server's BMC holds, and those that its agent does.
-var (
-	heldRequests = map[Moment]func(*rig.Host, *http.Request) bool{
-		Verifying:   func(_ *rig.Host, r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "python") },
-		Inspecting:  isBMCRequest("BMC: InsertMedia"),
-		SettingBoot: isBMCRequest("BMC: PATCH Hdd (disk written)"),
-		PoweringOn:  isBMCRequest("BMC: Reset On (disk written)"),
-	}
-	agentFaults = map[Moment]lab.Faults{
-		StartingTheWrite: {HoldsInstallReply: true, HoldsInstall: true},
-		MissingTheWrite:  {HoldsInstallReply: true},
-		AwaitingTheWrite: {HoldsInstall: true},
-	}
-)
-
-func isBMCRequest(name string) func(*rig.Host, *http.Request) bool {
-	return func(h *rig.Host, r *http.Request) bool { return bmcRequest(h, r) == name }
+// agentFaults holds the moments at which the agent keeps Ironic waiting. At the others, the BMC does.
+var agentFaults = map[Moment]lab.Faults{
+	StartingTheWrite: {HoldsInstallReply: true, HoldsInstall: true},
+	MissingTheWrite:  {HoldsInstallReply: true},
+	AwaitingTheWrite: {HoldsInstall: true},
 }
 
 // Standstill stops every host at a moment of its own, so that one kill meets them all on any machine.
 type Standstill struct {
-	stops    []*stop
-	released chan struct{}
+	// IsDeploying asks Ironic. Only PreparingTheWrite needs it, as a server can't tell that moment by itself.
+	IsDeploying func(*rig.Host) bool
+
+	stops      []*stop
+	isReleased atomic.Bool
 }
 
 type stop struct {
@@ -63,30 +59,48 @@ type stop struct {
 
 // NewStandstill deals the moments out to hosts that have yet to be racked. Call Arm once they are.
 func NewStandstill(hosts []*rig.Host, moments ...Moment) *Standstill {
-	s := &Standstill{released: make(chan struct{})}
+	s := &Standstill{}
 	for i, h := range hosts {
 		at := &stop{host: h, moment: moments[i%len(moments)]}
 		s.stops = append(s.stops, at)
-		if heldRequests[at.moment] != nil {
-			h.Spec.BMC.Middleware = s.holdReply(at)
-		}
+		h.Spec.BMC.Middleware = s.holdReply(at)
 	}
 	return s
 }
 
-// holdReply lets the request have its effect. The reply is short, so it goes out only when the handler returns.
+// holdReply lets the request have its effect first.
 func (s *Standstill) holdReply(at *stop) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			isDue := heldRequests[at.moment](at.host, r)
-			next.ServeHTTP(w, r)
-			if isDue && !at.isHeld.Swap(true) {
-				select {
-				case <-s.released:
-				case <-r.Context().Done():
-				}
+			if s.isReleased.Load() || !s.isDue(at, r) {
+				next.ServeHTTP(w, r)
+				return
 			}
+			reply := httptest.NewRecorder()
+			next.ServeHTTP(reply, r)
+			at.isHeld.Store(true)
+			lab.Stall(w, r, func() bool { return !s.isReleased.Load() })
+			send(w, reply)
 		})
+	}
+}
+
+// isDue reports whether a request to the BMC is the one that marks the host's moment.
+func (s *Standstill) isDue(at *stop, r *http.Request) bool {
+	isIronics := strings.HasPrefix(r.UserAgent(), "python")
+	switch request := bmcRequest(at.host, r); at.moment {
+	case Verifying:
+		return isIronics
+	case Inspecting:
+		return request == "BMC: InsertMedia"
+	case PreparingTheWrite:
+		return isIronics && s.IsDeploying(at.host)
+	case SettingBoot:
+		return request == "BMC: PATCH Hdd (disk written)"
+	case PoweringOn:
+		return request == "BMC: Reset On (disk written)"
+	default:
+		return false
 	}
 }
 
@@ -125,7 +139,7 @@ func (s *Standstill) MomentsOf(matches func(*rig.Host) bool) (moments []Moment) 
 
 // ReleaseReplies lets the servers answer. A write that is under way goes on until ReleaseWrites.
 func (s *Standstill) ReleaseReplies() {
-	close(s.released)
+	s.isReleased.Store(true)
 	for _, at := range s.stops {
 		at.host.SetFaults(lab.Faults{HoldsInstall: at.host.Faults().HoldsInstall})
 	}

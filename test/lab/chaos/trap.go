@@ -117,9 +117,13 @@ func (t *Trap) middleware(name func(*http.Request) string) func(http.Handler) ht
 			if reply.Code < http.StatusMultipleChoices && t.After(request) {
 				panic(http.ErrAbortHandler)
 			}
-			maps.Copy(w.Header(), reply.Header())
-			w.WriteHeader(reply.Code)
-			_, _ = reply.Body.WriteTo(w)
+			send(w, reply)
 		})
 	}
+}
+
+func send(w http.ResponseWriter, reply *httptest.ResponseRecorder) {
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	_, _ = reply.Body.WriteTo(w)
 }

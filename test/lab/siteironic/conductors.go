@@ -30,10 +30,6 @@ connection = mysql+pymysql://ironic@/ironic?unix_socket=%[2]s
 heartbeat_interval = 3
 heartbeat_timeout = 30
 check_provision_state_interval = 5
-
-[agent]
-# Tests keep it waiting for the agent, to which it would otherwise send its command again.
-command_timeout = 600
 `
 
 // entryPoint starts one of Ironic's programs, for which the lab's folder has no script.

@@ -17,6 +17,7 @@ import (
 
 type node struct {
 	UUID, Name, Conductor, Reservation string
+	State                              string `json:"provision_state"`
 	DriverInfo                         struct {
 		Address string `json:"redfish_address"`
 	} `json:"driver_info"`
@@ -27,10 +28,16 @@ func (n node) isFor(h *rig.Host) bool {
 	return strings.Contains(h.Port.Address(h.Driver), "://"+address+"/")
 }
 
-func listNodes(r *rig.Test, site *siteironic.Scaled) []node {
+func readNodes(site *siteironic.Scaled) ([]node, error) {
 	var reply struct{ Nodes []node }
-	r.Must(site.Call("GET", "/nodes/detail", nil, &reply))
-	return reply.Nodes
+	err := site.Call("GET", "/nodes/detail", nil, &reply)
+	return reply.Nodes, err
+}
+
+func listNodes(r *rig.Test, site *siteironic.Scaled) []node {
+	nodes, err := readNodes(site)
+	r.Must(err)
+	return nodes
 }
 
 // The tests share one Ironic, which takes long to start.
@@ -70,12 +77,22 @@ func expectOnlyTheSitesNode(t *testing.T, nodes []node) {
 func testConductorsDeath(t *testing.T, site *siteironic.Scaled) {
 	hosts := rig.Hosts(3, 27)
 	standstill := chaos.NewStandstill(hosts, chaos.Moments()...)
+	standstill.IsDeploying = func(h *rig.Host) bool {
+		if h.History().State != lab.InAgent {
+			return false
+		}
+		nodes, err := readNodes(site)
+		if err != nil {
+			t.Error(err)
+		}
+		return slices.ContainsFunc(nodes, func(n node) bool { return n.isFor(h) && n.State == "deploying" })
+	}
 	r := rig.ForTest(t, rig.Options{Hosts: hosts})
 	standstill.Arm()
 	r.Serve("--workers", "--ironic-url", site.URL, "--ironic-credentials", site.CredentialsFile)
 	r.Await("every host to reach its moment", standstill.IsReached)
 
-	// Ironic shares the nodes out at random. One of the conductors has nearly always some at every moment.
+	// Ironic shares the nodes out at random. Usually one of the conductors has some at every moment.
 	nodes := listNodes(r, site)
 	momentsOf := func(c siteironic.Conductor) []chaos.Moment {
 		return standstill.MomentsOf(func(h *rig.Host) bool {
