@@ -40,6 +40,17 @@ func TestAWriteThatIronicLostTrackOfIsFollowedToItsEnd(t *testing.T) {
 	expectAction(t, "once it has finished", s, PrepareDiskBoot)
 }
 
+func TestTheAgentsAnswersAreProgressThoughTheLastHeartbeatDiedWithTheConductor(t *testing.T) {
+	s := heard(interruptedWrite())
+	s = s.After(Outcome{Action: PassHeartbeat, Heartbeat: s.Signs.Heartbeat})
+	for range 10 {
+		s = answered(heard(passTime(s, 3*time.Minute)), WriteRunning)
+	}
+	if got := Next(s).Record; got.Stage != Installing || got.Attempt != 0 {
+		t.Errorf("the write is given up: %+v", got)
+	}
+}
+
 func TestAnInterruptedWriteStartsAgainUnlessTheAgentSeesItThrough(t *testing.T) {
 	interrupted := func(s *Situation) { *s = interruptedWrite() }
 	runStepTests(t, []stepTest{
