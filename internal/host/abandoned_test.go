@@ -47,7 +47,8 @@ func TestANodeThatIsLockedNowAndThenIsNotAbandoned(t *testing.T) {
 }
 
 func TestAnAbandonedDeploymentIsJudgedByItsStep(t *testing.T) {
-	for step, want := range map[DeployStep]Action{WritingDisk: AskAgent, SettingBoot: PrepareDiskBoot, PoweringOn: PowerOn} {
+	actions := map[DeployStep]Action{WritingDisk: AskAgent, SettingBoot: PrepareDiskBoot, PoweringOn: PowerOn}
+	for step, want := range actions {
 		s := heard(writing())
 		node := *s.Node
 		node.State, node.Step = Deploying, step
