@@ -36,12 +36,16 @@ func TestPromise7EveryWaitHasANameAndEachSilenceItsOwnDiagnosis(t *testing.T) {
 
 	r.Serve("--virtual-media-https", "--boot-timeout=100s", "--attempts=1")
 	diagnosed := map[string]bool{}
+	// The servers run in this process. If it is held up for long, the slow one really is silent for too long.
+	lastLook, wasHeldUp := time.Now(), false
 	status := r.AwaitStatus("the timeouts", func(s rig.Status) bool {
+		wasHeldUp = wasHeldUp || time.Since(lastLook) > 10*time.Second
+		lastLook = time.Now()
 		for _, host := range s.Hosts {
 			if host.Phase != "deployed" && (host.WaitingFor == "" || host.Since.IsZero()) {
 				t.Fatalf("a wait with no name: %s", host.JSON)
 			}
-			if host.Name == "slow" && host.Diagnosis != "" {
+			if host.Name == "slow" && host.Diagnosis != "" && !wasHeldUp {
 				t.Fatalf("a false diagnosis: %s", host.Diagnosis)
 			}
 			if host.Diagnosis != "" && strings.Contains(host.Diagnosis, want[host.Name]) {
