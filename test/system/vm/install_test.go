@@ -202,7 +202,10 @@ func (s *installSite) destroyAndInstallAgain() {
 
 	// This VM never answers, so its journal is lost with it.
 	s.expect(2, s.install(), "--yes")
-	s.killAt("[4/7]", "--yes")
+	s.killAt("[4/7]", "--yes", "--workers")
+	files := s.guestFiles()
+	must.Contain(s.t, string(files["serve.env"]), `METALSTRAP_WORKERS="true"`)
+	must.Contain(s.t, string(files["worker.ign"]), rig.Ignition("worker"))
 	s.expect(0, []string{"destroy", "--yes"}, "-bootstrap will be removed")
 	s.expectNothingOfOurs()
 	s.expect(0, []string{"destroy"}, "nothing to destroy")
