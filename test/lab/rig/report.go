@@ -39,13 +39,14 @@ func (r *Rig) Report() string {
 	return report.String()
 }
 
-// Console is the server's events and its BMC's writes, in order.
+// Console is the server's events and its BMC's writes, in order. Repeats are left out, as they would fill a report.
 func (h *Host) Console() string {
 	events := h.History().Events
 	for _, write := range h.BMC.Writes() {
 		events = append(events, lab.Event{Time: write.Time, Text: "BMC: " + strings.TrimSpace(write.What)})
 	}
 	slices.SortStableFunc(events, func(a, b lab.Event) int { return a.Time.Compare(b.Time) })
+	events = slices.CompactFunc(events, func(a, b lab.Event) bool { return a.Text == b.Text })
 	var text strings.Builder
 	for _, event := range events {
 		fmt.Fprintln(&text, event.Time.Format(time.TimeOnly+".000"), event.Text)
