@@ -328,11 +328,11 @@ func (w *world) fault() {
 	case kind < 9:
 		w.failNode(Interrupted, Verifying, Inspecting, Deploying)
 	case kind < 11:
-		// Ironic's error doesn't always say at which step it came.
+		// Ironic's error doesn't always say at which step it came, and a restart just then overwrites it.
 		if w.node.State == Deploying || w.node.State == DeployWait {
 			w.node.Step = UnknownStep
 		}
-		w.failNode(OtherFailure, Deploying, DeployWait)
+		w.failNode([]FailureKind{OtherFailure, Interrupted}[w.IntN(2)], Deploying, DeployWait)
 	default:
 		kind := FailureKind(w.IntN(int(Interrupted)))
 		if kind != AgentUnreachable || !w.written {

@@ -74,11 +74,8 @@ func (s Situation) nextOnceWritten() Step {
 		return s.waitFor("the next try")
 	case s.Record.Stage == Bootable:
 		return s.do(PowerOn)
-	case s.Node.Step == UnknownStep && s.Node.ErrorKind == Interrupted:
-		// This is the very end: a power-off would stop a host that has booted.
-		s.Record.Stage = Bootable
-		return s.do(PowerOn)
 	case s.Node.Step == UnknownStep:
+		// The host may run the agent, which must be stopped, or the installed system, which must not.
 		return s.uncertain(fmt.Sprintf("Ironic failed after the disk was written (%s)", s.Node.Error))
 	default:
 		return s.do(PrepareDiskBoot)

@@ -225,7 +225,11 @@ func TestNextOnceTheInstallHasBegun(t *testing.T) {
 		},
 		{"restart once written", []change{installing, failed(Interrupted, SettingBoot)}, PrepareDiskBoot, Written, 0, ""},
 		{"restart at power-on", []change{installing, failed(Interrupted, PoweringOn)}, PowerOn, Bootable, 0, ""},
-		{"restart at the end", []change{stage(Written), failed(Interrupted, UnknownStep)}, PowerOn, Bootable, 0, ""},
+		{
+			"restart at the end, or in the middle of a failure",
+			[]change{stage(Written), failed(Interrupted, UnknownStep)},
+			Wait, Written, 0, CauseUncertain,
+		},
 		{
 			"unknown failure once written",
 			[]change{stage(Written), failed(OtherFailure, UnknownStep)},

@@ -1,6 +1,7 @@
 package ironic
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -38,17 +39,26 @@ func (c *Client) Nodes(ctx context.Context) (map[host.ID]host.Node, error) {
 		if !ours || node.ResourceClass != c.class {
 			continue
 		}
-		if node.ProvisionState == string(nodes.DeployFail) && node.LastError == "" {
-			if node.LastError, err = c.lastDeployError(ctx, node.UUID); err != nil {
+		if mayHideItsDeployError(node) {
+			recorded, err := c.lastDeployError(ctx, node.UUID)
+			if err != nil {
 				return nil, err
 			}
+			node.LastError = cmp.Or(recorded, node.LastError)
 		}
 		byHost[host.ID(id)] = readNode(node)
 	}
 	return byHost, nil
 }
 
-// lastDeployError reads the node's history, as newer Ironics may leave last_error empty after a failed deployment.
+// mayHideItsDeployError knows two ways. Newer Ironics may leave last_error empty after a failed deployment.
+// And one that dies in the middle of a failure has cleared the step, after which the next overwrites the error.
+func mayHideItsDeployError(node nodes.Node) bool {
+	mayBeOverwritten := len(node.DeployStep) == 0 && interrupted.MatchString(node.LastError)
+	return node.ProvisionState == string(nodes.DeployFail) && (node.LastError == "" || mayBeOverwritten)
+}
+
+// lastDeployError reads the node's history.
 // It is empty where a site's Ironic keeps no history, or doesn't show it to us.
 func (c *Client) lastDeployError(ctx context.Context, nodeID string) (string, error) {
 	var reply struct {

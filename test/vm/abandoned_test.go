@@ -3,36 +3,25 @@
 package vm
 
 import (
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/metalstrap/metalstrap/test/lab/component"
-	"github.com/metalstrap/metalstrap/test/lab/must"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
 	"github.com/metalstrap/metalstrap/test/lab/rig"
 )
 
 // abandonWrite leaves the node as a conductor does that dies before it has noted the agent's reply to install_coreos.
 // The real agent replies too quickly for a kill to meet that moment.
-const abandonWrite = `
-import sqlite3, sys
-with sqlite3.connect(sys.argv[1], timeout=60) as database:
-    database.execute("""UPDATE nodes SET provision_state = 'deploying'
-        WHERE provision_state = 'wait call-back' AND deploy_step LIKE '%install_coreos%'""")
-`
+const abandonWrite = `UPDATE nodes SET provision_state = 'deploying'
+	WHERE provision_state = 'wait call-back' AND deploy_step LIKE '%install_coreos%'`
 
 func TestTheRealAgentTellsOfAWriteThatIronicHasAbandoned(t *testing.T) {
 	withImage(t, func(t *testing.T, iso string) {
-		bin, err := component.IronicBin()
-		must.Succeed(t, err)
 		site := plainEthernet(t)
 		site.host = rig.Object{"bootMode": "legacy", "rootDeviceHints": rig.Object{"wwn": hintedWWN}}
 		site.beforeHeartbeat = func(r *rig.Test) {
-			edit := exec.Command(filepath.Join(bin, "ironic-python"), "-c", abandonWrite, r.IronicDatabase())
-			if output, err := edit.CombinedOutput(); err != nil {
-				t.Errorf("%v: %s", err, output)
+			if _, err := r.EditIronicDatabase(abandonWrite); err != nil {
+				t.Error(err)
 			}
 		}
 		s := install(t, iso, site)

@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -43,13 +42,4 @@ func (r *Rig) KillChildren() {
 			time.Sleep(5 * time.Millisecond)
 		}
 	}
-}
-
-// IronicDatabase is the path of Ironic's SQLite file.
-func (r *Rig) IronicDatabase() string { return filepath.Join(r.StateDir, "ironic", "ironic.sqlite") }
-
-// LoseIronicDatabase deletes Ironic's database.
-func (r *Rig) LoseIronicDatabase() error {
-	database := r.IronicDatabase()
-	return errors.Join(os.RemoveAll(database), os.RemoveAll(database+"-wal"), os.RemoveAll(database+"-shm"))
 }
