@@ -50,17 +50,30 @@ func (c *Client) PowerOn(ctx context.Context, nodeID string) error {
 func (c *Client) setPower(ctx context.Context, nodeID string, target nodes.TargetPowerState) error {
 	result := nodes.ChangePowerState(ctx, c.api, nodeID, nodes.PowerStateOpts{Target: target})
 	node, err := c.settle(ctx, nodeID, result.Err)
-	// The request clears last_error, while power_state may be stale.
-	if err == nil && node.LastError != "" {
-		return errors.New(node.LastError)
+	if err != nil {
+		return err
 	}
-	return err
+	return node.powerFailure()
 }
 
 type settledNode struct {
 	Reservation string `json:"reservation"`
 	SecureBoot  *bool  `json:"secure_boot"`
 	LastError   string `json:"last_error"`
+	TargetPower string `json:"target_power_state"`
+}
+
+// powerFailure goes by last_error, which the request has cleared, as power_state may be stale.
+func (n settledNode) powerFailure() error {
+	switch {
+	case n.LastError != "":
+		return errors.New(n.LastError)
+	case n.TargetPower != "":
+		// A conductor that takes over unlocks the node first, and notes the error later.
+		return fmt.Errorf("Ironic's conductor stopped before it had finished the %s", n.TargetPower)
+	default:
+		return nil
+	}
 }
 
 // settle waits until Ironic has finished the work that a request began. If the request failed with err, it returns
