@@ -60,9 +60,6 @@ func readFailure(lastError string) (host.FailureKind, string) {
 func readStep(node nodes.Node, kind host.FailureKind) host.DeployStep {
 	// Ironic sets the boot device at priority 60 and stops the agent at 40.
 	const agentStopped = 40
-	// Our steps are noted near the start of a deployment and wiped at its end, which leaves an empty list.
-	_, listed := node.DriverInternalInfo["deploy_steps"]
-	starting := node.DriverInternalInfo["user_deploy_steps"] != nil || !listed
 	// Only a failure that Ironic has handled itself clears the notes early.
 	notesAreWhole := kind == host.Interrupted || node.ProvisionState == string(nodes.Deploying)
 	switch priority, known := node.DeployStep["priority"].(float64); {
@@ -82,11 +79,18 @@ func readStep(node nodes.Node, kind host.FailureKind) host.DeployStep {
 		return host.SettingBoot
 	case writingDisk.MatchString(node.LastError):
 		return host.WritingDisk
-	case startingAgent.MatchString(node.LastError), notesAreWhole && starting:
+	case startingAgent.MatchString(node.LastError), notesAreWhole && !stepsAreWiped(node):
 		return host.StartingAgent
 	default:
 		return host.UnknownStep
 	}
+}
+
+// stepsAreWiped goes by our steps, which are noted near the start of a deployment.
+// Its end or its failure wipes them, and leaves an empty list.
+func stepsAreWiped(node nodes.Node) bool {
+	_, listed := node.DriverInternalInfo["deploy_steps"]
+	return listed && node.DriverInternalInfo["user_deploy_steps"] == nil
 }
 
 // ReadActionFailure sorts the error of one of the client's methods.

@@ -1,9 +1,7 @@
 package ironic
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/baremetal/v1/nodes"
@@ -39,45 +37,12 @@ func (c *Client) Nodes(ctx context.Context) (map[host.ID]host.Node, error) {
 		if !ours || node.ResourceClass != c.class {
 			continue
 		}
-		if mayHideItsDeployError(node) {
-			recorded, err := c.lastDeployError(ctx, node.UUID)
-			if err != nil {
-				return nil, err
-			}
-			node.LastError = cmp.Or(recorded, node.LastError)
+		if node, err = c.withLostFailure(ctx, node); err != nil {
+			return nil, err
 		}
 		byHost[host.ID(id)] = readNode(node)
 	}
 	return byHost, nil
-}
-
-// mayHideItsDeployError knows two ways. Newer Ironics may leave last_error empty after a failed deployment.
-// And one that dies in the middle of a failure has cleared the step, after which the next overwrites the error.
-func mayHideItsDeployError(node nodes.Node) bool {
-	mayBeOverwritten := len(node.DeployStep) == 0 && interrupted.MatchString(node.LastError)
-	return node.ProvisionState == string(nodes.DeployFail) && (node.LastError == "" || mayBeOverwritten)
-}
-
-// lastDeployError reads the node's history.
-// It is empty where a site's Ironic keeps no history, or doesn't show it to us.
-func (c *Client) lastDeployError(ctx context.Context, nodeID string) (string, error) {
-	var reply struct {
-		History []struct {
-			Severity, Event string
-			Type            string `json:"event_type"`
-		}
-	}
-	newestFirst := c.api.ServiceURL("nodes", nodeID, "history") + "?detail=true&sort_dir=desc&limit=20"
-	_, err := c.api.Get(ctx, newestFirst, &reply, nil)
-	if err = explain(err); err != nil && !errors.Is(err, ErrRefused) {
-		return "", err
-	}
-	for _, entry := range reply.History {
-		if entry.Severity == "ERROR" && entry.Type == "deploying" {
-			return entry.Event, nil
-		}
-	}
-	return "", nil
 }
 
 // withChildren lists a node that has become its own parent too, which Ironic otherwise hides.
