@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/metalstrap/metalstrap/test/lab"
 	"github.com/metalstrap/metalstrap/test/lab/redfish"
@@ -52,10 +53,28 @@ func ironicRequest(hosts []*rig.Host, r *http.Request) string {
 	sender := ""
 	for _, h := range hosts {
 		if strings.HasSuffix(body.Callback, "//"+h.Spec.AgentAddress) {
+			awaitEndOfWrite(h)
 			sender = progress(h)
 		}
 	}
 	return words("Ironic:", r.Method, "/"+strings.Join(parts, "/"), body.Target, body.BootDevice, sender)
+}
+
+// awaitEndOfWrite delays a heartbeat that comes during a write. A busy Ironic would take it up only after the write,
+// and the install could then end with no heartbeat that counts as sent once the disk was written.
+func awaitEndOfWrite(h *rig.Host) {
+	isWriting := func() bool {
+		history := h.History()
+		writes, boots := history.Writes, history.Boots
+		if len(writes) == 0 || h.Faults().HoldsInstall {
+			return false
+		}
+		last := writes[len(writes)-1]
+		return !last.Finished && last.Time.After(boots[len(boots)-1].Time)
+	}
+	for end := time.Now().Add(2 * time.Second); isWriting() && time.Now().Before(end); {
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // progress tells apart the same request at different moments of an install.
