@@ -44,8 +44,10 @@ func TestTemporaryTroubleIsSurvived(t *testing.T) {
 	r.AwaitStatus("the absent BMC to be reported", func(s rig.Status) bool { return s.Host("bmc-down").Diagnosis != "" })
 	h["bmc-down"].BMC.SetFaults(redfish.Faults{})
 	r.Await("the agent to die", hasStartedInstall(h["agent-dies"]))
-	r.AwaitStatus("its silence to be diagnosed", func(s rig.Status) bool {
-		return strings.Contains(s.Host("agent-dies").Diagnosis, "silent")
+	r.AwaitStatus("its death to be diagnosed", func(s rig.Status) bool {
+		// A busy Ironic takes up the last heartbeat only after the death, and so finds the agent gone.
+		diagnosis := s.Host("agent-dies").Diagnosis
+		return strings.Contains(diagnosis, "silent") || strings.Contains(diagnosis, "can't call the agent back")
 	})
 	h["agent-dies"].SetFaults(lab.Faults{})
 
