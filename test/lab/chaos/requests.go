@@ -64,13 +64,8 @@ func ironicRequest(hosts []*rig.Host, r *http.Request) string {
 // and the install could then end with no heartbeat that counts as sent once the disk was written.
 func awaitEndOfWrite(h *rig.Host) {
 	isWriting := func() bool {
-		history := h.History()
-		writes, boots := history.Writes, history.Boots
-		if len(writes) == 0 || h.Faults().HoldsInstall {
-			return false
-		}
-		last := writes[len(writes)-1]
-		return !last.Finished && last.Time.After(boots[len(boots)-1].Time)
+		last, found := lastWriteOfThisBoot(h.History())
+		return found && !last.Finished && !h.Faults().HoldsInstall
 	}
 	for end := time.Now().Add(2 * time.Second); isWriting() && time.Now().Before(end); {
 		time.Sleep(10 * time.Millisecond)
@@ -80,10 +75,8 @@ func awaitEndOfWrite(h *rig.Host) {
 // progress tells apart the same request at different moments of an install.
 func progress(h *rig.Host) string {
 	history := h.History()
-	if writes, boots := history.Writes, history.Boots; len(writes) > 0 {
-		last := writes[len(writes)-1]
+	if last, found := lastWriteOfThisBoot(history); found {
 		switch {
-		case last.Time.Before(boots[len(boots)-1].Time):
 		case last.Kind == lab.Wipe && history.State == lab.InAgent:
 			return "(disks wiped)"
 		case last.Finished && (history.State == lab.InAgent || h.BMC.Inserted() == ""): // else it starts over
@@ -94,6 +87,14 @@ func progress(h *rig.Host) string {
 		return "(agent running)"
 	}
 	return ""
+}
+
+func lastWriteOfThisBoot(history lab.History) (last lab.DiskWrite, found bool) {
+	if len(history.Writes) == 0 {
+		return last, false
+	}
+	last = history.Writes[len(history.Writes)-1]
+	return last, !last.Time.Before(history.Boots[len(history.Boots)-1].Time)
 }
 
 // peek reads what fits of a JSON body, and leaves the body in place.
