@@ -9,13 +9,12 @@ import (
 )
 
 func TestFailuresAreSortedByWhatToDo(t *testing.T) {
-	const restarted = "The deploying state can't be resumed by conductor metalstrap. Moving to fail state."
 	const takenOver = "Operation was aborted due to conductor take over"
 	ended := map[string]any{"deploy_steps": nil}
 	begun := map[string]any{"deploy_steps": nil, "user_deploy_steps": []any{}}
 	failed := func(text string) nodes.Node { return nodes.Node{LastError: text} }
 	restartedAt := func(priority float64) nodes.Node {
-		return nodes.Node{LastError: restarted, DeployStep: map[string]any{"priority": priority}}
+		return nodes.Node{LastError: restartError, DeployStep: map[string]any{"priority": priority}}
 	}
 	for _, test := range []struct {
 		node nodes.Node
@@ -47,9 +46,9 @@ func TestFailuresAreSortedByWhatToDo(t *testing.T) {
 		},
 		{failed("Failed to prepare instance for booting"), host.OtherFailure, host.SettingBoot},
 		{failed("Error booting node 1 after deploy."), host.OtherFailure, host.PoweringOn},
-		{nodes.Node{LastError: restarted}, host.Interrupted, host.StartingAgent},
-		{nodes.Node{LastError: restarted, DriverInternalInfo: begun}, host.Interrupted, host.StartingAgent},
-		{nodes.Node{LastError: restarted, DriverInternalInfo: ended}, host.Interrupted, host.UnknownStep},
+		{nodes.Node{LastError: restartError}, host.Interrupted, host.StartingAgent},
+		{nodes.Node{LastError: restartError, DriverInternalInfo: begun}, host.Interrupted, host.StartingAgent},
+		{nodes.Node{LastError: restartError, DriverInternalInfo: ended}, host.Interrupted, host.UnknownStep},
 		{nodes.Node{LastError: takenOver, DriverInternalInfo: begun}, host.Interrupted, host.StartingAgent},
 		// These two were abandoned, and so have no error.
 		{nodes.Node{ProvisionState: "deploying", DriverInternalInfo: begun}, host.OtherFailure, host.StartingAgent},
